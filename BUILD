@@ -1,0 +1,4 @@
+exports_files([
+    "LICENSE",
+    "README.md",
+])

@@ -1,0 +1,4 @@
+exports_files([
+    "count_tests.py",
+    "run_pytest.sh",
+])

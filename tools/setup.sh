@@ -1,0 +1,82 @@
+# Shared by the scripts in this folder, which source it. Installs each pinned
+# environment in tools/environments/ the first time that it is needed.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+tools_dir=${TARRY_TOOLS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/tarry-tools}
+[[ $tools_dir == /* ]] || tools_dir=$PWD/$tools_dir
+
+die() {
+  printf '%s\n' "$@" >&2
+  exit 1
+}
+
+require_compiler() {
+  command -v "${CC:-g++}" >/dev/null && return
+  if [[ -z ${CC:-} ]] && command -v clang++ >/dev/null; then
+    export CC=clang
+    return
+  fi
+  die "Tarry needs a C++20 compiler, and ${CC:-g++ or clang++} is not on PATH." \
+    "Install g++ 12 or later: 'sudo apt install g++' on Debian and Ubuntu," \
+    "or 'sudo dnf install gcc-c++' on Fedora."
+}
+
+# Prints the package manager. A shell set up by micromamba or conda may have it
+# only as a function, with the program's path in MAMBA_EXE or CONDA_EXE.
+find_installer() {
+  local candidate
+  for candidate in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
+    command -v "$candidate" && return
+  done
+  die "Tarry installs its build tools with micromamba, mamba or conda, and none is on PATH." \
+    "micromamba is one file and needs no root. To get it, see" \
+    "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+}
+
+# install_environment NAME PREFIX. The marker is written last, so an
+# interrupted installation starts again from nothing.
+install_environment() (
+  local name=$1 prefix=$2 installer packages
+  installer=$(find_installer) || exit
+  mkdir -p "$tools_dir" && exec 9>"$tools_dir/lock" ||
+    die "Cannot write to $tools_dir. Set TARRY_TOOLS_DIR to another folder."
+  flock 9 || die "Cannot lock $tools_dir/lock with flock (from util-linux)."
+  [[ -e $prefix/.ready ]] && exit
+  echo "Installing $name in $prefix" >&2
+  mapfile -t packages < <(grep -v '^#' "$root/tools/environments/$name.txt")
+  rm -rf "$prefix"
+  if ! "$installer" create --yes --quiet --prefix "$prefix" \
+    --override-channels --channel conda-forge "${packages[@]}" \
+    >"$prefix.log" 2>&1 </dev/null; then
+    cat "$prefix.log" >&2
+    die "Could not install $name from conda-forge. Run the command again to retry."
+  fi
+  touch "$prefix/.ready"
+)
+
+# Prints the folder of an environment, installing it if need be. The folder is
+# named after the pins, so checkouts with different pins do not disturb each
+# other.
+environment() {
+  local sum prefix
+  read -r sum _ < <(grep -v '^#' "$root/tools/environments/$1.txt" | cksum)
+  prefix=$tools_dir/$1-$sum
+  [[ -e $prefix/.ready ]] || install_environment "$1" "$prefix" || exit
+  echo "$prefix"
+}
+
+has_nvidia_driver() {
+  [[ -e /dev/nvidiactl || -e /dev/dxg && -e /usr/lib/wsl/lib/libcuda.so.1 ]]
+}
+
+# Adds to TARRY_LIBRARY_PATH, after the user's own folders, the libraries that
+# this machine can use and any environments named as arguments.
+export_library_path() {
+  local names=(openblas "$@") name folder
+  has_nvidia_driver && names+=(nvrtc cublas)
+  for name in "${names[@]}"; do
+    folder=$(environment "$name")/lib || exit
+    [[ :${TARRY_LIBRARY_PATH:-}: == *:"$folder":* ]] ||
+      export TARRY_LIBRARY_PATH=${TARRY_LIBRARY_PATH:+$TARRY_LIBRARY_PATH:}$folder
+  done
+}
