@@ -45,7 +45,7 @@ install_environment() (
   echo "Installing $name in $prefix" >&2
   mapfile -t packages < <(grep -v '^#' "$root/tools/environments/$name.txt")
   rm -rf "$prefix"
-  if ! "$installer" create --yes --quiet --prefix "$prefix" \
+  if ! "$installer" create --yes --prefix "$prefix" \
     --override-channels --channel conda-forge "${packages[@]}" \
     >"$prefix.log" 2>&1 </dev/null; then
     cat "$prefix.log" >&2
