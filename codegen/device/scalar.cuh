@@ -1,0 +1,154 @@
+// Scalar operations that are the same on every back end.
+//
+// A back end's own helpers come first and define TA_FN (how a function is
+// declared), the integer types i8 to u64, the storage structs f16 and bf16 with
+// a u16 `bits`, and, for float and double, the C math functions and rsqrt. They
+// also define:
+//   float bits_to_float(u32), double bits_to_double(u64), u32 float_to_bits(float)
+//   float widen(f16), float widen(bf16)
+//   f16 to_f16(float), bf16 to_bf16(float)          round to nearest even
+//   float round_f16(float), float round_bf16(float) the same, widened again
+//   maximum, minimum for float and double           NaN wins
+//   exp_fast, log_fast, tanh_fast, divide_fast, sqrt_fast, rsqrt_fast for float
+
+// helper: quotient
+// x / d for 0 <= x < 2^31. `magic` holds the multiplier and, above it, the shift.
+TA_FN i32 quotient(i32 x, u64 magic) {
+  return (i32)((u64)(u32)x * (u32)magic >> (u32)(magic >> 32));
+}
+
+// helper: lesser confine
+template <typename T>
+TA_FN T lesser(T a, T b) {
+  return a < b ? a : b;
+}
+
+// helper: confine
+template <typename T>
+TA_FN T confine(T x, T extent) {
+  return x < 0 ? 0 : lesser<T>(x, extent - 1);
+}
+
+// helper: checked_index
+TA_FN i64 checked_index(i64 index, i64 extent, u32* error) {
+  if (index < -extent || index >= extent) {
+    *(volatile u32*)error = 1;
+    return -1;
+  }
+  return index < 0 ? index + extent : index;
+}
+
+// helper: maximum
+template <typename T>
+TA_FN T maximum(T a, T b) {
+  return a > b ? a : b;
+}
+
+// helper: minimum
+template <typename T>
+TA_FN T minimum(T a, T b) {
+  return a < b ? a : b;
+}
+
+// helper: absolute
+template <typename T>
+TA_FN T absolute(T x) {
+  return x > 0 ? x : (T)(0 - (u64)x);
+}
+TA_FN float absolute(float x) { return fabs(x); }
+TA_FN double absolute(double x) { return fabs(x); }
+
+// helper: invert
+template <typename T>
+TA_FN T invert(T x) {
+  return (T)~x;
+}
+TA_FN bool invert(bool x) { return !x; }
+
+// helper: shift_left
+template <typename T>
+TA_FN T shift_left(T x, T count) {
+  using Unsigned = decltype(x + 0U);
+  return (u64)count < 8 * sizeof(T) ? (T)((Unsigned)x << count) : (T)0;
+}
+
+// helper: shift_right
+template <typename T>
+TA_FN T shift_right(T x, T count) {
+  return (u64)count < 8 * sizeof(T) ? (T)(x >> count) : (T)(x < (T)0 ? -1 : 0);
+}
+
+// helper: floor_remainder
+template <typename T>
+TA_FN T floor_remainder(T a, T b) {
+  if constexpr ((T)0.5 != 0) {
+    const T r = fmod(a, b);
+    if (r == 0) return copysign((T)0, b);
+    return (r < 0) != (b < 0) ? r + b : r;
+  } else {
+    // The least integer over -1 would trap.
+    if (b == 0 || ((T)-1 < 0 && b == (T)-1)) return 0;
+    const T r = a % b;
+    return r != 0 && (r < (T)0) != (b < (T)0) ? r + b : r;
+  }
+}
+
+// helper: floor_divide
+template <typename T>
+TA_FN T floor_divide(T a, T b) {
+  if constexpr ((T)0.5 != 0) {
+    if (b == 0) return a / b;
+    // a / b may round up to a whole number, so start from the exact remainder.
+    const T r = fmod(a, b);
+    T q = (a - r) / b;
+    if (r != 0 && (r < 0) != (b < 0)) q -= 1;
+    if (q == 0) return copysign((T)0, a / b);
+    const T whole = floor(q);
+    return q - whole > (T)0.5 ? whole + 1 : whole;
+  } else {
+    if (b == 0) return 0;
+    if ((T)-1 < 0 && b == (T)-1) return (T)(0 - (u64)a);
+    const T q = a / b;
+    return q * b != a && (a < (T)0) != (b < (T)0) ? q - 1 : q;
+  }
+}
+
+// helper: power
+template <typename T>
+TA_FN T power(T base, T exponent) {
+  if constexpr ((T)0.5 != 0) {
+    return pow(base, exponent);
+  } else {
+    if (exponent < (T)0) {
+      if (base == (T)-1) return exponent & 1 ? base : 1;
+      return base == 1;
+    }
+    u64 result = 1;
+    u64 square = (u64)base;
+    for (; exponent != 0; exponent >>= 1, square *= square) {
+      if (exponent & 1) result *= square;
+    }
+    return (T)result;
+  }
+}
+
+// helper: saturate
+// Float to integer. C++ leaves values out of range undefined.
+template <typename To, typename From>
+TA_FN To saturate(From x) {
+  constexpr bool kSigned = (To)-1 < 0;
+  constexpr To kMax = (To)(~0ULL >> (64 - 8 * sizeof(To) + kSigned));
+  constexpr To kMin = (To)~kMax;
+  const bool inside = x > (From)kMin && x < (From)kMax;
+  const To whole = (To)(inside ? x : (From)0);
+  return x >= (From)kMax ? kMax : x <= (From)kMin ? kMin : whole;
+}
+
+// helper: round_to_odd
+// Narrows so that a second rounding, to f16 or bf16, is as if it were the only one.
+TA_FN float round_to_odd(double x) {
+  const float nearest = (float)x;
+  const bool inexact = (double)nearest != x && x == x;
+  const bool too_far = fabs((double)nearest) > fabs(x);
+  return bits_to_float((float_to_bits(nearest) - too_far) | inexact);
+}

@@ -1,0 +1,156 @@
+// The compiler's result: a flat list of steps over numbered buffers. It holds no
+// address and no scalar value, so one plan serves every evaluation of a graph.
+
+#ifndef TARRY_CODEGEN_PLAN_H_
+#define TARRY_CODEGEN_PLAN_H_
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace tarry::codegen {
+
+using BufferId = int32_t;
+
+// Buffer i is Graph::inputs[i], for each input.
+struct PlanBuffer {
+  enum Kind : uint8_t {
+    kInput,
+    kResult,     // Allocated for each run, and handed to the caller.
+    kTemporary,  // At `offset` in the run's one arena.
+  };
+
+  Kind kind = kInput;
+  int64_t bytes = 0;
+  int64_t offset = 0;
+};
+
+// The arena and every result must be aligned to this.
+inline constexpr int64_t kBufferAlignment = 256;
+
+// The size of the area behind Argument::kCounters.
+inline constexpr int64_t kCounterCount = 4096;
+
+// One 64-bit word of a kernel's arguments.
+struct Argument {
+  enum Kind : uint8_t {
+    kBuffer,     // The address of buffer `index`, plus `value` bytes.
+    kScalar,     // Literal::ArgumentWord of Graph::scalars[index].
+    kImmediate,  // `value`.
+    // The address of kCounterCount uint32 that are zero before the launch, that
+    // it leaves zero, and that no concurrent launch shares. CUDA only.
+    kCounters,
+    // The address of a uint32, zero before the run, that kernels set to 1 when
+    // an index read from data is out of range.
+    kIndexError,
+    // Inside the compiler only: the kernel's scratch space, plus `value` bytes.
+    kScratch,
+  };
+
+  Kind kind = kImmediate;
+  int32_t index = 0;
+  int64_t value = 0;
+};
+
+// A translation unit with one `extern "C"` entry point. It includes no header.
+//
+// CUDA: `__global__ void name(Words)`, whose only parameter is a struct of the
+// argument words. Compile with --fmad=false.
+// CPU: `void name(const uint64_t* words, int64_t begin, int64_t end)` runs the
+// blocks in [begin, end). Blocks are independent, and any thread may run any
+// range. Compile with the options in codegen/cpu/options.h.
+struct Source {
+  std::string name;
+  std::string text;
+};
+
+// What `explain` shows of a step.
+struct StepReport {
+  std::string schedule;  // "pointwise", "row", "column", ...; "matmul".
+  std::string detail;    // "128 threads a row, in registers".
+  int64_t bytes_read = 0;
+  int64_t bytes_written = 0;
+  // The nodes of Plan::graph that the step computes, and those that it stores.
+  std::vector<ir::NodeId> nodes;
+  std::vector<ir::NodeId> stored;
+};
+
+struct Launch {
+  int32_t source = 0;  // In Plan::sources.
+  std::vector<Argument> arguments;
+  int64_t blocks = 1;
+  // The rest is for CUDA. Grids and blocks have one dimension, and shared memory
+  // is static.
+  int threads = 1;
+  // Blocks in a cluster, given at launch. Above 8 the function needs the
+  // non-portable attribute.
+  int cluster = 1;
+  // The kernel waits for its predecessor itself (griddepcontrol.wait), so it
+  // should be launched with programmatic stream serialisation.
+  bool programmatic = false;
+};
+
+// Sets a whole buffer to zero bytes.
+struct Clear {
+  BufferId buffer = 0;
+};
+
+// c[i] = a[i] * b[i] for i in [0, batch), where c is row-major [batch, m, n]. No
+// size is zero. Half types accumulate in f32; only Math::fast may use TF32.
+struct Gemm {
+  // Element (r, c) of matrix i is at offset + i * batch_stride + r * leading + c
+  // elements, or with r and c swapped if `transposed`. `leading` is at least the
+  // length of the contiguous axis, and `batch_stride` is 0 or more.
+  struct Operand {
+    BufferId buffer = 0;
+    int64_t offset = 0;
+    int64_t batch_stride = 0;
+    int64_t leading = 0;
+    bool transposed = false;
+  };
+
+  DType dtype = f32;  // A CPU plan has only f32 and f64.
+  Math math = Math::standard;
+  int64_t batch = 1;
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t k = 0;
+  Operand a;
+  Operand b;
+  BufferId c = 0;
+};
+
+struct Step {
+  std::variant<Launch, Clear, Gemm> action;
+  StepReport report;  // Empty for a Clear.
+};
+
+// Why a value goes through memory between two steps.
+struct Boundary {
+  ir::NodeId node = 0;
+  std::string reason;
+};
+
+struct Plan {
+  std::vector<PlanBuffer> buffers;
+  int64_t arena_bytes = 0;
+  // The buffer of each of Graph::outputs, row-major. Two may be the same, and
+  // one may be an input: unchanged, or overwritten if it was donatable.
+  std::vector<BufferId> results;
+  std::vector<Source> sources;  // No two are the same.
+  std::vector<Step> steps;      // In an order in which they can run.
+  bool checks_indices = false;  // Some launch takes Argument::kIndexError.
+
+  // For `explain`.
+  ir::Graph graph;  // After simplification.
+  std::vector<Boundary> boundaries;
+  int64_t bytes_moved = 0;    // Estimated traffic to device memory.
+  int64_t minimum_bytes = 0;  // Each input and each output once.
+};
+
+}  // namespace tarry::codegen
+
+#endif  // TARRY_CODEGEN_PLAN_H_

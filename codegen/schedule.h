@@ -1,0 +1,56 @@
+// What fusion asks of a back end: can this kernel run, at what cost, and how.
+
+#ifndef TARRY_CODEGEN_SCHEDULE_H_
+#define TARRY_CODEGEN_SCHEDULE_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "codegen/kernel.h"
+#include "codegen/plan.h"
+#include "codegen/target.h"
+
+namespace tarry::codegen {
+
+struct EmittedLaunch {
+  Source source;
+  Launch launch;  // Its `source` is set later.
+  // `schedule`, `detail` and the byte counts.
+  StepReport report;
+};
+
+// One kernel as code: usually one launch, or more that run in order.
+struct Emitted {
+  std::vector<EmittedLaunch> launches;
+  // The space behind Argument::kScratch, shared by the launches.
+  int64_t scratch_bytes = 0;
+  bool clear_scratch = false;
+  // False if a store may not share a load's buffer (see Kernel), for instance
+  // because some element is computed twice.
+  bool allows_in_place = true;
+};
+
+// Fusion asks for many more proposals than it keeps, so making one must be
+// cheap, and the text is written only by `emit`, which owns what it needs.
+struct Proposal {
+  double seconds = 0;
+  std::function<Emitted()> emit;
+};
+
+// A reason is a clause that a user can read in `explain`.
+struct Refusal {
+  std::string reason;
+};
+
+using Verdict = std::variant<Proposal, Refusal>;
+
+// A back end must accept every kernel that has one pass and no kColumnReduce.
+Verdict ScheduleForCuda(const Kernel& kernel, const Target& target);
+Verdict ScheduleForCpu(const Kernel& kernel, const Target& target);
+
+}  // namespace tarry::codegen
+
+#endif  // TARRY_CODEGEN_SCHEDULE_H_

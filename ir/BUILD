@@ -1,0 +1,42 @@
+# The tensor graph and index expressions. Pure: no device, files or global state.
+
+package(default_visibility = [
+    "//codegen:__subpackages__",
+    "//frontend:__subpackages__",
+    "//runtime:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+# The public headers that the layers below the front end need too.
+cc_library(
+    name = "public_headers",
+    hdrs = glob(["include/tarry/*.h"]),
+    includes = ["include"],
+)
+
+cc_library(
+    name = "ir",
+    srcs = [
+        "check.cc",
+        "dtype.cc",
+        "graph.cc",
+        "op.cc",
+        "print.cc",
+        "shape.cc",
+        "verify.cc",
+    ],
+    hdrs = [
+        "check.h",
+        "dtype.h",
+        "graph.h",
+        "op.h",
+        "print.h",
+        "shape.h",
+        "verify.h",
+    ],
+    textual_hdrs = ["primitives.def"],
+    deps = [
+        ":public_headers",
+        "//third_party:absl",
+    ],
+)

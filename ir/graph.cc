@@ -1,0 +1,39 @@
+#include "ir/graph.h"
+
+namespace tarry::ir {
+
+ViewMap ViewMap::Of(const Operation& view) {
+  ViewMap map;
+  const int64_t* next = view.attrs.data();
+  for (int axis = 0; axis < view.rank(); ++axis, next += 2) {
+    map.axes.push_back({next[0], next[1]});
+  }
+  map.starts.assign(next, view.attrs.data() + view.attrs.size());
+  return map;
+}
+
+Attrs ViewMap::ToAttrs() const {
+  Attrs attrs;
+  attrs.reserve(2 * axes.size() + starts.size());
+  for (const Axis& axis : axes) {
+    attrs.push_back(axis.step == 0 ? 0 : axis.source);
+    attrs.push_back(axis.step);
+  }
+  attrs.insert(attrs.end(), starts.begin(), starts.end());
+  return attrs;
+}
+
+NodeId Graph::Add(Operation operation, absl::Span<const NodeId> operands) {
+  const NodeId id = size();
+  if (operation.op == Op::kInput) {
+    operation.attrs = {static_cast<int64_t>(inputs.size())};
+    inputs.push_back({.node = id});
+  } else if (operation.op == Op::kScalar) {
+    operation.attrs = {static_cast<int64_t>(scalars.size())};
+    scalars.push_back(id);
+  }
+  nodes.push_back({std::move(operation), {operands.begin(), operands.end()}});
+  return id;
+}
+
+}  // namespace tarry::ir

@@ -1,0 +1,118 @@
+#ifndef TARRY_IR_GRAPH_H_
+#define TARRY_IR_GRAPH_H_
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "ir/op.h"
+#include "ir/shape.h"
+#include "tarry/math_mode.h"
+
+namespace tarry::ir {
+
+using NodeId = int32_t;
+using Attrs = absl::InlinedVector<int64_t, 4>;
+
+// What a node computes, apart from its operands. Elementwise primitives are in
+// ir/primitives.def. The others, with their `attrs`:
+//
+// kInput    {position in Graph::inputs}. A row-major buffer.
+// kScalar   {position in Graph::scalars}. Rank 0; its value is an argument.
+// kConstant {Literal::bits}. Any shape; its value is compiled in.
+// kIota     i64 of any shape: each element's row-major position.
+// kReshape  The same elements in row-major order.
+// kView     See ViewMap. Permutes, slices, flips, broadcasts and windows.
+// kPad      (x, rank-0 fill), {elements before x on each axis}.
+// kConcat   {axis}.
+// kGather   (x, i0 .. ik-1): x[i0, .., ik-1] in NumPy. The indices are i64 and
+//           broadcast together to S, giving S + x.shape[k:]. Negative ones count
+//           from the end. One out of range reads zero and raises the
+//           evaluation's index error. An indexed axis is never empty.
+// kReduce   {Combiner, bit mask of axes}. Reduced axes stay, with size 1. The
+//           dtype is the operand's, or i64 for an index, which is the row-major
+//           position among the reduced axes. f16 and bf16 accumulate in f32.
+//           Only kSum and kProd may reduce an empty axis; they do not take bool.
+// kScan     {Combiner, axis}. Inclusive; kSum, kProd, kMax or kMin; types as for
+//           kReduce.
+// kMatmul   [batch..., m, k] and [batch..., k, n], with equal batch shapes and
+//           one float dtype.
+struct Operation {
+  Op op = Op::kInput;
+  DType dtype = f32;
+  Math math = Math::standard;
+  Shape shape = {};
+  Attrs attrs = {};
+
+  int rank() const { return static_cast<int>(shape.size()); }
+  int64_t size() const { return ElementCount(shape); }
+  int64_t bytes() const { return size() * itemsize(dtype); }
+
+  // For kReduce and kScan.
+  Combiner combiner() const { return static_cast<Combiner>(attrs[0]); }
+  // Whether a kReduce or a kScan runs along `axis`.
+  bool combines(int axis) const {
+    return op == Op::kScan ? attrs[1] == axis : (attrs[1] >> axis & 1) != 0;
+  }
+
+  bool operator==(const Operation&) const = default;
+};
+
+// The attributes of a kView. The operand's index on axis `a` is `starts[a]`
+// plus step * i for each result axis, with index i, whose source is `a`. Every
+// index so reached is in range.
+struct ViewMap {
+  struct Axis {
+    int64_t source = 0;
+    int64_t step = 0;  // 0 for a new or broadcast axis, whose source is unused.
+  };
+
+  absl::InlinedVector<Axis, 4> axes;  // One for each axis of the result.
+  Shape starts;                       // One for each axis of the operand.
+
+  static ViewMap Of(const Operation& view);
+  Attrs ToAttrs() const;
+};
+
+struct Node : Operation {
+  absl::InlinedVector<NodeId, 3> operands = {};
+
+  bool operator==(const Node&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H h, const Node& n) {
+    return H::combine(std::move(h), n.op, n.dtype, n.math, n.shape, n.attrs,
+                      n.operands);
+  }
+};
+
+// Tarry's own buffers are aligned to at least this, and no kernel needs more.
+inline constexpr int kVectorBytes = 16;
+
+struct InputInfo {
+  NodeId node = 0;
+  // A power of two, at most kVectorBytes, that divides the address.
+  int alignment = kVectorBytes;
+  // Nothing else can see the buffer, so a result may be written over it.
+  bool donatable = false;
+};
+
+// One evaluation, free of values: operands come before their users.
+struct Graph {
+  std::vector<Node> nodes;
+  std::vector<InputInfo> inputs;
+  std::vector<NodeId> scalars;
+  std::vector<NodeId> outputs;
+
+  const Node& operator[](NodeId id) const { return nodes[id]; }
+  NodeId size() const { return static_cast<NodeId>(nodes.size()); }
+
+  // Appends a node. A kInput or kScalar is given the next position as its
+  // attribute, and is entered in `inputs` or `scalars`.
+  NodeId Add(Operation operation, absl::Span<const NodeId> operands = {});
+};
+
+}  // namespace tarry::ir
+
+#endif  // TARRY_IR_GRAPH_H_
