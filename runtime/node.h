@@ -3,6 +3,8 @@
 #ifndef TARRY_RUNTIME_NODE_H_
 #define TARRY_RUNTIME_NODE_H_
 
+#include <optional>
+
 #include "absl/types/span.h"
 #include "ir/graph.h"
 
@@ -28,6 +30,7 @@ class NodeRef {
 
   Node* get() const { return node_; }
   Node* operator->() const { return node_; }
+  Node& operator*() const { return *node_; }
 
  private:
   Node* node_ = nullptr;
@@ -38,6 +41,12 @@ DType DTypeOf(const Node& node);
 ir::ShapeSpan ShapeOf(const Node& node);
 Device& DeviceOf(const Node& node);
 
+// Whether the node has a buffer, though the device may still be filling it.
+bool IsStored(const Node& node);
+
+// The value of a node from MakeScalar, and nothing for any other.
+std::optional<ir::Literal> ScalarOf(const Node& node);
+
 // A pending operation, which must keep the rules in ir/graph.h. `device` is that
 // of the operands, which the caller has checked. It may evaluate the operands,
 // to keep pending work bounded.
@@ -47,7 +56,8 @@ NodeRef MakeNode(ir::Operation operation, absl::Span<Node* const> operands,
 // A rank-0 value that reaches kernels as an argument.
 NodeRef MakeScalar(ir::Literal value, DType dtype, Device& device);
 
-// Copies row-major host memory to the device.
+// Copies row-major host memory to the device. `data` is free for reuse on
+// return.
 NodeRef MakeFromHost(const void* data, DType dtype, ir::ShapeSpan shape,
                      Device& device);
 

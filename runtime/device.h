@@ -1,0 +1,90 @@
+// Finding devices, and choosing the stream on which a thread's work runs.
+
+#ifndef TARRY_RUNTIME_DEVICE_H_
+#define TARRY_RUNTIME_DEVICE_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/target.h"
+
+namespace tarry::runtime {
+
+class Backend;
+class Stream;
+
+// Devices live until the process ends, and compare by address.
+class Device {
+ public:
+  Device(std::string name, std::string description, codegen::Target target,
+         std::unique_ptr<Backend> backend);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
+
+  // "cpu" or "cuda:0".
+  const std::string& name() const { return name_; }
+  // "NVIDIA H100 80GB HBM3, sm_90, 132 multiprocessors, 79 GiB".
+  const std::string& description() const { return description_; }
+  const codegen::Target& target() const { return target_; }
+  // For the runtime itself.
+  Backend& backend() const { return *backend_; }
+
+ private:
+  const std::string name_;
+  const std::string description_;
+  const codegen::Target target_;
+  const std::unique_ptr<Backend> backend_;
+};
+
+// Takes "cpu", "cuda" (the same as "cuda:0") or "cuda:N". Throws DeviceError,
+// with the cause, for any other name and for a device that is not usable.
+Device& FindDevice(std::string_view name);
+
+// Never touches the CUDA driver.
+Device& CpuDevice();
+
+// The device that TARRY_DEVICE names, else cuda:0 if usable, else the CPU.
+Device& DefaultDevice();
+
+// The CPU, then each usable GPU.
+std::vector<Device*> AvailableDevices();
+
+// Why cuda:0 cannot be used, with the remedy. Empty if it can.
+std::string WhyCudaIsUnusable();
+
+// A queue of work that is not ordered with any other, CUDA's legacy stream
+// included. Tarry orders the uses of an array across streams. CPU streams run
+// their work at once, in the calling thread.
+std::shared_ptr<Stream> NewStream(Device& device);
+
+Device& DeviceOf(const Stream& stream);
+
+// That of this thread's innermost StreamScope for `device`, else the device's
+// default stream, which all threads share.
+Stream& CurrentStream(Device& device);
+
+// Makes a stream current for its device, on this thread. Scopes nest.
+class StreamScope {
+ public:
+  explicit StreamScope(std::shared_ptr<Stream> stream);
+  StreamScope(const StreamScope&) = delete;
+  StreamScope& operator=(const StreamScope&) = delete;
+  ~StreamScope();
+
+ private:
+  friend Stream& CurrentStream(Device& device);
+
+  std::shared_ptr<Stream> stream_;
+  StreamScope* outer_;
+};
+
+// Waits for the work queued so far on one stream, or on all of a device's.
+void Synchronize(Stream& stream);
+void Synchronize(Device& device);
+
+}  // namespace tarry::runtime
+
+#endif  // TARRY_RUNTIME_DEVICE_H_
