@@ -1,0 +1,129 @@
+#include "ir/reference/combine.h"
+
+#include <cmath>
+#include <vector>
+
+#include "ir/reference/cursor.h"
+#include "ir/reference/scalar.h"
+
+namespace tarry::ir::reference {
+namespace {
+
+Literal Narrow(long double total, DType dtype) {
+  return Literal::FromDouble(
+      dtype == f64 ? static_cast<double>(total) : static_cast<float>(total),
+      dtype);
+}
+
+// Combines the elements of one line, in order.
+class Accumulator {
+ public:
+  Accumulator(Combiner combiner, DType dtype)
+      : combiner_(combiner),
+        dtype_(dtype),
+        wide_(IsFloat(dtype) && combiner <= Combiner::kProd),
+        total_(combiner == Combiner::kProd ? 1 : 0) {
+    if (!GivesIndex(combiner)) value_ = Identity(combiner, dtype);
+  }
+
+  void Add(Literal x) {
+    if (wide_) {
+      total_ = combiner_ == Combiner::kSum ? total_ + x.as_double()
+                                           : total_ * x.as_double();
+    } else if (!GivesIndex(combiner_)) {
+      value_ = ApplyScalar(CombinerOp(combiner_), dtype_, dtype_, {value_, x});
+    } else if (count_ == 0 || Beats(x)) {
+      value_ = x;
+      position_ = count_;
+    }
+    ++count_;
+  }
+
+  Literal Result() const {
+    if (GivesIndex(combiner_)) return Literal::FromInt(position_, i64);
+    return wide_ ? Narrow(total_, dtype_) : value_;
+  }
+
+ private:
+  bool IsNan(Literal x) const {
+    return IsFloat(dtype_) && std::isnan(x.as_double());
+  }
+
+  bool Beats(Literal x) const {
+    if (IsNan(x)) return !IsNan(value_);
+    const ScalarOperands pair = combiner_ == Combiner::kArgMax
+                                    ? ScalarOperands{value_, x}
+                                    : ScalarOperands{x, value_};
+    return ApplyScalar(Op::kLess, dtype_, bool_, pair).bits != 0;
+  }
+
+  Combiner combiner_;
+  DType dtype_;
+  bool wide_;  // Whether the state is `total_` and not `value_`.
+  long double total_;
+  Literal value_;
+  int64_t position_ = 0;
+  int64_t count_ = 0;
+};
+
+// Reads a [rows, columns] matrix, advancing `data` past it.
+std::vector<double> ReadMatrix(const std::byte*& data, DType dtype,
+                               int64_t rows, int64_t columns, bool transpose) {
+  std::vector<double> matrix(rows * columns);
+  for (int64_t r = 0; r < rows; ++r) {
+    for (int64_t c = 0; c < columns; ++c, data += itemsize(dtype)) {
+      matrix[transpose ? c * rows + r : r * columns + c] =
+          Literal::Read(data, dtype).as_double();
+    }
+  }
+  return matrix;
+}
+
+}  // namespace
+
+void ReduceOrScan(const Node& node, const Node& x, const std::byte* data,
+                  std::byte* result) {
+  auto [across, along] = Lines::Of(node, x.shape);
+  const int64_t lines = across.size();
+  const int64_t length = along.size();
+  const int width = itemsize(x.dtype);
+  for (int64_t line = 0; line < lines; ++line) {
+    const int64_t start = across.Next();
+    Accumulator accumulator(node.combiner(), x.dtype);
+    for (int64_t i = 0; i < length; ++i) {
+      const int64_t offset = (start + along.Next()) * width;
+      accumulator.Add(Literal::Read(data + offset, x.dtype));
+      if (node.op == Op::kScan) {
+        accumulator.Result().Write(result + offset, node.dtype);
+      }
+    }
+    if (node.op == Op::kReduce) {
+      accumulator.Result().Write(result + line * itemsize(node.dtype),
+                                 node.dtype);
+    }
+  }
+}
+
+void Matmul(const Node& node, int64_t depth, const std::byte* a,
+            const std::byte* b, std::byte* result) {
+  const int64_t m = node.shape[node.rank() - 2];
+  const int64_t n = node.shape[node.rank() - 1];
+  for (int64_t left = node.size(); left > 0; left -= m * n) {
+    const std::vector<double> rows =
+        ReadMatrix(a, node.dtype, m, depth, /*transpose=*/false);
+    const std::vector<double> columns =
+        ReadMatrix(b, node.dtype, depth, n, /*transpose=*/true);
+    for (int64_t i = 0; i < m; ++i) {
+      for (int64_t j = 0; j < n; ++j, result += itemsize(node.dtype)) {
+        long double total = 0;
+        for (int64_t k = 0; k < depth; ++k) {
+          total += static_cast<long double>(rows[i * depth + k]) *
+                   columns[j * depth + k];
+        }
+        Narrow(total, node.dtype).Write(result, node.dtype);
+      }
+    }
+  }
+}
+
+}  // namespace tarry::ir::reference

@@ -1,0 +1,128 @@
+#include "ir/reference/evaluate.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "ir/check.h"
+#include "ir/reference/combine.h"
+#include "ir/reference/cursor.h"
+#include "ir/reference/movement.h"
+#include "ir/reference/scalar.h"
+
+namespace tarry::ir::reference {
+namespace {
+
+using Operands = absl::Span<const std::byte* const>;
+
+template <typename ElementAt>
+void Fill(const Node& node, std::byte* result, ElementAt element_at) {
+  const int64_t size = node.size();
+  const int width = itemsize(node.dtype);
+  for (int64_t i = 0; i < size; ++i) {
+    element_at(i).Write(result + i * width, node.dtype);
+  }
+}
+
+void Elementwise(const Graph& graph, const Node& node, Operands operands,
+                 std::byte* result) {
+  std::vector<Cursor> cursors;
+  for (NodeId operand : node.operands) {
+    cursors.push_back(Cursor::Broadcasting(graph[operand].shape, node.shape));
+  }
+  const DType taken = graph[node.operands.back()].dtype;
+  Fill(node, result, [&](int64_t) {
+    ScalarOperands x;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const DType dtype = graph[node.operands[i]].dtype;
+      x[i] = Literal::Read(operands[i] + cursors[i].Next() * itemsize(dtype),
+                           dtype);
+    }
+    return ApplyScalar(node.op, taken, node.dtype, x);
+  });
+}
+
+Outcome Compute(const Graph& graph, const Node& node, Operands operands,
+                absl::Span<const Literal> scalars, std::byte* result) {
+  switch (node.op) {
+    case Op::kScalar:
+      scalars[node.attrs[0]].Write(result, node.dtype);
+      return {};
+    case Op::kConstant:
+      Fill(node, result, [&](int64_t) {
+        return Literal{static_cast<uint64_t>(node.attrs[0])};
+      });
+      return {};
+    case Op::kIota:
+      Fill(node, result, [](int64_t i) { return Literal::FromInt(i, i64); });
+      return {};
+    case Op::kReduce:
+    case Op::kScan:
+      ReduceOrScan(node, graph[node.operands[0]], operands[0], result);
+      return {};
+    case Op::kMatmul:
+      Matmul(node, graph[node.operands[0]].shape.back(), operands[0],
+             operands[1], result);
+      return {};
+    default:
+      if (!Info(node.op).elementwise) {
+        return Move(graph, node, operands, itemsize(node.dtype), result);
+      }
+      Elementwise(graph, node, operands, result);
+      return {};
+  }
+}
+
+// How often each node is read on the way to the outputs, or is one.
+std::vector<int> CountUses(const Graph& graph) {
+  std::vector<int> uses(graph.size());
+  for (NodeId output : graph.outputs) ++uses[output];
+  for (NodeId id = graph.size(); id-- > 0;) {
+    if (uses[id] == 0) continue;
+    for (NodeId operand : graph[id].operands) ++uses[operand];
+  }
+  return uses;
+}
+
+}  // namespace
+
+Outcome Evaluate(const Graph& graph, absl::Span<const void* const> inputs,
+                 absl::Span<const Literal> scalars,
+                 absl::Span<void* const> outputs) {
+  TARRY_CHECK(inputs.size() == graph.inputs.size() &&
+              scalars.size() == graph.scalars.size() &&
+              outputs.size() == graph.outputs.size());
+  std::vector<int> uses = CountUses(graph);
+  std::vector<std::vector<std::byte>> values(graph.size());
+  const auto data = [&](NodeId id) -> const std::byte* {
+    if (graph[id].op != Op::kInput) return values[id].data();
+    return static_cast<const std::byte*>(inputs[graph[id].attrs[0]]);
+  };
+
+  Outcome outcome;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (uses[id] == 0 || node.op == Op::kInput) continue;
+    std::vector<const std::byte*> operands;
+    for (NodeId operand : node.operands) operands.push_back(data(operand));
+    values[id].resize(node.bytes());
+    outcome.index_error |=
+        Compute(graph, node, operands, scalars, values[id].data()).index_error;
+    for (NodeId operand : node.operands) {
+      if (--uses[operand] == 0) values[operand] = std::vector<std::byte>();
+    }
+  }
+
+  // One output may overwrite an input that is itself another output.
+  for (NodeId id : graph.outputs) {
+    if (graph[id].op != Op::kInput) continue;
+    values[id].assign(data(id), data(id) + graph[id].bytes());
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    std::ranges::copy(values[graph.outputs[i]],
+                      static_cast<std::byte*>(outputs[i]));
+  }
+  return outcome;
+}
+
+}  // namespace tarry::ir::reference

@@ -1,0 +1,29 @@
+// The reference evaluator runs a graph as written, one node at a time, on the
+// host. It says what every back end must compute, so it prefers being plainly
+// right to being fast, and shares no code with codegen/. Float functions, sums
+// and products are computed in a wider type and then rounded.
+
+#ifndef TARRY_IR_REFERENCE_EVALUATE_H_
+#define TARRY_IR_REFERENCE_EVALUATE_H_
+
+#include "absl/types/span.h"
+#include "ir/graph.h"
+
+namespace tarry::ir::reference {
+
+struct Outcome {
+  // A gather met an index out of range, and read zero in its place.
+  bool index_error = false;
+};
+
+// `inputs`, `scalars` and `outputs` follow the graph's lists of the same names.
+// Buffers are row-major and need no alignment. Outputs are written after every
+// input has been read, so they may share memory with inputs. The graph must
+// pass Verify.
+Outcome Evaluate(const Graph& graph, absl::Span<const void* const> inputs,
+                 absl::Span<const Literal> scalars,
+                 absl::Span<void* const> outputs);
+
+}  // namespace tarry::ir::reference
+
+#endif  // TARRY_IR_REFERENCE_EVALUATE_H_

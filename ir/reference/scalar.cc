@@ -1,0 +1,178 @@
+#include "ir/reference/scalar.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "absl/numeric/int128.h"
+#include "ir/check.h"
+
+namespace tarry::ir::reference {
+namespace {
+
+// Holds every integer dtype, and the quotient of the least i64 and -1.
+using Integer = absl::int128;
+
+Integer ToInteger(Literal x, DType dtype) {
+  return IsSigned(dtype) ? Integer(x.as_int()) : Integer(x.bits);
+}
+
+template <typename T>
+bool Compare(Op op, T a, T b) {
+  if (op == Op::kEqual) return a == b;
+  if (op == Op::kNotEqual) return a != b;
+  return op == Op::kLess ? a < b : a <= b;
+}
+
+// Python's divmod, with NumPy's answers for a zero divisor.
+template <typename T>
+std::pair<T, T> FloatDivMod(T a, T b) {
+  T remainder = std::fmod(a, b);
+  if (b == 0) return {a / b, remainder};
+  T quotient = (a - remainder) / b;
+  if (remainder == 0) {
+    remainder = std::copysign(T{0}, b);
+  } else if ((b < 0) != (remainder < 0)) {
+    remainder += b;
+    quotient -= 1;
+  }
+  if (quotient == 0) return {std::copysign(T{0}, a / b), remainder};
+  const T whole = std::floor(quotient);
+  return {quotient - whole > T{0.5} ? whole + 1 : whole, remainder};
+}
+
+template <typename Wide>
+Wide Function(Op op, Wide a, Wide b) {
+  // clang-format off
+  switch (op) {
+    case Op::kPow:   return std::pow(a, b);
+    case Op::kRsqrt: return 1 / std::sqrt(a);
+    case Op::kExp:   return std::exp(a);
+    case Op::kExpm1: return std::expm1(a);
+    case Op::kLog:   return std::log(a);
+    case Op::kLog2:  return std::log2(a);
+    case Op::kLog10: return std::log10(a);
+    case Op::kLog1p: return std::log1p(a);
+    case Op::kSin:   return std::sin(a);
+    case Op::kCos:   return std::cos(a);
+    case Op::kTan:   return std::tan(a);
+    case Op::kAsin:  return std::asin(a);
+    case Op::kAcos:  return std::acos(a);
+    case Op::kAtan:  return std::atan(a);
+    case Op::kAtan2: return std::atan2(a, b);
+    case Op::kHypot: return std::hypot(a, b);
+    case Op::kSinh:  return std::sinh(a);
+    case Op::kCosh:  return std::cosh(a);
+    case Op::kTanh:  return std::tanh(a);
+    case Op::kAsinh: return std::asinh(a);
+    case Op::kAcosh: return std::acosh(a);
+    case Op::kAtanh: return std::atanh(a);
+    case Op::kErf:   return std::erf(a);
+    default:         TARRY_UNREACHABLE();
+  }
+  // clang-format on
+}
+
+// IEEE 754 fixes the results of these in T. The rest are computed in Wide.
+template <typename T, typename Wide>
+T ApplyFloat(Op op, const ScalarOperands& x) {
+  const T a = static_cast<T>(x[0].as_double());
+  const T b = static_cast<T>(x[1].as_double());
+  const T c = static_cast<T>(x[2].as_double());
+  // clang-format off
+  switch (op) {
+    case Op::kAdd:         return a + b;
+    case Op::kSubtract:    return a - b;
+    case Op::kMultiply:    return a * b;
+    case Op::kNegative:    return -a;
+    case Op::kDivide:      return a / b;
+    case Op::kFloorDivide: return FloatDivMod(a, b).first;
+    case Op::kRemainder:   return FloatDivMod(a, b).second;
+    case Op::kMaximum:     return std::isnan(a) || a >= b ? a : b;
+    case Op::kMinimum:     return std::isnan(a) || a <= b ? a : b;
+    case Op::kAbs:         return std::abs(a);
+    case Op::kFma:         return std::fma(a, b, c);
+    case Op::kCopySign:    return std::copysign(a, b);
+    case Op::kFloor:       return std::floor(a);
+    case Op::kCeil:        return std::ceil(a);
+    case Op::kTrunc:       return std::trunc(a);
+    case Op::kRound:       return std::nearbyint(a);
+    case Op::kSqrt:        return std::sqrt(a);
+    default:               return static_cast<T>(Function<Wide>(op, a, b));
+  }
+  // clang-format on
+}
+
+Integer FloorQuotient(Integer a, Integer b) {
+  if (b == 0) return 0;
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+Integer Power(Integer base, Integer exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  // The units are their own inverses, so only the exponent's parity matters.
+  const auto bits = static_cast<uint64_t>(exponent);
+  uint64_t result = 1;
+  for (int bit = 63; bit >= 0; --bit) {
+    result *= result;
+    if ((bits >> bit & 1) != 0) result *= static_cast<uint64_t>(base);
+  }
+  return result;
+}
+
+// Only the low 64 bits of the result matter.
+Integer ApplyInteger(Op op, DType dtype, Integer a, Integer b) {
+  const int width = 8 * itemsize(dtype);
+  const int count = b < 0 || b > width ? width : static_cast<int>(b);
+  const auto low = static_cast<uint64_t>(a);
+  // clang-format off
+  switch (op) {
+    case Op::kAdd:         return a + b;
+    case Op::kSubtract:    return a - b;
+    case Op::kMultiply:    return low * static_cast<uint64_t>(b);
+    case Op::kNegative:    return -a;
+    case Op::kFloorDivide: return FloorQuotient(a, b);
+    case Op::kRemainder:   return b == 0 ? 0 : a - FloorQuotient(a, b) * b;
+    case Op::kPow:         return Power(a, b);
+    case Op::kMaximum:     return std::max(a, b);
+    case Op::kMinimum:     return std::min(a, b);
+    case Op::kAbs:         return a < 0 ? -a : a;
+    case Op::kAnd:         return a & b;
+    case Op::kOr:          return a | b;
+    case Op::kXor:         return a ^ b;
+    case Op::kNot:         return dtype == bool_ ? 1 - a : ~a;
+    case Op::kShiftLeft:   return count == width ? 0 : low << count;
+    case Op::kShiftRight:  return a >> count;
+    default:               TARRY_UNREACHABLE();
+  }
+  // clang-format on
+}
+
+Literal Cast(Literal x, DType from, DType to) {
+  if (IsFloat(from)) return Literal::FromDouble(x.as_double(), to);
+  if (from != u64 || !IsFloat(to)) return Literal::FromInt(x.as_int(), to);
+  if (to == f32) return Literal::FromDouble(static_cast<float>(x.bits), to);
+  return Literal::FromDouble(static_cast<double>(x.bits), to);
+}
+
+}  // namespace
+
+Literal ApplyScalar(Op op, DType taken, DType given, const ScalarOperands& x) {
+  if (op == Op::kCast) return Cast(x[0], taken, given);
+  if (op == Op::kWhere) return x[0].bits != 0 ? x[1] : x[2];
+  const bool compares = Info(op).gives == Gives::kBool;
+  if (IsFloat(taken)) {
+    if (compares) return {Compare(op, x[0].as_double(), x[1].as_double())};
+    return Literal::FromDouble(taken == f64
+                                   ? ApplyFloat<double, long double>(op, x)
+                                   : ApplyFloat<float, double>(op, x),
+                               given);
+  }
+  const Integer a = ToInteger(x[0], taken);
+  const Integer b = ToInteger(x[1], taken);
+  if (compares) return {Compare(op, a, b)};
+  return Literal::FromInt(static_cast<int64_t>(ApplyInteger(op, taken, a, b)),
+                          given);
+}
+
+}  // namespace tarry::ir::reference
