@@ -3,6 +3,7 @@
 package(default_visibility = [
     "//codegen:__subpackages__",
     "//frontend:__subpackages__",
+    "//ir:__subpackages__",
     "//runtime:__subpackages__",
     "//tests:__subpackages__",
 ])
