@@ -1,0 +1,5 @@
+filegroup(
+    name = "workloads",
+    srcs = glob(["workloads/*.ta"]),
+    visibility = ["//tests:__subpackages__"],
+)
