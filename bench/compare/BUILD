@@ -1,0 +1,5 @@
+filegroup(
+    name = "compare",
+    srcs = glob(["*.py"]),
+    visibility = ["//tests/bench:__pkg__"],
+)

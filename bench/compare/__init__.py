@@ -1,0 +1,1 @@
+"""Compares Tarry with other array libraries. See docs/performance.md."""

@@ -1,0 +1,83 @@
+"""Writes the tables and charts of the documentation from JSON results.
+
+A table replaces the text between `<!-- begin NAME -->` and `<!-- end NAME -->`,
+where NAME is targets, gpu, first-result, sweep or cpu. Each comes whole from one
+run: the last file that has it.
+"""
+
+import argparse
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.compare import tables, targets
+from bench.compare.chart import chart
+from bench.compare.tarry_cli import Record
+
+ROOT = Path(__file__).parents[2]
+
+
+def _latest(runs: Sequence[Record], part: str, *devices: str) -> Record | None:
+    return next((r for r in reversed(runs) if r[part] and r["device"] in devices), None)
+
+
+def sections(runs: Sequence[Record]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    goals = []
+    if gpu := _latest(runs, "workloads", "cuda"):
+        found |= {"gpu": tables.times(gpu), "first-result": tables.first_results(gpu)}
+        goals += targets.gpu_targets(gpu)
+    if sweep := _latest(runs, "sweep", "cuda") or _latest(runs, "sweep", "cpu"):
+        found["sweep"] = tables.sweep(sweep)
+        goals += targets.sweep_targets(sweep) if sweep["device"] == "cuda" else []
+    if cpu := _latest(runs, "workloads", "cpu"):
+        found["cpu"] = tables.times(cpu)
+        goals += targets.cpu_targets(cpu)
+    return found | {"targets": tables.targets(goals)}
+
+
+def summary(runs: Sequence[Record]) -> str:
+    return "".join(f"\n{text}\n" for text in sections(runs).values())
+
+
+def fill(document: str, found: dict[str, str]) -> str:
+    """Leaves as they are the sections that `found` lacks."""
+
+    def replace(match: re.Match[str]) -> str:
+        name = match[1]
+        if name not in found:
+            return match[0]
+        return f"<!-- begin {name} -->\n\n{found[name]}\n\n<!-- end {name} -->"
+
+    pattern = r"<!-- begin (\S+) -->.*?<!-- end \1 -->"
+    return re.sub(pattern, replace, document, flags=re.DOTALL)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python3 -m bench.compare.report", description=__doc__
+    )
+    parser.add_argument("results", nargs="+", type=Path, help="files of JSON results")
+    parser.add_argument(
+        "--root", type=Path, default=ROOT, help="the checkout to update"
+    )
+    options = parser.parse_args()
+    runs = []
+    for path in options.results:
+        try:
+            runs.append(json.loads(path.read_text()))
+        except (OSError, ValueError) as error:
+            parser.error(f"cannot read {path}: {error}")
+    docs = options.root / "docs"
+    for page in docs / "performance.md", options.root / "README.md":
+        if page.exists():
+            page.write_text(fill(page.read_text(), sections(runs)))
+    for device, name in ("cuda", "gpu"), ("cpu", "cpu"):
+        if run := _latest(runs, "workloads", device):
+            (docs / f"performance-{name}.svg").write_text(chart(run))
+    print(summary(runs))
+
+
+if __name__ == "__main__":
+    main()

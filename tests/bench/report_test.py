@@ -1,0 +1,84 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from bench.compare import report, targets, workloads
+from bench.compare.chart import FASTER, SLOWER, chart
+
+
+@pytest.fixture
+def run():
+    """Tarry takes 100 us everywhere, and the best peer 200."""
+
+    def row():
+        tarry = {"seconds": 1e-4, "bandwidth_share": 0.9, "first_result_seconds": 0.1}
+        return {
+            "tarry": tarry | {"device": "A & B", "disagreement": None},
+            "compile": {"seconds": 3e-4, "first_result_seconds": 1.0},
+            "jax": {"seconds": 2e-4, "first_result_seconds": 0.125},
+        }
+
+    return {"device": "cuda", "cores": 2, "shrink": 1, "versions": {}} | {
+        "workloads": {p.name: row() for p in workloads.workloads(1)},
+        "sweep": {p.name: row() for p in workloads.sweep(1)},
+    }
+
+
+def outcomes(run):
+    return [(t.measured.split(" ")[0], t.verdict) for t in targets.gpu_targets(run)]
+
+
+def test_targets_use_the_best_peer_and_leave_out_exempt_workloads(run):
+    run["workloads"]["tiny_chain"]["jax"]["seconds"] = 1e-6
+    run["workloads"]["nbody"]["tarry"]["bandwidth_share"] = 0.001
+    assert outcomes(run) == [
+        ("2.00x", "met"),
+        ("2.00x", "met"),
+        ("90%", "met"),
+        ("80%", "**missed**"),
+        ("10%", "met"),
+    ]
+
+
+def test_a_loss_is_named_in_the_table_and_in_the_targets(run):
+    run["workloads"]["rope"]["jax"]["seconds"] = 5e-5
+    found = report.sections([run])
+    assert "| `rope` | 100 | 300 | 50.0 | **0.50x (slower)** | 90% |" in found["gpu"]
+    assert "0.50x (`rope`; 1 of 22 below) | **missed**" in found["targets"]
+
+
+def test_a_wrong_result_earns_no_speedup_and_meets_no_target(run):
+    run["workloads"]["rope"]["tarry"]["disagreement"] = "out0: relative error 1"
+    assert all("incomplete" in verdict for _, verdict in outcomes(run))
+    table = report.sections([run])["gpu"]
+    assert "| `rope` | 100 (differs) | 300 | 200 |  | failed |" in table
+    assert "- `rope`, Tarry: out0: relative error 1" in table
+
+
+def test_a_peer_that_failed_is_shown_and_the_next_best_counts(run):
+    run["workloads"]["rope"]["jax"] = {"error": "out of memory\nat some length"}
+    table = report.sections([run])["gpu"]
+    assert "| `rope` | 100 | 300 | failed | 3.00x | 90% |" in table
+    assert table.endswith("- `rope`, JAX: out of memory")
+
+
+def test_a_cliff_shows_in_the_sweep(run):
+    run["sweep"]["softmax-bf16-257"]["tarry"]["bandwidth_share"] = 0.3
+    found = report.sections([run])
+    assert "| 257 | 90% | 30% | 90% | 90% |" in found["sweep"]
+    assert "30% (`softmax-bf16-257`; 1 of 132 below) | **missed**" in found["targets"]
+
+
+def test_the_chart_draws_a_loss_as_long_as_the_equal_win(run):
+    run["workloads"]["rope"]["jax"]["seconds"] = 5e-5
+    bars = ElementTree.fromstring(chart(run)).iterfind("{*}rect")
+    widths = {bar.get("fill"): bar.get("width") for bar in bars}
+    assert widths[SLOWER] == widths[FASTER]
+
+
+def test_only_the_measured_sections_of_a_page_are_replaced():
+    kept = "<!-- begin cpu -->kept<!-- end cpu -->"
+    page = f"a\n<!-- begin gpu -->\nold\n<!-- end gpu -->\n{kept}"
+    assert report.fill(page, {"gpu": r"new \1"}) == (
+        f"a\n<!-- begin gpu -->\n\nnew \\1\n\n<!-- end gpu -->\n{kept}"
+    )
