@@ -96,7 +96,9 @@ def _input(node: ast.AnnAssign) -> Input:
 
 
 def parse(name: str, text: str) -> Program:
-    statements = ast.parse(text).body
-    inputs = tuple(_input(s) for s in statements if isinstance(s, ast.AnnAssign))
-    body = (ast.unparse(s) for s in statements if not isinstance(s, ast.AnnAssign))
-    return Program(name, inputs, "\n".join(body))
+    """Keeps the body's text as written. Declarations need lines of their own."""
+    declarations = [s for s in ast.parse(text).body if isinstance(s, ast.AnnAssign)]
+    lines = text.splitlines()
+    for node in reversed(declarations):
+        del lines[node.lineno - 1 : node.end_lineno]
+    return Program(name, tuple(map(_input, declarations)), "\n".join(lines).strip())
