@@ -6,6 +6,7 @@
 #define TARRY_CODEGEN_KERNEL_H_
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -101,8 +102,8 @@ struct Store {
   ValueId value = 0;
 };
 
-// A store may later be given the buffer of a load that has the same index, when
-// that is the buffer's only load and the stored value depends on it.
+// A store of every element in the last pass may later be given the buffer of a
+// load that has the same index, when that is the buffer's only load.
 class Kernel {
  public:
   // Appends a value, or returns an equal or simpler one.
@@ -121,6 +122,9 @@ class Kernel {
   // A value's operands, and the values that its index reads.
   ValueIds Uses(ValueId id) const;
   bool Has(Value::Kind kind) const;
+  // The index of every load, kIndex, kInRange and store, and those nested in
+  // their atoms, each once.
+  std::vector<Index> AllIndices() const;
 
   VarSet row_set() const;
   VarSet column_set() const;
@@ -138,6 +142,8 @@ class Kernel {
   std::vector<Store> stores;
 
  private:
+  std::optional<ValueId> Fold(const Value& value);
+
   std::vector<Value> values_;
   absl::flat_hash_map<Value, ValueId> ids_;
 };

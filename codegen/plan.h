@@ -41,7 +41,8 @@ struct Argument {
     kScalar,     // Literal::ArgumentWord of Graph::scalars[index].
     kImmediate,  // `value`.
     // The address of kCounterCount uint32 that are zero before the launch, that
-    // it leaves zero, and that no concurrent launch shares. CUDA only.
+    // it leaves zero, and that no concurrent launch shares, plus `value` bytes.
+    // CUDA only.
     kCounters,
     // The address of a uint32, zero before the run, that kernels set to 1 when
     // an index read from data is out of range.

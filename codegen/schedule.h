@@ -20,6 +20,9 @@ struct EmittedLaunch {
   Launch launch;  // Its `source` is set later.
   // `schedule`, `detail` and the byte counts.
   StepReport report;
+  // The source without its entry point, if several such launches can be packed
+  // into one; see codegen/cuda/pack.h.
+  std::string packable_text = {};
 };
 
 // One kernel as code: usually one launch, or more that run in order.
@@ -47,7 +50,8 @@ struct Refusal {
 
 using Verdict = std::variant<Proposal, Refusal>;
 
-// A back end must accept every kernel that has one pass and no kColumnReduce.
+// A back end must accept every kernel with at most one reduction or scan, one
+// pass and no kColumnReduce.
 Verdict ScheduleForCuda(const Kernel& kernel, const Target& target);
 Verdict ScheduleForCpu(const Kernel& kernel, const Target& target);
 

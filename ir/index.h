@@ -10,6 +10,7 @@
 #define TARRY_IR_INDEX_H_
 
 #include <cstdint>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -108,6 +109,9 @@ class IndexPool {
 
   // The weight of `var` itself, not counting its uses inside other atoms.
   int64_t Stride(Index index, VarId var) const;
+  // How far `index` usually moves when `var` does: Stride, seeing through kMin
+  // and kConfine. For heuristics only.
+  int64_t Slope(Index index, VarId var) const;
   // The variables inside other atoms. `index` is affine in all the rest.
   VarSet NonlinearVars(Index index) const { return entry(index).nonlinear; }
   // The kernel values that `index` reads through kData atoms.
