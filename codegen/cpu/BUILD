@@ -1,5 +1,7 @@
 # The CPU back end's schedules, and the helpers that their text calls.
 
+load("//tools:embed.bzl", "embed_text")
+
 package(default_visibility = [
     "//codegen:__subpackages__",
     "//runtime:__subpackages__",
@@ -10,4 +12,68 @@ cc_library(
     name = "options",
     srcs = ["options.cc"],
     hdrs = ["options.h"],
+)
+
+HELPERS = [
+    "basics",
+    "exponential",
+    "memory",
+    "reduce",
+    "trigonometric",
+]
+
+[
+    embed_text(
+        name = name + "_text",
+        src = "helpers/%s.inc" % name,
+        namespace = "tarry::codegen::cpu",
+        symbol = "k%sText" % name.capitalize(),
+        visibility = ["//visibility:private"],
+    )
+    for name in HELPERS
+]
+
+cc_library(
+    name = "helpers",
+    srcs = ["helpers.cc"],
+    hdrs = ["helpers.h"],
+    deps = [
+        "//codegen:kernel",
+        "//third_party:absl",
+    ] + [":%s_text" % name for name in HELPERS],
+)
+
+# Defines codegen::ScheduleForCpu.
+cc_library(
+    name = "cpu",
+    srcs = [
+        "accumulator.cc",
+        "accumulator.h",
+        "column.cc",
+        "column.h",
+        "estimate.cc",
+        "estimate.h",
+        "lanes.cc",
+        "lanes.h",
+        "passes.cc",
+        "passes.h",
+        "pointwise.cc",
+        "pointwise.h",
+        "regions.cc",
+        "regions.h",
+        "row.cc",
+        "row.h",
+        "scan.cc",
+        "scan.h",
+        "schedule.cc",
+        "strip.cc",
+        "strip.h",
+        "writer.cc",
+        "writer.h",
+    ],
+    deps = [
+        ":helpers",
+        "//codegen:kernel",
+        "//third_party:absl",
+    ],
 )
