@@ -172,7 +172,7 @@ TA_FN T asinh(T x) {
   const T size = fabs(x);
   const bool huge = size > 0x1p30f;  // The result is then log(2 * size).
   const T near = size + size * size / (1 + sqrt(mul_add<T>(size, size, 1)));
-  return copysign(log1p(choose(huge, size, near)) + choose<T>(huge, 0.6931471805599453, 0), x);
+  return copysign(log1p(choose(huge, size - 1, near)) + choose<T>(huge, 0.6931471805599453, 0), x);
 }
 
 // helper: acosh

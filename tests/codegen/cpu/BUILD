@@ -1,0 +1,25 @@
+cc_library(
+    name = "library",
+    testonly = True,
+    srcs = ["library.cc"],
+    hdrs = ["library.h"],
+    linkopts = ["-ldl"],
+    deps = [
+        "//codegen/cpu:options",
+        "//third_party:absl",
+        "//third_party:gtest",
+    ],
+)
+
+cc_test(
+    name = "math_test",
+    size = "medium",
+    srcs = ["math_test.cc"],
+    deps = [
+        ":library",
+        "//codegen/cpu:helpers",
+        "//ir",
+        "//third_party:absl",
+        "//third_party:gtest_main",
+    ],
+)
