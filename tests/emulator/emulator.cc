@@ -114,7 +114,7 @@ class Image {
       case Argument::kImmediate:
         return {.word = static_cast<uint64_t>(argument.value)};
       case Argument::kCounters:
-        return address(job_.counters, 0);
+        return address(job_.counters, argument.value);
       case Argument::kIndexError:
         Require(plan_.checks_indices, "`checks_indices` is not set");
         return address(index_error_, 0);

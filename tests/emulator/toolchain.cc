@@ -122,7 +122,7 @@ std::vector<CompiledKernel> Toolchain::Compile(
   // Calls to the sanitizer compile much more quickly than inline checks.
   const std::string failure = Execute(
       {kCompiler, "-std=c++20", "-O0", "-w", "-pipe", "-fPIC", "-shared",
-       "-nostdlib", "-Wl,-Bsymbolic", "-fno-exceptions", "-ffp-contract=off",
+       "-nostdlib", "-Wl,-Bsymbolic", "-fno-exceptions", "-fno-strict-aliasing", "-ffp-contract=off",
        "-ftrivial-auto-var-init=pattern", kSanitizers,
        "-fno-sanitize-recover=all", "-fno-sanitize-address-use-after-scope",
        "--param=asan-instrumentation-with-call-threshold=0", "-I", folder_, path,

@@ -1,0 +1,201 @@
+#include "tests/differential/builder.h"
+
+namespace tarry::differential {
+namespace {
+
+ir::ViewMap IdentityMap(const Term& x) {
+  ir::ViewMap map{.starts = Shape(x.rank())};
+  for (int axis = 0; axis < x.rank(); ++axis) map.axes.push_back({axis, 1});
+  return map;
+}
+
+Term Derive(Op op, const std::vector<Term>& operands, const Shape& shape,
+            const ir::Attrs& attrs = {}) {
+  return operands[0].builder->Add(
+      {.op = op, .dtype = operands[0].dtype, .shape = shape, .attrs = attrs},
+      operands);
+}
+
+Shape CommonShape(const std::vector<Term>& terms) {
+  Shape shape;
+  for (const Term& term : terms) {
+    shape = BroadcastShapes(shape, term.shape).value();
+  }
+  return shape;
+}
+
+}  // namespace
+
+Term Builder::Add(ir::Operation operation, const std::vector<Term>& operands) {
+  std::vector<ir::NodeId> ids;
+  for (const Term& operand : operands) ids.push_back(operand.id);
+  operation.math = math;
+  terms_.push_back({this, case_.graph.Add(operation, ids), operation.dtype,
+                    operation.shape});
+  return terms_.back();
+}
+
+Term Builder::Input(DType dtype, const Shape& shape, Filling filling,
+                    ir::InputInfo info) {
+  Term input = Add({.op = Op::kInput, .dtype = dtype, .shape = shape});
+  info.node = input.id;
+  case_.graph.inputs.back() = info;
+  case_.fillings.push_back(filling);
+  return input;
+}
+
+Term Builder::Scalar(ir::Literal value, DType dtype) {
+  case_.scalars.push_back(value);
+  return Add({.op = Op::kScalar, .dtype = dtype});
+}
+
+Term Builder::Constant(ir::Literal value, DType dtype, const Shape& shape) {
+  return Add({.op = Op::kConstant,
+              .dtype = dtype,
+              .shape = shape,
+              .attrs = {value.as_int()}});
+}
+
+Term Builder::Iota(const Shape& shape) {
+  return Add({.op = Op::kIota, .dtype = i64, .shape = shape});
+}
+
+Case Builder::Finish(const std::vector<Term>& outputs) const {
+  std::vector<ir::NodeId> ids;
+  for (const Term& output : outputs) ids.push_back(output.id);
+  return Prune(case_, ids);
+}
+
+std::optional<Shape> BroadcastShapes(const Shape& a, const Shape& b) {
+  if (a.size() < b.size()) return BroadcastShapes(b, a);
+  Shape shape = a;
+  for (size_t axis = 0; axis < b.size(); ++axis) {
+    int64_t& size = shape[a.size() - b.size() + axis];
+    if (size == 1) size = b[axis];
+    if (b[axis] != 1 && b[axis] != size) return std::nullopt;
+  }
+  return shape;
+}
+
+Term Apply(Op op, const std::vector<Term>& operands) {
+  const bool compares = ir::Info(op).gives == ir::Gives::kBool;
+  return operands[0].builder->Add(
+      {.op = op,
+       .dtype = compares ? bool_ : operands.back().dtype,
+       .shape = CommonShape(operands)},
+      operands);
+}
+
+Term Cast(const Term& x, DType dtype) {
+  if (x.dtype == dtype) return x;
+  return x.builder->Add({.op = Op::kCast, .dtype = dtype, .shape = x.shape},
+                        {x});
+}
+
+Term operator+(const Term& a, const Term& b) { return Apply(Op::kAdd, {a, b}); }
+Term operator-(const Term& a, const Term& b) {
+  return Apply(Op::kSubtract, {a, b});
+}
+Term operator*(const Term& a, const Term& b) {
+  return Apply(Op::kMultiply, {a, b});
+}
+Term operator/(const Term& a, const Term& b) {
+  return Apply(Op::kDivide, {a, b});
+}
+
+Term Reshape(const Term& x, const Shape& shape) {
+  return Derive(Op::kReshape, {x}, shape);
+}
+
+Term Expand(const Term& x, int axis) {
+  Shape shape = x.shape;
+  shape.insert(shape.begin() + axis, 1);
+  return Reshape(x, shape);
+}
+
+Term Permute(const Term& x, const Shape& order) {
+  ir::ViewMap map = IdentityMap(x);
+  Shape shape;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    map.axes[axis].source = order[axis];
+    shape.push_back(x.shape[order[axis]]);
+  }
+  return Derive(Op::kView, {x}, shape, map.ToAttrs());
+}
+
+Term Broadcast(const Term& x, const Shape& shape) {
+  ir::ViewMap map = IdentityMap(x);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (x.shape[axis] == 1) map.axes[axis].step = 0;
+  }
+  map.axes.insert(map.axes.begin(), shape.size() - x.shape.size(),
+                  ir::ViewMap::Axis{});
+  return Derive(Op::kView, {x}, shape, map.ToAttrs());
+}
+
+Term Slice(const Term& x, int axis, int64_t start, int64_t count, int64_t step) {
+  ir::ViewMap map = IdentityMap(x);
+  map.axes[axis].step = step;
+  map.starts[axis] = start;
+  Shape shape = x.shape;
+  shape[axis] = count;
+  return Derive(Op::kView, {x}, shape, map.ToAttrs());
+}
+
+Term Windows(const Term& x, int axis, int64_t length, int64_t step) {
+  ir::ViewMap map = IdentityMap(x);
+  map.axes[axis].step = step;
+  map.axes.push_back({axis, 1});
+  Shape shape = x.shape;
+  shape[axis] = (shape[axis] - length) / step + 1;
+  shape.push_back(length);
+  return Derive(Op::kView, {x}, shape, map.ToAttrs());
+}
+
+Term Pad(const Term& x, const Shape& before, const Shape& after,
+         const Term& fill) {
+  Shape shape = x.shape;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    shape[axis] += before[axis] + after[axis];
+  }
+  return Derive(Op::kPad, {x, fill}, shape, before);
+}
+
+Term Concat(const std::vector<Term>& parts, int axis) {
+  Shape shape = parts[0].shape;
+  shape[axis] = 0;
+  for (const Term& part : parts) shape[axis] += part.shape[axis];
+  return Derive(Op::kConcat, parts, shape, {axis});
+}
+
+Term Gather(const Term& x, const std::vector<Term>& indices) {
+  Shape shape = CommonShape(indices);
+  shape.insert(shape.end(), x.shape.begin() + indices.size(), x.shape.end());
+  std::vector<Term> operands = {x};
+  operands.insert(operands.end(), indices.begin(), indices.end());
+  return Derive(Op::kGather, operands, shape);
+}
+
+Term Reduce(Combiner combiner, const Term& x, int64_t axes) {
+  Shape shape = x.shape;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if ((axes >> axis & 1) != 0) shape[axis] = 1;
+  }
+  return x.builder->Add({.op = Op::kReduce,
+                         .dtype = ir::GivesIndex(combiner) ? i64 : x.dtype,
+                         .shape = shape,
+                         .attrs = {static_cast<int64_t>(combiner), axes}},
+                        {x});
+}
+
+Term Scan(Combiner combiner, const Term& x, int axis) {
+  return Derive(Op::kScan, {x}, x.shape, {static_cast<int64_t>(combiner), axis});
+}
+
+Term Matmul(const Term& a, const Term& b) {
+  Shape shape = a.shape;
+  shape.back() = b.shape.back();
+  return Derive(Op::kMatmul, {a, b}, shape);
+}
+
+}  // namespace tarry::differential

@@ -1,0 +1,85 @@
+// Writes graphs as expressions.
+
+#ifndef TARRY_TESTS_DIFFERENTIAL_BUILDER_H_
+#define TARRY_TESTS_DIFFERENTIAL_BUILDER_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ir/graph.h"
+#include "tests/differential/case.h"
+
+namespace tarry::differential {
+
+using ir::Combiner;
+using ir::Op;
+using ir::Shape;
+
+class Builder;
+
+// A node of a Builder's graph.
+struct Term {
+  Builder* builder = nullptr;
+  ir::NodeId id = 0;
+  DType dtype = f32;
+  Shape shape = {};
+
+  int rank() const { return static_cast<int>(shape.size()); }
+  int64_t size() const { return ir::ElementCount(shape); }
+};
+
+class Builder {
+ public:
+  Term Add(ir::Operation operation, const std::vector<Term>& operands = {});
+  Term Input(DType dtype, const Shape& shape, Filling filling = {},
+             ir::InputInfo info = {});
+  Term Scalar(ir::Literal value, DType dtype);
+  Term Constant(ir::Literal value, DType dtype, const Shape& shape = {});
+  Term Iota(const Shape& shape);
+
+  // Every node so far.
+  const std::vector<Term>& terms() const { return terms_; }
+  Case Finish(const std::vector<Term>& outputs) const;
+
+  // The mode of new nodes.
+  Math math = Math::standard;
+
+ private:
+  Case case_;
+  std::vector<Term> terms_;
+};
+
+std::optional<Shape> BroadcastShapes(const Shape& a, const Shape& b);
+
+// Any elementwise primitive but a cast.
+Term Apply(Op op, const std::vector<Term>& operands);
+Term Cast(const Term& x, DType dtype);
+Term operator+(const Term& a, const Term& b);
+Term operator-(const Term& a, const Term& b);
+Term operator*(const Term& a, const Term& b);
+Term operator/(const Term& a, const Term& b);
+
+Term Reshape(const Term& x, const Shape& shape);
+// Adds an axis of size 1, which becomes `axis`.
+Term Expand(const Term& x, int axis);
+// Result axis i is x's axis order[i].
+Term Permute(const Term& x, const Shape& order);
+Term Broadcast(const Term& x, const Shape& shape);
+Term Slice(const Term& x, int axis, int64_t start, int64_t count,
+           int64_t step = 1);
+// Each run of `length` along `axis`, `step` apart, on a new last axis.
+Term Windows(const Term& x, int axis, int64_t length, int64_t step);
+Term Pad(const Term& x, const Shape& before, const Shape& after,
+         const Term& fill);
+Term Concat(const std::vector<Term>& parts, int axis);
+Term Gather(const Term& x, const std::vector<Term>& indices);
+
+// `axes` is a bit mask. Reduced axes stay, with size 1.
+Term Reduce(Combiner combiner, const Term& x, int64_t axes);
+Term Scan(Combiner combiner, const Term& x, int axis);
+Term Matmul(const Term& a, const Term& b);
+
+}  // namespace tarry::differential
+
+#endif  // TARRY_TESTS_DIFFERENTIAL_BUILDER_H_

@@ -1,0 +1,64 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tests/differential/backend.h"
+#include "tests/differential/sweep.h"
+
+namespace tarry::differential {
+namespace {
+
+std::vector<std::string> CudaFeatures(bool has_clusters) {
+  std::vector<std::string> features = {
+      "pointwise", "tiled",    "row",   "column", "row and column", "contraction",
+      "scan",      "streamed", "split", "staged", "stencil",        "packed"};
+  if (has_clusters) features.emplace_back("cluster");
+  return features;
+}
+
+TEST(Differential, EveryGraphHasAPlan) {
+  Sweep(PlanningBackend(), Settings::FromEnvironment(2000));
+}
+
+TEST(Differential, TheCpuAgreesWithTheReference) {
+  Sweep(CpuBackend(), Settings::FromEnvironment(69));
+}
+
+TEST(Differential, EmulatedCudaAgreesWithTheReference) {
+  const Backend emulator = EmulatorBackend();
+  if (!emulator.why_unavailable.empty()) {
+    GTEST_SKIP() << emulator.why_unavailable;
+  }
+  Sweep(emulator, Settings::FromEnvironment(115), CudaFeatures(true), 3);
+}
+
+TEST(Differential, TheGpuAgreesWithTheReference) {
+  const Backend gpu = GpuBackend();
+  if (!gpu.why_unavailable.empty()) {
+    const char* required = std::getenv("TARRY_REQUIRE_GPU");
+    ASSERT_FALSE(required != nullptr && std::string_view(required) == "1")
+        << gpu.why_unavailable;
+    GTEST_SKIP() << gpu.why_unavailable;
+  }
+  Sweep(gpu, Settings::FromEnvironment(115),
+        CudaFeatures(gpu.target(0).max_cluster > 1), 3);
+}
+
+class Nvrtc : public testing::TestWithParam<int> {};
+
+TEST_P(Nvrtc, CompilesEverySchedule) {
+  const int arch = GetParam();
+  const Backend nvrtc = NvrtcBackend(arch);
+  if (!nvrtc.why_unavailable.empty()) GTEST_SKIP() << nvrtc.why_unavailable;
+  Sweep(nvrtc, Settings::FromEnvironment(arch == 90 ? 69 : 0),
+        CudaFeatures(arch >= 90));
+}
+
+INSTANTIATE_TEST_SUITE_P(Sm, Nvrtc, testing::Values(75, 90, 120),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace tarry::differential
