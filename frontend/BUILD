@@ -1,0 +1,44 @@
+# The public C++ interface: arrays, their operations and files.
+
+package(default_visibility = [
+    "//frontend:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+cc_library(
+    name = "tarry",
+    visibility = ["//visibility:public"],
+    deps = [
+        ":internal",
+        ":public_headers",
+    ],
+)
+
+cc_library(
+    name = "public_headers",
+    hdrs = glob(["include/tarry/*.h"]),
+    includes = ["include"],
+    deps = ["//ir:public_headers"],
+)
+
+cc_library(
+    name = "internal",
+    srcs = glob([
+        "*.cc",
+        "io/*.cc",
+        "ops/*.cc",
+    ]),
+    hdrs = glob([
+        "*.h",
+        "io/*.h",
+        "ops/*.h",
+    ]),
+    deps = [
+        ":public_headers",
+        "//codegen",
+        "//codegen:plan",
+        "//ir",
+        "//runtime",
+        "//third_party:absl",
+    ],
+)

@@ -1,0 +1,51 @@
+// The runtime objects behind the public types.
+
+#ifndef TARRY_FRONTEND_ACCESS_H_
+#define TARRY_FRONTEND_ACCESS_H_
+
+#include "runtime/device.h"
+#include "runtime/node.h"
+#include "tarry/array.h"
+#include "tarry/device.h"
+
+namespace tarry::detail {
+
+struct Access {
+  static runtime::Node* NodeOf(const Array& x) { return x.node_; }
+  static Array Wrap(runtime::NodeRef node) {
+    Array x;
+    x.node_ = node.Release();
+    return x;
+  }
+  static runtime::Device& Unwrap(Device device) { return *device.device_; }
+  static Device Wrap(runtime::Device& device) { return Device(device); }
+};
+
+}  // namespace tarry::detail
+
+namespace tarry::frontend {
+
+// Throws ValueError if the array holds nothing.
+runtime::Node& NodeOf(const Array& x);
+
+inline Array Wrap(runtime::NodeRef node) {
+  return detail::Access::Wrap(std::move(node));
+}
+inline runtime::Device& Unwrap(Device device) {
+  return detail::Access::Unwrap(device);
+}
+
+// Valid while the array's node lives.
+inline ir::ShapeSpan ShapeOf(const Array& x) {
+  return runtime::ShapeOf(NodeOf(x));
+}
+inline runtime::Device& DeviceOf(const Array& x) {
+  return runtime::DeviceOf(NodeOf(x));
+}
+
+// The device on which this thread creates arrays.
+runtime::Device& CurrentDevice();
+
+}  // namespace tarry::frontend
+
+#endif  // TARRY_FRONTEND_ACCESS_H_

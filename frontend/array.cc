@@ -1,0 +1,91 @@
+#include "tarry/array.h"
+
+#include <ostream>
+
+#include "frontend/access.h"
+#include "frontend/host_data.h"
+#include "frontend/ops/check.h"
+#include "runtime/evaluate.h"
+
+namespace tarry {
+
+using frontend::NodeOf;
+using frontend::ShapeOf;
+
+runtime::Node& frontend::NodeOf(const Array& x) {
+  runtime::Node* node = detail::Access::NodeOf(x);
+  if (node == nullptr) {
+    throw ValueError(
+        "the array holds nothing: it was default-constructed or moved from");
+  }
+  return *node;
+}
+
+Array::Array(const Array& other) {
+  if (other.node_ != nullptr) {
+    node_ = runtime::NodeRef::Share(other.node_).Release();
+  }
+}
+
+Array::~Array() {
+  if (node_ != nullptr) runtime::NodeRef::Adopt(node_);
+}
+
+DType Array::dtype() const { return runtime::DTypeOf(NodeOf(*this)); }
+
+Shape Array::shape() const { return frontend::PublicShape(ShapeOf(*this)); }
+
+int64_t Array::shape(Int axis) const {
+  return ShapeOf(*this)[frontend::CheckAxis("shape", axis, ndim())];
+}
+
+int Array::ndim() const { return static_cast<int>(ShapeOf(*this).size()); }
+
+int64_t Array::size() const { return ir::ElementCount(ShapeOf(*this)); }
+
+int64_t Array::nbytes() const { return size() * itemsize(dtype()); }
+
+Device Array::device() const {
+  return detail::Access::Wrap(frontend::DeviceOf(*this));
+}
+
+Array Array::to(Device device) const {
+  return frontend::Wrap(
+      runtime::MoveTo(NodeOf(*this), frontend::Unwrap(device)));
+}
+
+void Array::to_host(void* out, DType dtype) const {
+  if (out == nullptr && size() > 0) {
+    throw ValueError("to_host: the destination is a null pointer");
+  }
+  if (dtype == this->dtype()) {
+    runtime::CopyToHost(*node_, out);
+    return;
+  }
+  const auto stored = frontend::AllocateHost(nbytes());
+  runtime::CopyToHost(*node_, stored.get());
+  frontend::ConvertElements(stored.get(), this->dtype(), out, dtype, size());
+}
+
+void Array::read_item(void* out, DType dtype) const {
+  if (size() != 1) {
+    frontend::Fail<ShapeError>("item", "needs exactly one element, but got ",
+                               frontend::TypeText(*this));
+  }
+  to_host(out, dtype);
+}
+
+Array::operator bool() const {
+  if (size() != 1) {
+    frontend::Fail<ShapeError>(
+        "bool", "needs exactly one element, but got ",
+        frontend::TypeText(*this), "; reduce it with any() or all()");
+  }
+  return item<bool>();
+}
+
+std::ostream& operator<<(std::ostream& out, const Shape& shape) {
+  return out << frontend::ShapeText(shape);
+}
+
+}  // namespace tarry

@@ -1,0 +1,98 @@
+// Running pending work, and looking at what it costs.
+
+#ifndef TARRY_EVAL_H_
+#define TARRY_EVAL_H_
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+#include "tarry/array.h"
+#include "tarry/export.h"
+
+namespace tarry {
+namespace detail {
+
+template <typename T, typename = void>
+inline constexpr bool is_range = false;
+template <typename T>
+inline constexpr bool
+    is_range<T, std::void_t<decltype(std::begin(std::declval<const T&>()))>> =
+        true;
+
+template <typename T, typename = void>
+inline constexpr bool is_map = false;
+template <typename T>
+inline constexpr bool is_map<T, std::void_t<typename T::mapped_type>> = true;
+
+// Appends the arrays of a nest of ranges, maps and tuples.
+template <typename T>
+void collect(const T& nest, std::vector<const Array*>& arrays) {
+  if constexpr (std::is_same_v<T, Array>) {
+    arrays.push_back(&nest);
+  } else if constexpr (is_map<T>) {
+    for (const auto& entry : nest) collect(entry.second, arrays);
+  } else if constexpr (is_range<T>) {
+    for (const auto& element : nest) collect(element, arrays);
+  } else {
+    std::apply([&](const auto&... parts) { (collect(parts, arrays), ...); },
+               nest);
+  }
+}
+
+template <typename... Nests>
+std::vector<const Array*> flatten_nests(const Nests&... nests) {
+  std::vector<const Array*> arrays;
+  (collect(nests, arrays), ...);
+  return arrays;
+}
+
+TARRY_API void eval(const std::vector<const Array*>& arrays);
+TARRY_API void wait(const std::vector<const Array*>& arrays);
+TARRY_API std::string explain(const std::vector<const Array*>& arrays);
+
+}  // namespace detail
+
+// Computes and stores the arrays together, without waiting for a GPU. Each
+// argument is an array, or any nest of containers, maps and tuples of arrays.
+template <typename... Nests>
+void eval(const Nests&... nests) {
+  detail::eval(detail::flatten_nests(nests...));
+}
+
+// As `eval`, and waits until the arrays are ready.
+template <typename... Nests>
+void wait(const Nests&... nests) {
+  detail::wait(detail::flatten_nests(nests...));
+}
+
+// Describes what `eval` would run: each kernel, its schedule and its bytes, and
+// the reason for each value that goes through memory. Nothing runs.
+template <typename... Nests>
+std::string explain(const Nests&... nests) {
+  return detail::explain(detail::flatten_nests(nests...));
+}
+
+// Totals for the process, over all devices.
+struct Stats {
+  std::int64_t evaluations = 0;
+  std::int64_t plans = 0;  // Evaluations that had to be planned.
+  std::int64_t plan_cache_hits = 0;
+  std::int64_t compiles = 0;           // Kernels given to a compiler.
+  std::int64_t kernel_cache_hits = 0;  // Kernels of a new plan found in memory.
+  std::int64_t disk_cache_hits = 0;    // Those found on disk.
+  std::int64_t launches = 0;           // Of generated kernels.
+  std::int64_t library_calls = 0;
+  std::int64_t copies = 0;  // From the host to an array, or back.
+  std::int64_t bytes_in_use = 0;
+  std::int64_t peak_bytes_in_use = 0;
+  std::int64_t bytes_reserved = 0;  // In use, or kept for reuse.
+};
+
+TARRY_API Stats stats();
+
+}  // namespace tarry
+
+#endif  // TARRY_EVAL_H_

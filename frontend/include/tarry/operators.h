@@ -1,0 +1,72 @@
+// Operators, which mean what they do in NumPy: `/` is true division, and `%`
+// has the sign of the divisor.
+
+#ifndef TARRY_OPERATORS_H_
+#define TARRY_OPERATORS_H_
+
+#include "tarry/array.h"
+#include "tarry/elementwise.h"
+
+namespace tarry {
+
+inline Array operator-(const Array& x) { return negative(x); }
+inline Array operator+(const Array& x) { return positive(x); }
+inline Array operator~(const Array& x) { return bitwise_invert(x); }
+inline Array operator!(const Array& x) { return logical_not(x); }
+
+inline Array operator+(const Operand& a, const Operand& b) {
+  return add(a, b);
+}
+inline Array operator-(const Operand& a, const Operand& b) {
+  return subtract(a, b);
+}
+inline Array operator*(const Operand& a, const Operand& b) {
+  return multiply(a, b);
+}
+inline Array operator/(const Operand& a, const Operand& b) {
+  return divide(a, b);
+}
+inline Array operator%(const Operand& a, const Operand& b) {
+  return remainder(a, b);
+}
+inline Array operator&(const Operand& a, const Operand& b) {
+  return bitwise_and(a, b);
+}
+inline Array operator|(const Operand& a, const Operand& b) {
+  return bitwise_or(a, b);
+}
+inline Array operator^(const Operand& a, const Operand& b) {
+  return bitwise_xor(a, b);
+}
+inline Array operator<<(const Operand& a, const Operand& b) {
+  return bitwise_left_shift(a, b);
+}
+inline Array operator>>(const Operand& a, const Operand& b) {
+  return bitwise_right_shift(a, b);
+}
+inline Array operator==(const Operand& a, const Operand& b) {
+  return equal(a, b);
+}
+inline Array operator!=(const Operand& a, const Operand& b) {
+  return not_equal(a, b);
+}
+inline Array operator<(const Operand& a, const Operand& b) {
+  return less(a, b);
+}
+inline Array operator<=(const Operand& a, const Operand& b) {
+  return less_equal(a, b);
+}
+inline Array operator>(const Operand& a, const Operand& b) {
+  return greater(a, b);
+}
+inline Array operator>=(const Operand& a, const Operand& b) {
+  return greater_equal(a, b);
+}
+
+// These would not work on each element. Write `a & b` and `a | b`.
+void operator&&(const Array&, const Array&) = delete;
+void operator||(const Array&, const Array&) = delete;
+
+}  // namespace tarry
+
+#endif  // TARRY_OPERATORS_H_

@@ -1,0 +1,23 @@
+// All of Tarry's C++ interface.
+
+#ifndef TARRY_TARRY_H_
+#define TARRY_TARRY_H_
+
+#include "tarry/array.h"
+#include "tarry/creation.h"
+#include "tarry/device.h"
+#include "tarry/dtype.h"
+#include "tarry/elementwise.h"
+#include "tarry/error.h"
+#include "tarry/eval.h"
+#include "tarry/indexing.h"
+#include "tarry/io.h"
+#include "tarry/linalg.h"
+#include "tarry/manipulation.h"
+#include "tarry/math_mode.h"
+#include "tarry/operators.h"
+#include "tarry/reduction.h"
+#include "tarry/scalar.h"
+#include "tarry/shape.h"
+
+#endif  // TARRY_TARRY_H_

@@ -1,0 +1,190 @@
+#include "frontend/io/npy_header.h"
+
+#include <charconv>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/strip.h"
+#include "frontend/ops/check.h"
+
+namespace tarry::frontend {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+
+// Real headers of plain arrays take a few hundred bytes.
+constexpr int64_t kMaxHeaderBytes = 1 << 20;
+
+// NumPy starts the elements at a multiple of this.
+constexpr int64_t kDataAlignment = 64;
+
+template <typename... Parts>
+[[noreturn]] void Refuse(std::string_view path, const Parts&... parts) {
+  throw IoError(absl::StrCat("cannot load '", path, "': ", parts...));
+}
+
+// NumPy's name for a dtype, without the byte order.
+std::string TypeCode(DType dtype) {
+  const char* kind = dtype == bf16         ? "V"
+                     : dtype == bool_      ? "b"
+                     : ir::IsFloat(dtype)  ? "f"
+                     : ir::IsSigned(dtype) ? "i"
+                                           : "u";
+  return absl::StrCat(kind, itemsize(dtype));
+}
+
+// Reads the header's Python dictionary.
+class DictionaryReader {
+ public:
+  DictionaryReader(std::string_view text, std::string_view path)
+      : rest_(text), path_(path) {}
+
+  NpyHeader Read() {
+    bool has_type = false;
+    bool has_order = false;
+    bool has_shape = false;
+    Expect("{");
+    while (!Accept("}")) {
+      const std::string_view key = String();
+      Expect(":");
+      if (key == "descr" && !std::exchange(has_type, true)) {
+        ReadType();
+      } else if (key == "fortran_order" && !std::exchange(has_order, true)) {
+        header_.fortran_order = Accept("True");
+        if (!header_.fortran_order) Expect("False");
+      } else if (key == "shape" && !std::exchange(has_shape, true)) {
+        ReadShape();
+      } else {
+        Malformed();
+      }
+      if (!Accept(",") && !rest_.starts_with('}')) Malformed();
+    }
+    if (!has_type || !has_order || !has_shape ||
+        !absl::StripAsciiWhitespace(rest_).empty()) {
+      Malformed();
+    }
+    return header_;
+  }
+
+ private:
+  [[noreturn]] void Malformed() const {
+    Refuse(path_, "its header is malformed");
+  }
+
+  bool Accept(std::string_view token) {
+    rest_ = absl::StripLeadingAsciiWhitespace(rest_);
+    return absl::ConsumePrefix(&rest_, token);
+  }
+
+  void Expect(std::string_view token) {
+    if (!Accept(token)) Malformed();
+  }
+
+  std::string_view String() {
+    const bool single = Accept("'");
+    if (!single) Expect("\"");
+    const size_t end = rest_.find(single ? '\'' : '"');
+    if (end == std::string_view::npos) Malformed();
+    const std::string_view text = rest_.substr(0, end);
+    rest_.remove_prefix(end + 1);
+    return text;
+  }
+
+  void ReadType() {
+    if (Accept("[")) {
+      Refuse(path_, "it holds a structured array; save each field by itself");
+    }
+    const std::string_view type = String();
+    std::string_view code = type;
+    header_.big_endian = code.starts_with('>');
+    if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
+    for (DType dtype : ir::kAllDTypes) {
+      if (code == TypeCode(dtype)) {
+        header_.dtype = dtype;
+        return;
+      }
+    }
+    if (code.starts_with('O')) {
+      Refuse(path_, "it holds pickled Python objects, not numbers");
+    }
+    Refuse(path_, "its element type '", absl::CHexEscape(type.substr(0, 32)),
+           "' is not a bool, an integer or a real float of up to 64 bits");
+  }
+
+  void ReadShape() {
+    Expect("(");
+    while (!Accept(")")) {
+      int64_t size = 0;
+      const auto [end, error] =
+          std::from_chars(rest_.data(), rest_.data() + rest_.size(), size);
+      if (error != std::errc()) Malformed();
+      rest_.remove_prefix(end - rest_.data());
+      header_.shape.push_back(size);
+      Accept("L");  // Python 2's long integers.
+      if (!Accept(",") && !rest_.starts_with(')')) Malformed();
+    }
+    try {
+      CheckShape("its header is wrong", header_.shape);
+    } catch (const ShapeError& error) {
+      Refuse(path_, error.what());
+    }
+  }
+
+  std::string_view rest_;
+  std::string_view path_;
+  NpyHeader header_;
+};
+
+}  // namespace
+
+NpyHeader ReadNpyHeader(InputFile& file, std::string_view path) {
+  const std::string magic = file.Read(kMagic.size());
+  if (magic.empty()) Refuse(path, "it is empty");
+  if (magic.starts_with("PK")) {
+    Refuse(path, "it is a zip archive, such as .npz, not a .npy file");
+  }
+  if (magic != kMagic) Refuse(path, "it is not a .npy file");
+  const auto read = [&](int64_t bytes) {
+    std::string text = file.Read(bytes);
+    if (std::ssize(text) < bytes) Refuse(path, "it is cut off in its header");
+    return text;
+  };
+  const int version = static_cast<uint8_t>(read(2)[0]);
+  if (version < 1 || version > 3) {
+    Refuse(path, "its format version is ", version, ", not 1, 2 or 3");
+  }
+  const int64_t length =
+      version == 1 ? ir::Literal::Read(read(2).data(), u16).as_int()
+                   : ir::Literal::Read(read(4).data(), u32).as_int();
+  if (length > kMaxHeaderBytes) {
+    Refuse(path, "its header claims to be ", length, " bytes long");
+  }
+  NpyHeader header = DictionaryReader(read(length), path).Read();
+  const std::optional<int64_t> remaining = file.Remaining();
+  if (remaining &&
+      *remaining < ir::ElementCount(header.shape) * itemsize(header.dtype)) {
+    FailCutNpy(path, header, *remaining);
+  }
+  return header;
+}
+
+std::string NpyHeaderBytes(DType dtype, ir::ShapeSpan shape) {
+  std::string text = absl::StrCat(
+      "{'descr': '", itemsize(dtype) == 1 ? "|" : "<", TypeCode(dtype),
+      "', 'fortran_order': False, 'shape': ", ShapeText(shape), ", }");
+  std::string bytes(kMagic);
+  const int64_t prefix = std::ssize(bytes) + 4;
+  const int64_t length =
+      ir::RoundUp(prefix + std::ssize(text) + 1, kDataAlignment) - prefix;
+  text.resize(length - 1, ' ');
+  bytes += {1, 0, static_cast<char>(length), static_cast<char>(length >> 8)};
+  return bytes + text + "\n";
+}
+
+void FailCutNpy(std::string_view path, const NpyHeader& header, int64_t found) {
+  Refuse(path, "it is cut off: ", ir::TypeText(header.dtype, header.shape),
+         " takes ", ir::ElementCount(header.shape) * itemsize(header.dtype),
+         " bytes, and it has ", found);
+}
+
+}  // namespace tarry::frontend

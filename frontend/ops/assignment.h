@@ -1,0 +1,22 @@
+// New values for a rebound array. They keep its dtype and shape, or throw.
+
+#ifndef TARRY_FRONTEND_OPS_ASSIGNMENT_H_
+#define TARRY_FRONTEND_OPS_ASSIGNMENT_H_
+
+#include <string_view>
+#include <vector>
+
+#include "tarry/array.h"
+
+namespace tarry::frontend {
+
+// What `target` becomes when `result` is assigned by the operator `op`.
+Array Assigned(std::string_view op, const Array& target, const Array& result);
+
+// `x` with the part at `indices` replaced by `value`.
+Array Replaced(const Array& x, const std::vector<Index>& indices,
+               const Operand& value);
+
+}  // namespace tarry::frontend
+
+#endif  // TARRY_FRONTEND_OPS_ASSIGNMENT_H_

@@ -1,0 +1,135 @@
+#include "frontend/ops/build.h"
+
+#include <utility>
+
+#include "frontend/ops/check.h"
+#include "frontend/ops/promotion.h"
+#include "tarry/elementwise.h"
+
+namespace tarry::frontend {
+namespace {
+
+bool IsIdentity(const ir::ViewMap& map, ir::ShapeSpan shape) {
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    const auto [source, step] = map.axes[axis];
+    if (shape[axis] > 1 && (source != axis || step != 1)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Array Make(std::string_view op, ir::Operation operation,
+           absl::Span<const Array> operands) {
+  CheckShape(op, operation.shape);
+  runtime::Device& device = DeviceOf(operands[0]);
+  absl::InlinedVector<runtime::Node*, 4> nodes;
+  for (const Array& x : operands) {
+    CheckDevice(op, device, x);
+    nodes.push_back(&NodeOf(x));
+  }
+  operation.math = math_mode();
+  return Wrap(runtime::MakeNode(std::move(operation), nodes, device));
+}
+
+Array Constant(int64_t value, DType dtype, ir::ShapeSpan shape,
+               runtime::Device& device) {
+  return Wrap(runtime::MakeNode(
+      {.op = ir::Op::kConstant,
+       .dtype = dtype,
+       .shape = CopyShape(shape),
+       .attrs = {ir::Literal::FromInt(value, dtype).as_int()}},
+      {}, device));
+}
+
+Array Iota(ir::ShapeSpan shape, runtime::Device& device) {
+  return Wrap(runtime::MakeNode(
+      {.op = ir::Op::kIota, .dtype = i64, .shape = CopyShape(shape)}, {},
+      device));
+}
+
+Array ToArray(std::string_view op, const Operand& x, DType dtype,
+              runtime::Device& device) {
+  if (x.array() != nullptr) return astype(*x.array(), dtype);
+  return Wrap(
+      runtime::MakeScalar(ToLiteral(op, x.scalar(), dtype), dtype, device));
+}
+
+runtime::Device& DeviceOf(absl::Span<const Operand> operands) {
+  for (const Operand& operand : operands) {
+    if (operand.array() != nullptr) return DeviceOf(*operand.array());
+  }
+  return CurrentDevice();
+}
+
+Array Elementwise(std::string_view op, ir::Op primitive, DType dtype,
+                  absl::Span<const Operand> operands) {
+  const ir::OpInfo& info = ir::Info(primitive);
+  if (!ir::Accepts(info.takes, dtype)) {
+    Fail<DTypeError>(op, "takes ",
+                     info.takes == ir::Takes::kBits       ? "integers or bools"
+                     : info.takes == ir::Takes::kIntegers ? "integers"
+                                                          : "numbers",
+                     ", but got ", name(dtype));
+  }
+  runtime::Device& device = DeviceOf(operands);
+  ir::Operation operation = {
+      .op = primitive, .dtype = info.gives == ir::Gives::kBool ? bool_ : dtype};
+  absl::InlinedVector<Array, 3> arrays;
+  for (const Operand& operand : operands) {
+    const bool condition = primitive == ir::Op::kWhere && arrays.empty();
+    arrays.push_back(ToArray(op, operand, condition ? bool_ : dtype, device));
+    operation.shape = Broadcast(op, operation.shape, ShapeOf(arrays.back()));
+  }
+  return Make(op, std::move(operation), arrays);
+}
+
+Array Reshape(std::string_view op, const Array& x, ir::ShapeSpan shape) {
+  if (shape == ShapeOf(x)) return x;
+  return Make(
+      op, {.op = ir::Op::kReshape, .dtype = x.dtype(), .shape = CopyShape(shape)},
+      {&x, 1});
+}
+
+Array View(std::string_view op, const Array& x, ir::ShapeSpan shape,
+           const ir::ViewMap& map) {
+  if (shape == ShapeOf(x) && IsIdentity(map, shape)) return x;
+  return Make(op,
+              {.op = ir::Op::kView,
+               .dtype = x.dtype(),
+               .shape = CopyShape(shape),
+               .attrs = map.ToAttrs()},
+              {&x, 1});
+}
+
+Array BroadcastTo(std::string_view op, const Array& x, ir::ShapeSpan shape) {
+  const ir::ShapeSpan from = ShapeOf(x);
+  if (!BroadcastsTo(from, shape)) {
+    Fail<ShapeError>(op, "shape ", ShapeText(from), " does not broadcast to ",
+                     ShapeText(shape));
+  }
+  ir::ViewMap map = {.starts = ir::Shape(from.size())};
+  map.axes.resize(shape.size() - from.size());
+  for (int axis = 0; axis < std::ssize(from); ++axis) {
+    map.axes.push_back({axis, from[axis] == 1 ? 0 : 1});
+  }
+  return View(op, x, shape, map);
+}
+
+Array Permute(const Array& x, ir::ShapeSpan axes) {
+  ir::ViewMap map = {.starts = ir::Shape(axes.size())};
+  ir::Shape shape;
+  for (int64_t axis : axes) {
+    map.axes.push_back({axis, 1});
+    shape.push_back(ShapeOf(x)[axis]);
+  }
+  return View("permute_dims", x, shape, map);
+}
+
+ir::ViewMap IdentityMap(int rank) {
+  ir::ViewMap map = {.starts = ir::Shape(rank)};
+  for (int axis = 0; axis < rank; ++axis) map.axes.push_back({axis, 1});
+  return map;
+}
+
+}  // namespace tarry::frontend

@@ -1,0 +1,55 @@
+// Building primitive nodes. `op` is the public name that an error begins with.
+
+#ifndef TARRY_FRONTEND_OPS_BUILD_H_
+#define TARRY_FRONTEND_OPS_BUILD_H_
+
+#include <initializer_list>
+#include <string_view>
+
+#include "absl/types/span.h"
+#include "frontend/access.h"
+#include "ir/graph.h"
+#include "tarry/array.h"
+
+namespace tarry::frontend {
+
+// A node in the thread's math mode, on the device of its operands, of which
+// there is at least one. Checks the devices and the result's size.
+Array Make(std::string_view op, ir::Operation operation,
+           absl::Span<const Array> operands);
+
+// A value that is part of the program's structure, and so compiled in.
+Array Constant(int64_t value, DType dtype, ir::ShapeSpan shape,
+               runtime::Device& device);
+
+// Each element's row-major position.
+Array Iota(ir::ShapeSpan shape, runtime::Device& device);
+
+// The operand in `dtype`. A host number is put on `device`.
+Array ToArray(std::string_view op, const Operand& x, DType dtype,
+              runtime::Device& device);
+
+// The device of the first array, else the thread's.
+runtime::Device& DeviceOf(absl::Span<const Operand> operands);
+
+// Converts the operands to `dtype` and applies an elementwise primitive.
+Array Elementwise(std::string_view op, ir::Op primitive, DType dtype,
+                  absl::Span<const Operand> operands);
+
+// These give `x` itself if they would change nothing.
+Array Reshape(std::string_view op, const Array& x, ir::ShapeSpan shape);
+Array View(std::string_view op, const Array& x, ir::ShapeSpan shape,
+           const ir::ViewMap& map);
+Array BroadcastTo(std::string_view op, const Array& x, ir::ShapeSpan shape);
+Array Permute(const Array& x, ir::ShapeSpan axes);
+
+// The map of a view that shows an array of this rank as it is.
+ir::ViewMap IdentityMap(int rank);
+
+inline ir::Shape CopyShape(ir::ShapeSpan shape) {
+  return {shape.begin(), shape.end()};
+}
+
+}  // namespace tarry::frontend
+
+#endif  // TARRY_FRONTEND_OPS_BUILD_H_

@@ -1,0 +1,34 @@
+// A plan, described for people.
+
+#ifndef TARRY_FRONTEND_PLAN_TEXT_H_
+#define TARRY_FRONTEND_PLAN_TEXT_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "codegen/plan.h"
+#include "codegen/target.h"
+
+namespace tarry::frontend {
+
+// A summary line, then a paragraph for each step.
+std::string PlanText(const codegen::Plan& plan, const codegen::Target& target);
+
+// The graph in Graphviz's language, with a box around each step.
+std::string PlanDot(const codegen::Plan& plan);
+
+int CountKernels(const codegen::Plan& plan);
+
+// The library that multiplies matrices on a target.
+std::string_view GemmLibrary(const codegen::Target& target);
+
+// "512 B", "1.50 MiB".
+std::string BytesText(int64_t bytes);
+
+// "1 kernel", "2 kernels".
+std::string CountText(int64_t count, std::string_view noun);
+
+}  // namespace tarry::frontend
+
+#endif  // TARRY_FRONTEND_PLAN_TEXT_H_
