@@ -77,9 +77,9 @@ void Array::read_item(void* out, DType dtype) const {
 
 Array::operator bool() const {
   if (size() != 1) {
-    frontend::Fail<ShapeError>(
-        "bool", "needs exactly one element, but got ",
-        frontend::TypeText(*this), "; reduce it with any() or all()");
+    frontend::Fail<ShapeError>("bool", "needs exactly one element, but got ",
+                               frontend::TypeText(*this),
+                               "; reduce it with any() or all()");
   }
   return item<bool>();
 }

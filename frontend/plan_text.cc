@@ -30,7 +30,8 @@ std::string Field(std::string_view label,
   std::string line = absl::StrFormat("  %-9s", std::string(label));
   const size_t indent = line.size();
   for (size_t i = 0; i < items.size(); ++i) {
-    if (line.size() > indent && line.size() + items[i].size() + 2 > kLineWidth) {
+    if (line.size() > indent &&
+        line.size() + items[i].size() + 2 > kLineWidth) {
       absl::StrAppend(&text, std::exchange(line, std::string(indent, ' ')),
                       "\n");
     }

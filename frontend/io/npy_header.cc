@@ -153,9 +153,9 @@ NpyHeader ReadNpyHeader(InputFile& file, std::string_view path) {
   if (version < 1 || version > 3) {
     Refuse(path, "its format version is ", version, ", not 1, 2 or 3");
   }
-  const int64_t length =
-      version == 1 ? ir::Literal::Read(read(2).data(), u16).as_int()
-                   : ir::Literal::Read(read(4).data(), u32).as_int();
+  const int64_t length = version == 1
+                             ? ir::Literal::Read(read(2).data(), u16).as_int()
+                             : ir::Literal::Read(read(4).data(), u32).as_int();
   if (length > kMaxHeaderBytes) {
     Refuse(path, "its header claims to be ", length, " bytes long");
   }

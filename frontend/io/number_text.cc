@@ -45,7 +45,8 @@ Decimal Split(std::string_view text) {
   }
   const size_t point = text.find('.');
   decimal.whole = text.substr(0, point);
-  if (point != std::string_view::npos) decimal.fraction = text.substr(point + 1);
+  if (point != std::string_view::npos)
+    decimal.fraction = text.substr(point + 1);
   decimal.fraction.erase(decimal.fraction.find_last_not_of('0') + 1);
   return decimal;
 }

@@ -17,10 +17,9 @@ constexpr std::string_view kAssign = "assignment";
 
 void CheckKind(std::string_view op, DType value, DType target) {
   if (KindRank(value) > KindRank(target)) {
-    Fail<DTypeError>(op, "cannot store ",
-                     ir::IsFloat(value) ? "floats" : "integers",
-                     " in an array of ", name(target),
-                     "; convert one side with astype()");
+    Fail<DTypeError>(
+        op, "cannot store ", ir::IsFloat(value) ? "floats" : "integers",
+        " in an array of ", name(target), "; convert one side with astype()");
   }
 }
 
@@ -103,7 +102,8 @@ Array Replaced(const Array& x, const std::vector<Index>& indices,
   const Array selected =
       Place(Constant(1, bool_, {}, DeviceOf(x)), part, ShapeOf(x));
   return where(selected,
-               values.ndim() == 0 ? values : Place(values, part, ShapeOf(x)), x);
+               values.ndim() == 0 ? values : Place(values, part, ShapeOf(x)),
+               x);
 }
 
 }  // namespace frontend
@@ -116,13 +116,13 @@ void At::operator=(const Operand& value) && {
   array_ = frontend::Replaced(array_, indices_, value);
 }
 
-#define TARRY_COMPOUND_ASSIGNMENT(op)                              \
-  Array& Array::operator op##=(const Operand & other)& {           \
+#define TARRY_COMPOUND_ASSIGNMENT(op)                                   \
+  Array& Array::operator op## = (const Operand& other) & {              \
     return *this = Assigned("operator" #op "=", *this, *this op other); \
-  }                                                                \
-  void At::operator op##=(const Operand & value)&& {               \
-    Array part = array_(indices_);                                 \
-    std::move(*this) = part op## = value;                          \
+  }                                                                     \
+  void At::operator op## = (const Operand& value) && {                  \
+    Array part = array_(indices_);                                      \
+    std::move(*this) = part op## = value;                               \
   }
 
 TARRY_COMPOUND_ASSIGNMENT(+)

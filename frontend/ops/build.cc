@@ -87,7 +87,8 @@ Array Elementwise(std::string_view op, ir::Op primitive, DType dtype,
 Array Reshape(std::string_view op, const Array& x, ir::ShapeSpan shape) {
   if (shape == ShapeOf(x)) return x;
   return Make(
-      op, {.op = ir::Op::kReshape, .dtype = x.dtype(), .shape = CopyShape(shape)},
+      op,
+      {.op = ir::Op::kReshape, .dtype = x.dtype(), .shape = CopyShape(shape)},
       {&x, 1});
 }
 

@@ -51,8 +51,8 @@ void CheckShape(std::string_view op, ir::ShapeSpan shape) {
 
 int CheckAxis(std::string_view op, int64_t axis, int rank) {
   if (axis < -rank || axis >= rank) {
-    Fail<ShapeError>(op, "axis ", axis, " is out of range for an array of rank ",
-                     rank);
+    Fail<ShapeError>(op, "axis ", axis,
+                     " is out of range for an array of rank ", rank);
   }
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }

@@ -185,7 +185,8 @@ Array eye(Int n_rows, std::optional<Int> n_cols, Int k, DType dtype) {
   CheckShape("eye", {rows, columns});
   runtime::Device& device = CurrentDevice();
   return astype(
-      Iota({1, columns}, device) - Iota({rows, 1}, device) == int64_t{k}, dtype);
+      Iota({1, columns}, device) - Iota({rows, 1}, device) == int64_t{k},
+      dtype);
 }
 
 }  // namespace tarry

@@ -24,13 +24,15 @@ Array Promoted(std::string_view op, Op primitive, Operands operands) {
 }
 
 // NumPy's `+` and `*` of bools are logical.
-Array Arithmetic(std::string_view op, Op numeric, Op logical, Operands operands) {
+Array Arithmetic(std::string_view op, Op numeric, Op logical,
+                 Operands operands) {
   const DType dtype = Promote(op, operands);
   return Elementwise(op, dtype == bool_ ? logical : numeric, dtype, operands);
 }
 
 Array Floating(std::string_view op, Op primitive, Operands operands) {
-  return Elementwise(op, primitive, frontend::PromoteToFloat(operands), operands);
+  return Elementwise(op, primitive, frontend::PromoteToFloat(operands),
+                     operands);
 }
 
 Array Floating(Op primitive, const Array& x) {
@@ -53,7 +55,8 @@ std::optional<Array> SmallPower(const Array& x, double exponent) {
   if (exponent == 0) return ones_like(x);
   if (exponent == 1) return x;
   if (exponent == 2) return x * x;
-  if (exponent == 3) return Widened(x, [](const Array& y) { return y * y * y; });
+  if (exponent == 3)
+    return Widened(x, [](const Array& y) { return y * y * y; });
   if (exponent == 0.5) return sqrt(x);
   if (exponent == -1) return reciprocal(x);
   if (exponent == -2) {
@@ -67,20 +70,33 @@ std::optional<Array> SmallPower(const Array& x, double exponent) {
 
 Array astype(const Array& x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  return frontend::Make("astype", {.op = Op::kCast, .dtype = dtype, .shape = frontend::CopyShape(frontend::ShapeOf(x))}, {&x, 1});
+  return frontend::Make("astype",
+                        {.op = Op::kCast,
+                         .dtype = dtype,
+                         .shape = frontend::CopyShape(frontend::ShapeOf(x))},
+                        {&x, 1});
 }
 
 Array where(const Operand& condition, const Operand& x1, const Operand& x2) {
-  return Elementwise("where", Op::kWhere, Promote("where", {x1, x2}), {condition, x1, x2});
+  return Elementwise("where", Op::kWhere, Promote("where", {x1, x2}),
+                     {condition, x1, x2});
 }
 
-Array add(const Operand& x1, const Operand& x2) { return Arithmetic("add", Op::kAdd, Op::kOr, {x1, x2}); }
+Array add(const Operand& x1, const Operand& x2) {
+  return Arithmetic("add", Op::kAdd, Op::kOr, {x1, x2});
+}
 
-Array subtract(const Operand& x1, const Operand& x2) { return Promoted("subtract", Op::kSubtract, {x1, x2}); }
+Array subtract(const Operand& x1, const Operand& x2) {
+  return Promoted("subtract", Op::kSubtract, {x1, x2});
+}
 
-Array multiply(const Operand& x1, const Operand& x2) { return Arithmetic("multiply", Op::kMultiply, Op::kAnd, {x1, x2}); }
+Array multiply(const Operand& x1, const Operand& x2) {
+  return Arithmetic("multiply", Op::kMultiply, Op::kAnd, {x1, x2});
+}
 
-Array negative(const Array& x) { return Promoted("negative", Op::kNegative, {x}); }
+Array negative(const Array& x) {
+  return Promoted("negative", Op::kNegative, {x});
+}
 
 Array positive(const Array& x) { return x; }
 
@@ -91,26 +107,35 @@ Array abs(const Array& x) {
 
 Array square(const Array& x) { return x * x; }
 
-Array divide(const Operand& x1, const Operand& x2) { return Floating("divide", Op::kDivide, {x1, x2}); }
+Array divide(const Operand& x1, const Operand& x2) {
+  return Floating("divide", Op::kDivide, {x1, x2});
+}
 
 Array reciprocal(const Array& x) {
   // A constant 1 lets the back end use its reciprocal instruction.
   return frontend::Constant(1, x.dtype(), {}, frontend::DeviceOf(x)) / x;
 }
 
-Array floor_divide(const Operand& x1, const Operand& x2) { return Promoted("floor_divide", Op::kFloorDivide, {x1, x2}); }
+Array floor_divide(const Operand& x1, const Operand& x2) {
+  return Promoted("floor_divide", Op::kFloorDivide, {x1, x2});
+}
 
-Array remainder(const Operand& x1, const Operand& x2) { return Promoted("remainder", Op::kRemainder, {x1, x2}); }
+Array remainder(const Operand& x1, const Operand& x2) {
+  return Promoted("remainder", Op::kRemainder, {x1, x2});
+}
 
 Array pow(const Operand& x1, const Operand& x2) {
   const DType dtype = Promote("pow", {x1, x2});
   if (x2.array() == nullptr && dtype != bool_) {
     const double exponent = x2.scalar().as_double();
     if (ir::IsInteger(dtype) && exponent < 0) {
-      frontend::Fail<ValueError>("pow", "cannot raise ", name(dtype), " to the negative power ", frontend::ScalarText(x2.scalar()), "; convert it to a float first");
+      frontend::Fail<ValueError>(
+          "pow", "cannot raise ", name(dtype), " to the negative power ",
+          frontend::ScalarText(x2.scalar()), "; convert it to a float first");
     }
     if (x1.array() != nullptr) {
-      if (auto power = SmallPower(astype(*x1.array(), dtype), exponent)) return *power;
+      if (auto power = SmallPower(astype(*x1.array(), dtype), exponent))
+        return *power;
     }
   }
   return Elementwise("pow", Op::kPow, dtype, {x1, x2});
@@ -120,11 +145,16 @@ Array fma(const Operand& x1, const Operand& x2, const Operand& x3) {
   return Floating("fma", Op::kFma, {x1, x2, x3});
 }
 
-Array maximum(const Operand& x1, const Operand& x2) { return Promoted("maximum", Op::kMaximum, {x1, x2}); }
+Array maximum(const Operand& x1, const Operand& x2) {
+  return Promoted("maximum", Op::kMaximum, {x1, x2});
+}
 
-Array minimum(const Operand& x1, const Operand& x2) { return Promoted("minimum", Op::kMinimum, {x1, x2}); }
+Array minimum(const Operand& x1, const Operand& x2) {
+  return Promoted("minimum", Op::kMinimum, {x1, x2});
+}
 
-Array clip(const Array& x, std::optional<Operand> min, std::optional<Operand> max) {
+Array clip(const Array& x, std::optional<Operand> min,
+           std::optional<Operand> max) {
   const Array above = min ? Promoted("clip", Op::kMaximum, {x, *min}) : x;
   return max ? Promoted("clip", Op::kMinimum, {above, *max}) : above;
 }
@@ -135,49 +165,85 @@ Array sign(const Array& x) {
   return ir::IsFloat(x.dtype()) ? where(isnan(x), x, unit) : unit;
 }
 
-Array copysign(const Operand& x1, const Operand& x2) { return Floating("copysign", Op::kCopySign, {x1, x2}); }
+Array copysign(const Operand& x1, const Operand& x2) {
+  return Floating("copysign", Op::kCopySign, {x1, x2});
+}
 
-Array equal(const Operand& x1, const Operand& x2) { return Promoted("equal", Op::kEqual, {x1, x2}); }
+Array equal(const Operand& x1, const Operand& x2) {
+  return Promoted("equal", Op::kEqual, {x1, x2});
+}
 
-Array not_equal(const Operand& x1, const Operand& x2) { return Promoted("not_equal", Op::kNotEqual, {x1, x2}); }
+Array not_equal(const Operand& x1, const Operand& x2) {
+  return Promoted("not_equal", Op::kNotEqual, {x1, x2});
+}
 
-Array less(const Operand& x1, const Operand& x2) { return Promoted("less", Op::kLess, {x1, x2}); }
+Array less(const Operand& x1, const Operand& x2) {
+  return Promoted("less", Op::kLess, {x1, x2});
+}
 
-Array less_equal(const Operand& x1, const Operand& x2) { return Promoted("less_equal", Op::kLessEqual, {x1, x2}); }
+Array less_equal(const Operand& x1, const Operand& x2) {
+  return Promoted("less_equal", Op::kLessEqual, {x1, x2});
+}
 
 Array greater(const Operand& x1, const Operand& x2) {
   return Promoted("greater", Op::kLess, {x2, x1});
 }
 
-Array greater_equal(const Operand& x1, const Operand& x2) { return Promoted("greater_equal", Op::kLessEqual, {x2, x1}); }
+Array greater_equal(const Operand& x1, const Operand& x2) {
+  return Promoted("greater_equal", Op::kLessEqual, {x2, x1});
+}
 
 Array isnan(const Array& x) { return not_equal(x, x); }
 
-Array isinf(const Array& x) { return ir::IsFloat(x.dtype()) ? abs(x) == kInfinity : zeros_like(x, bool_); }
+Array isinf(const Array& x) {
+  return ir::IsFloat(x.dtype()) ? abs(x) == kInfinity : zeros_like(x, bool_);
+}
 
-Array isfinite(const Array& x) { return ir::IsFloat(x.dtype()) ? abs(x) < kInfinity : ones_like(x, bool_); }
+Array isfinite(const Array& x) {
+  return ir::IsFloat(x.dtype()) ? abs(x) < kInfinity : ones_like(x, bool_);
+}
 
 Array signbit(const Array& x) { return copysign(1, x) < 0; }
 
-Array logical_and(const Operand& x1, const Operand& x2) { return Elementwise("logical_and", Op::kAnd, bool_, {x1, x2}); }
+Array logical_and(const Operand& x1, const Operand& x2) {
+  return Elementwise("logical_and", Op::kAnd, bool_, {x1, x2});
+}
 
-Array logical_or(const Operand& x1, const Operand& x2) { return Elementwise("logical_or", Op::kOr, bool_, {x1, x2}); }
+Array logical_or(const Operand& x1, const Operand& x2) {
+  return Elementwise("logical_or", Op::kOr, bool_, {x1, x2});
+}
 
-Array logical_xor(const Operand& x1, const Operand& x2) { return Elementwise("logical_xor", Op::kXor, bool_, {x1, x2}); }
+Array logical_xor(const Operand& x1, const Operand& x2) {
+  return Elementwise("logical_xor", Op::kXor, bool_, {x1, x2});
+}
 
-Array logical_not(const Array& x) { return Elementwise("logical_not", Op::kNot, bool_, {x}); }
+Array logical_not(const Array& x) {
+  return Elementwise("logical_not", Op::kNot, bool_, {x});
+}
 
-Array bitwise_and(const Operand& x1, const Operand& x2) { return Promoted("bitwise_and", Op::kAnd, {x1, x2}); }
+Array bitwise_and(const Operand& x1, const Operand& x2) {
+  return Promoted("bitwise_and", Op::kAnd, {x1, x2});
+}
 
-Array bitwise_or(const Operand& x1, const Operand& x2) { return Promoted("bitwise_or", Op::kOr, {x1, x2}); }
+Array bitwise_or(const Operand& x1, const Operand& x2) {
+  return Promoted("bitwise_or", Op::kOr, {x1, x2});
+}
 
-Array bitwise_xor(const Operand& x1, const Operand& x2) { return Promoted("bitwise_xor", Op::kXor, {x1, x2}); }
+Array bitwise_xor(const Operand& x1, const Operand& x2) {
+  return Promoted("bitwise_xor", Op::kXor, {x1, x2});
+}
 
-Array bitwise_invert(const Array& x) { return Promoted("bitwise_invert", Op::kNot, {x}); }
+Array bitwise_invert(const Array& x) {
+  return Promoted("bitwise_invert", Op::kNot, {x});
+}
 
-Array bitwise_left_shift(const Operand& x1, const Operand& x2) { return Promoted("bitwise_left_shift", Op::kShiftLeft, {x1, x2}); }
+Array bitwise_left_shift(const Operand& x1, const Operand& x2) {
+  return Promoted("bitwise_left_shift", Op::kShiftLeft, {x1, x2});
+}
 
-Array bitwise_right_shift(const Operand& x1, const Operand& x2) { return Promoted("bitwise_right_shift", Op::kShiftRight, {x1, x2}); }
+Array bitwise_right_shift(const Operand& x1, const Operand& x2) {
+  return Promoted("bitwise_right_shift", Op::kShiftRight, {x1, x2});
+}
 
 Array floor(const Array& x) { return Rounded(Op::kFloor, x); }
 Array ceil(const Array& x) { return Rounded(Op::kCeil, x); }
@@ -206,9 +272,13 @@ Array acosh(const Array& x) { return Floating(Op::kAcosh, x); }
 Array atanh(const Array& x) { return Floating(Op::kAtanh, x); }
 Array erf(const Array& x) { return Floating(Op::kErf, x); }
 
-Array atan2(const Operand& x1, const Operand& x2) { return Floating("atan2", Op::kAtan2, {x1, x2}); }
+Array atan2(const Operand& x1, const Operand& x2) {
+  return Floating("atan2", Op::kAtan2, {x1, x2});
+}
 
-Array hypot(const Operand& x1, const Operand& x2) { return Floating("hypot", Op::kHypot, {x1, x2}); }
+Array hypot(const Operand& x1, const Operand& x2) {
+  return Floating("hypot", Op::kHypot, {x1, x2});
+}
 
 Array logaddexp(const Operand& x1, const Operand& x2) {
   const DType dtype = frontend::PromoteToFloat({x1, x2});
@@ -216,7 +286,9 @@ Array logaddexp(const Operand& x1, const Operand& x2) {
   const Array high = Elementwise("logaddexp", Op::kMaximum, wide, {x1, x2});
   const Array low = Elementwise("logaddexp", Op::kMinimum, wide, {x1, x2});
   // Equal infinities would give NaN in the difference.
-  return astype(high + where(high == low, std::numbers::ln2, log1p(exp(low - high))), dtype);
+  return astype(
+      high + where(high == low, std::numbers::ln2, log1p(exp(low - high))),
+      dtype);
 }
 
 }  // namespace tarry

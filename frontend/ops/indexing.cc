@@ -67,7 +67,8 @@ Array Array::operator()(const std::vector<Index>& indices) const {
   const frontend::Selection part = frontend::Select(ShapeOf(*this), indices);
   Array view = frontend::View("index", *this, part.shape, part.map);
   if (part.arrays.empty()) return view;
-  return GatherAxes("index", view, part.array_axes, part.arrays, part.arrays_at);
+  return GatherAxes("index", view, part.array_axes, part.arrays,
+                    part.arrays_at);
 }
 
 Array take(const Array& x, const Array& indices, std::optional<Int> axis) {

@@ -66,13 +66,14 @@ Array Product(std::string_view op, const Array& a, const Array& b) {
   if (!ir::IsFloat(a.dtype()) || (m == 1 && n == 1)) return SumOfProducts(a, b);
   if (!batch.empty() && b.size() == k * n) {
     // One tall product is faster than many that share a factor.
-    return Reshape(op,
-                   Product(op, Reshape(op, a, {a.size() / k, k}),
-                           Reshape(op, b, {k, n})),
-                   shape);
+    return Reshape(
+        op,
+        Product(op, Reshape(op, a, {a.size() / k, k}), Reshape(op, b, {k, n})),
+        shape);
   }
   return frontend::Make(
-      op, {.op = ir::Op::kMatmul, .dtype = a.dtype(), .shape = std::move(shape)},
+      op,
+      {.op = ir::Op::kMatmul, .dtype = a.dtype(), .shape = std::move(shape)},
       {frontend::BroadcastTo(op, a, Joined(batch, {m, k})),
        frontend::BroadcastTo(op, b, Joined(batch, {k, n}))});
 }
@@ -82,8 +83,9 @@ Array Matmul(std::string_view op, const Array& x1, const Array& x2) {
   const DType dtype = frontend::Promote(op, x1.dtype(), x2.dtype());
   const bool row = x1.ndim() == 1;
   const bool column = x2.ndim() == 1;
-  const Array product = Product(op, astype(row ? expand_dims(x1, 0) : x1, dtype),
-                                astype(column ? expand_dims(x2, 1) : x2, dtype));
+  const Array product =
+      Product(op, astype(row ? expand_dims(x1, 0) : x1, dtype),
+              astype(column ? expand_dims(x2, 1) : x2, dtype));
   ir::Shape shape = frontend::CopyShape(Leading(product, 2));
   if (!row) shape.push_back(product.shape(-2));
   if (!column) shape.push_back(product.shape(-1));
@@ -104,7 +106,8 @@ Array dot(const Array& x1, const Array& x2) {
   const ir::ShapeSpan kept = ShapeOf(columns).subspan(1);
   const Array matrix =
       Reshape("dot", columns, {x1.shape(-1), ir::ElementCount(kept)});
-  return Reshape("dot", Matmul("dot", x1, matrix), Joined(Leading(x1, 1), kept));
+  return Reshape("dot", Matmul("dot", x1, matrix),
+                 Joined(Leading(x1, 1), kept));
 }
 
 Array outer(const Array& x1, const Array& x2) {

@@ -44,7 +44,8 @@ Array Concat(std::string_view op, std::vector<Array> arrays, int64_t along) {
     }
     if (shape != first) {
       Fail<ShapeError>(op, "shapes ", ShapeText(first), " and ",
-                       ShapeText(ShapeOf(x)), " may differ only on axis ", axis);
+                       ShapeText(ShapeOf(x)), " may differ only on axis ",
+                       axis);
     }
     frontend::CheckShape(op, join.shape);
     join.dtype = frontend::Promote(op, join.dtype, x.dtype());
@@ -60,7 +61,8 @@ Array reshape(const Array& x, const Shape& shape) {
   ir::Shape sizes = CopyShape(shape);
   const auto unknown = std::ranges::find(sizes, -1);
   if (std::ranges::count(sizes, -1) > 1) {
-    Fail<ShapeError>("reshape", "only one size may be -1 in ", ShapeText(shape));
+    Fail<ShapeError>("reshape", "only one size may be -1 in ",
+                     ShapeText(shape));
   }
   if (unknown != sizes.end()) *unknown = 1;
   frontend::CheckShape("reshape", sizes);
@@ -122,7 +124,8 @@ Array swapaxes(const Array& x, Int axis1, Int axis2) {
 
 Array matrix_transpose(const Array& x) {
   if (x.ndim() < 2) {
-    Fail<ShapeError>("matrix_transpose", "needs at least 2 axes, but got shape ",
+    Fail<ShapeError>("matrix_transpose",
+                     "needs at least 2 axes, but got shape ",
                      ShapeText(ShapeOf(x)));
   }
   return swapaxes(x, -2, -1);

@@ -25,8 +25,8 @@ struct Range {
 
 // Python's `slice.indices`.
 Range Resolve(const Slice& slice, int64_t size) {
-  const int64_t step = std::clamp<int64_t>(slice.step.value_or(1), -size - 1,
-                                           size + 1);
+  const int64_t step =
+      std::clamp<int64_t>(slice.step.value_or(1), -size - 1, size + 1);
   if (step == 0) Fail<ValueError>("index", "the step of a slice is zero");
   const int64_t low = step > 0 ? 0 : -1;
   const int64_t high = step > 0 ? size : size - 1;

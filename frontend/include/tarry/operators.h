@@ -14,9 +14,7 @@ inline Array operator+(const Array& x) { return positive(x); }
 inline Array operator~(const Array& x) { return bitwise_invert(x); }
 inline Array operator!(const Array& x) { return logical_not(x); }
 
-inline Array operator+(const Operand& a, const Operand& b) {
-  return add(a, b);
-}
+inline Array operator+(const Operand& a, const Operand& b) { return add(a, b); }
 inline Array operator-(const Operand& a, const Operand& b) {
   return subtract(a, b);
 }

@@ -17,8 +17,11 @@ using KeepDims = Flag<struct KeepDimsTag>;
 inline constexpr KeepDims keepdims{true};
 
 // The sum. By default, bools and integers are summed in 64 bits.
-TARRY_API Array sum(const Array& x, const Axes& axis, std::optional<DType> dtype, KeepDims keep = KeepDims(false));
-inline Array sum(const Array& x, const Axes& axis = all_axes, KeepDims keep = KeepDims(false)) {
+TARRY_API Array sum(const Array& x, const Axes& axis,
+                    std::optional<DType> dtype,
+                    KeepDims keep = KeepDims(false));
+inline Array sum(const Array& x, const Axes& axis = all_axes,
+                 KeepDims keep = KeepDims(false)) {
   return sum(x, axis, none, keep);
 }
 inline Array sum(const Array& x, KeepDims keep) {
@@ -26,8 +29,11 @@ inline Array sum(const Array& x, KeepDims keep) {
 }
 
 // The product, with the dtypes of `sum`.
-TARRY_API Array prod(const Array& x, const Axes& axis, std::optional<DType> dtype, KeepDims keep = KeepDims(false));
-inline Array prod(const Array& x, const Axes& axis = all_axes, KeepDims keep = KeepDims(false)) {
+TARRY_API Array prod(const Array& x, const Axes& axis,
+                     std::optional<DType> dtype,
+                     KeepDims keep = KeepDims(false));
+inline Array prod(const Array& x, const Axes& axis = all_axes,
+                  KeepDims keep = KeepDims(false)) {
   return prod(x, axis, none, keep);
 }
 inline Array prod(const Array& x, KeepDims keep) {
@@ -35,13 +41,15 @@ inline Array prod(const Array& x, KeepDims keep) {
 }
 
 // The greatest element, or NaN if there is one. No reduced axis may be empty.
-TARRY_API Array max(const Array& x, const Axes& axis = all_axes, KeepDims keep = KeepDims(false));
+TARRY_API Array max(const Array& x, const Axes& axis = all_axes,
+                    KeepDims keep = KeepDims(false));
 inline Array max(const Array& x, KeepDims keep) {
   return max(x, all_axes, keep);
 }
 
 // The least element, likewise.
-TARRY_API Array min(const Array& x, const Axes& axis = all_axes, KeepDims keep = KeepDims(false));
+TARRY_API Array min(const Array& x, const Axes& axis = all_axes,
+                    KeepDims keep = KeepDims(false));
 inline Array min(const Array& x, KeepDims keep) {
   return min(x, all_axes, keep);
 }
@@ -52,31 +60,36 @@ void min(const Array&, const Array&) = delete;
 
 // The position of the first greatest element, or of the first NaN, as i64. Over
 // several axes it counts in row-major order.
-TARRY_API Array argmax(const Array& x, const Axes& axis = all_axes, KeepDims keep = KeepDims(false));
+TARRY_API Array argmax(const Array& x, const Axes& axis = all_axes,
+                       KeepDims keep = KeepDims(false));
 inline Array argmax(const Array& x, KeepDims keep) {
   return argmax(x, all_axes, keep);
 }
 
 // The position of the first least element, likewise.
-TARRY_API Array argmin(const Array& x, const Axes& axis = all_axes, KeepDims keep = KeepDims(false));
+TARRY_API Array argmin(const Array& x, const Axes& axis = all_axes,
+                       KeepDims keep = KeepDims(false));
 inline Array argmin(const Array& x, KeepDims keep) {
   return argmin(x, all_axes, keep);
 }
 
 // Whether any element is not zero.
-TARRY_API Array any(const Array& x, const Axes& axis = all_axes, KeepDims keep = KeepDims(false));
+TARRY_API Array any(const Array& x, const Axes& axis = all_axes,
+                    KeepDims keep = KeepDims(false));
 inline Array any(const Array& x, KeepDims keep) {
   return any(x, all_axes, keep);
 }
 
 // Whether no element is zero.
-TARRY_API Array all(const Array& x, const Axes& axis = all_axes, KeepDims keep = KeepDims(false));
+TARRY_API Array all(const Array& x, const Axes& axis = all_axes,
+                    KeepDims keep = KeepDims(false));
 inline Array all(const Array& x, KeepDims keep) {
   return all(x, all_axes, keep);
 }
 
 // The mean. Bools and integers give f32.
-TARRY_API Array mean(const Array& x, const Axes& axis = all_axes, KeepDims keep = KeepDims(false));
+TARRY_API Array mean(const Array& x, const Axes& axis = all_axes,
+                     KeepDims keep = KeepDims(false));
 inline Array mean(const Array& x, KeepDims keep) {
   return mean(x, all_axes, keep);
 }
@@ -91,8 +104,10 @@ struct Correction {
 constexpr Correction correction(double value) { return Correction(value); }
 
 // The variance, which is stable under a large mean.
-TARRY_API Array var(const Array& x, const Axes& axis, Correction correction, KeepDims keep = KeepDims(false));
-inline Array var(const Array& x, const Axes& axis = all_axes, KeepDims keep = KeepDims(false)) {
+TARRY_API Array var(const Array& x, const Axes& axis, Correction correction,
+                    KeepDims keep = KeepDims(false));
+inline Array var(const Array& x, const Axes& axis = all_axes,
+                 KeepDims keep = KeepDims(false)) {
   return var(x, axis, correction(0), keep);
 }
 inline Array var(const Array& x, KeepDims keep) {
@@ -100,8 +115,10 @@ inline Array var(const Array& x, KeepDims keep) {
 }
 
 // The standard deviation.
-TARRY_API Array std(const Array& x, const Axes& axis, Correction correction, KeepDims keep = KeepDims(false));
-inline Array std(const Array& x, const Axes& axis = all_axes, KeepDims keep = KeepDims(false)) {
+TARRY_API Array std(const Array& x, const Axes& axis, Correction correction,
+                    KeepDims keep = KeepDims(false));
+inline Array std(const Array& x, const Axes& axis = all_axes,
+                 KeepDims keep = KeepDims(false)) {
   return std(x, axis, correction(0), keep);
 }
 inline Array std(const Array& x, KeepDims keep) {
@@ -114,12 +131,18 @@ inline constexpr IncludeInitial include_initial{true};
 
 // Running sums and products, with the dtypes of `sum`. Only a vector may leave
 // `axis` out.
-TARRY_API Array cumulative_sum(const Array& x, std::optional<Int> axis = none, std::optional<DType> dtype = none, IncludeInitial initial = IncludeInitial(false));
-TARRY_API Array cumulative_prod(const Array& x, std::optional<Int> axis = none, std::optional<DType> dtype = none, IncludeInitial initial = IncludeInitial(false));
+TARRY_API Array cumulative_sum(const Array& x, std::optional<Int> axis = none,
+                               std::optional<DType> dtype = none,
+                               IncludeInitial initial = IncludeInitial(false));
+TARRY_API Array cumulative_prod(const Array& x, std::optional<Int> axis = none,
+                                std::optional<DType> dtype = none,
+                                IncludeInitial initial = IncludeInitial(false));
 
 // NumPy's forms, which ravel `x` if there is no axis.
-TARRY_API Array cumsum(const Array& x, std::optional<Int> axis = none, std::optional<DType> dtype = none);
-TARRY_API Array cumprod(const Array& x, std::optional<Int> axis = none, std::optional<DType> dtype = none);
+TARRY_API Array cumsum(const Array& x, std::optional<Int> axis = none,
+                       std::optional<DType> dtype = none);
+TARRY_API Array cumprod(const Array& x, std::optional<Int> axis = none,
+                        std::optional<DType> dtype = none);
 
 }  // namespace tarry
 

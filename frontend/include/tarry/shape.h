@@ -25,7 +25,8 @@ class Int {
   std::int64_t value_;
 };
 
-// The size of each axis: `{n, 3}`, a lone integer, a vector, or `{}` for rank 0.
+// The size of each axis: `{n, 3}`, a lone integer, a vector, or `{}` for rank
+// 0.
 class Shape {
  public:
   using value_type = std::int64_t;

@@ -1,0 +1,103 @@
+#include "frontend/cli/agreement.h"
+
+#include <algorithm>
+
+#include "tarry/manipulation.h"
+#include "tarry/operators.h"
+#include "tarry/reduction.h"
+
+namespace tarry::cli {
+namespace {
+
+using ir::Op;
+
+// Near ties may change one element in this many.
+constexpr int64_t kElementsPerTie = 1000;
+// A smaller result is too unlikely to hold a near tie to be excused one.
+constexpr int64_t kFewestWithTie = 64;
+
+// Two units in the last place for the half types, which accumulate in f32. For
+// the others, a wide margin over the error of a long reordered sum.
+double Tolerance(DType dtype) {
+  if (dtype == f64) return 1e-11;
+  if (dtype == f16) return 0x1p-9;
+  return dtype == bf16 ? 0x1p-6 : 1e-4;
+}
+
+bool IsSum(const ir::Node& node) {
+  return node.op == Op::kMatmul ||
+         ((node.op == Op::kReduce || node.op == Op::kScan) &&
+          node.combiner() <= ir::Combiner::kProd);
+}
+
+bool IsStep(Op op) {
+  return op == Op::kFloor || op == Op::kCeil || op == Op::kTrunc ||
+         op == Op::kRound || op == Op::kFloorDivide || op == Op::kRemainder;
+}
+
+Array Magnitude(const Array& x) { return where(isfinite(x), abs(x), 0); }
+
+// One axis and one of two dtypes, so that a few kernels check every program.
+Array Comparable(const Array& x) {
+  return astype(ravel(x), ir::ComputeType(x.dtype()) == f32 ? f32 : f64);
+}
+
+}  // namespace
+
+std::vector<Slack> OutputSlack(const ir::Graph& graph, bool same_functions) {
+  std::vector<Slack> slacks;
+  for (const ir::Node& node : graph.nodes) {
+    Slack slack;
+    for (ir::NodeId operand : node.operands) {
+      slack.relative = std::max(slack.relative, slacks[operand].relative);
+      slack.jumps |= slacks[operand].jumps;
+    }
+    const bool moved = slack.relative > 0 || slack.jumps;
+    const bool approximate = ir::Info(node.op).elementwise &&
+                             (node.math == Math::fast || !same_functions);
+    if (ir::IsFloat(node.dtype)) {
+      if (moved || approximate || IsSum(node)) {
+        slack.relative = std::max(slack.relative, Tolerance(node.dtype));
+      }
+      slack.jumps |= moved && IsStep(node.op);
+    } else if (moved) {
+      // An index is right or wrong, but a count moves a little with each tie.
+      const bool from_floats = ir::IsFloat(graph[node.operands[0]].dtype);
+      if (from_floats) slack.relative = 0;
+      if (IsSum(node)) slack.relative = Tolerance(f32);
+      slack.jumps = true;
+    }
+    slacks.push_back(slack);
+  }
+  std::vector<Slack> outputs;
+  for (ir::NodeId id : graph.outputs) outputs.push_back(slacks[id]);
+  return outputs;
+}
+
+int64_t CountDisagreements(const Array& result, const Array& expected,
+                           Slack slack, double noise) {
+  if (result.size() == 0) return 0;
+  Array agrees;
+  if (slack.relative == 0 && !ir::IsFloat(result.dtype())) {
+    agrees = ravel(result) == ravel(expected);
+  } else {
+    const Array a = Comparable(result);
+    const Array b = Comparable(expected);
+    const double typical =
+        slack.relative > 0 ? item<double>(mean(Magnitude(b))) : 0;
+    const Array allowed =
+        Magnitude(b) * slack.relative + (typical * slack.relative + noise);
+    agrees = (a == b) | (isnan(a) & isnan(b)) | (abs(a - b) <= allowed);
+  }
+  const int64_t count = result.size() - item<int64_t>(sum(agrees));
+  const int64_t ties = slack.jumps && result.size() >= kFewestWithTie
+                           ? ir::CeilDiv(result.size(), kElementsPerTie)
+                           : 0;
+  return count <= ties ? 0 : count;
+}
+
+double LargestDifference(const Array& a, const Array& b) {
+  return item<double>(max(Magnitude(Comparable(a) - Comparable(b))));
+}
+
+}  // namespace tarry::cli

@@ -1,0 +1,226 @@
+#include "frontend/cli/measure.h"
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <limits>
+
+#include "absl/strings/str_cat.h"
+#include "frontend/access.h"
+#include "frontend/cli/agreement.h"
+#include "frontend/cli/commands.h"
+#include "frontend/plan_text.h"
+#include "runtime/evaluate.h"
+#include "runtime/measure.h"
+#include "tarry/eval.h"
+#include "tarry/operators.h"
+
+namespace tarry::cli {
+namespace {
+
+using frontend::Inputs;
+using frontend::Program;
+using frontend::Result;
+using runtime::PreparedEvaluation;
+
+struct Effort {
+  int batches;
+  // A batch has fewer than kBatchCalls calls if they would take longer.
+  double batch_seconds;
+};
+
+constexpr int kBatchCalls = 20;
+constexpr Effort kFullEffort = {.batches = 5, .batch_seconds = 0.2};
+// The unfused time is only a baseline, and often the larger by far.
+constexpr Effort kBriefEffort = {.batches = 3, .batch_seconds = 0.002};
+// Once batches have taken this many times their allowance, no more are begun.
+constexpr double kMaxOverrun = 25;
+
+// A result may differ by this many times what a few units in the last place of
+// the inputs do to it.
+constexpr double kNoiseMargin = 16;
+
+double TimeCalls(PreparedEvaluation& prepared, int calls) {
+  return runtime::TimeOnDevice(prepared.device(),
+                               [&] {
+                                 for (int i = 0; i < calls; ++i) prepared.Run();
+                               }) /
+         calls;
+}
+
+// The median time of one call. The evaluation has run before.
+double MedianSeconds(PreparedEvaluation& prepared, Effort effort) {
+  const double estimate = TimeCalls(prepared, 1);
+  const int calls = static_cast<int>(
+      std::clamp<double>(effort.batch_seconds / estimate, 1, kBatchCalls));
+  if (calls > 1) TimeCalls(prepared, calls);  // Lets clocks and caches settle.
+  std::vector<double> times;
+  double spent = 0;
+  do {
+    times.push_back(TimeCalls(prepared, calls));
+    spent += times.back() * calls;
+  } while (std::ssize(times) < effort.batches &&
+           spent < kMaxOverrun * effort.batch_seconds);
+  std::ranges::sort(times);
+  return times[(times.size() - 1) / 2];
+}
+
+std::vector<Array> ResultsOf(const PreparedEvaluation& prepared) {
+  std::vector<Array> arrays;
+  for (runtime::NodeRef& node : prepared.Results()) {
+    arrays.push_back(frontend::Wrap(std::move(node)));
+  }
+  wait(arrays);
+  return arrays;
+}
+
+// Linux grants more memory than it has, and kills the process that uses it.
+bool FitsInHostMemory(const codegen::Plan& plan) {
+  int64_t bytes = plan.arena_bytes;
+  for (const codegen::PlanBuffer& buffer : plan.buffers) {
+    if (buffer.kind == codegen::PlanBuffer::kResult) bytes += buffer.bytes;
+  }
+  std::ifstream meminfo("/proc/meminfo");
+  for (std::string word; meminfo >> word;) {
+    int64_t kibibytes = 0;
+    if (word == "MemAvailable:" && meminfo >> kibibytes) {
+      return bytes / 1024 < kibibytes / 4 * 3;
+    }
+  }
+  return true;
+}
+
+class Benchmark {
+ public:
+  Benchmark(const Program& program, const frontend::GivenInputs& given)
+      : program_(program), inputs_(given, Inputs::kData) {}
+
+  Measurement Run() {
+    program_.Build(inputs_);  // Makes the inputs.
+    wait(inputs_.arrays());
+    const double build_seconds = BuildWhole();
+    PreparedEvaluation fused(NodesOf(pending_), {.ignore_caches = true});
+    const codegen::Plan& plan = fused.plan();
+    measurement_.bytes_moved = plan.bytes_moved;
+    measurement_.minimum_bytes = plan.minimum_bytes;
+    measurement_.kernels = frontend::CountKernels(plan);
+    for (const codegen::Step& step : plan.steps) {
+      measurement_.library_calls +=
+          std::holds_alternative<codegen::Gemm>(step.action) ? 1 : 0;
+    }
+    measurement_.compile_seconds = fused.compile_seconds();
+    measurement_.first_result_seconds =
+        build_seconds + fused.compile_seconds() + TimeCalls(fused, 1);
+    measurement_.seconds = MedianSeconds(fused, kFullEffort);
+    // The last run is checked, so that state left between runs shows too.
+    Check(ResultsOf(fused));
+    return measurement_;
+  }
+
+ private:
+  bool OnCpu() const { return default_device().name() == "cpu"; }
+
+  // Builds the graph, and returns how long that took.
+  double BuildWhole() {
+    const int64_t evaluations = stats().evaluations;
+    const auto start = std::chrono::steady_clock::now();
+    pending_ = program_.Build(inputs_);
+    const std::chrono::duration<double> taken =
+        std::chrono::steady_clock::now() - start;
+    if (stats().evaluations != evaluations) {
+      throw ValueError(
+          "the program is too long to be one evaluation, so it cannot be "
+          "timed; "
+          "shorten its loops");
+    }
+    return taken.count();
+  }
+
+  // Nothing if that does not fit in memory.
+  std::optional<std::vector<Array>> RunUnfused() {
+    try {
+      PreparedEvaluation unfused(NodesOf(pending_),
+                                 {.compile = {.fuse = false}});
+      if (OnCpu() && !FitsInHostMemory(unfused.plan())) return std::nullopt;
+      unfused.Run();
+      measurement_.unfused_seconds = MedianSeconds(unfused, kBriefEffort);
+      return ResultsOf(unfused);
+    } catch (const OutOfMemoryError&) {
+      return std::nullopt;
+    }
+  }
+
+  // Runs the program in the thread's scope, with each input changed.
+  template <typename Change>
+  std::vector<Array> RunWith(Change change) const {
+    Inputs changed = inputs_;
+    for (auto& [name, array] : changed.arrays()) array = change(array);
+    eval(changed.arrays());
+    std::vector<Array> arrays;
+    for (Result& result : program_.Build(changed)) {
+      arrays.push_back(std::move(result.array));
+    }
+    eval(arrays);
+    return arrays;
+  }
+
+  std::vector<Array> RunAnotherWay() {
+    measurement_.checked_against = OnCpu() ? "strict math" : "the CPU";
+    const Scope scope{"cpu", Math::strict};
+    return RunWith([](const Array& x) { return x.to("cpu"); });
+  }
+
+  // How much rounding alone moves a result, which for a sum that cancels is far
+  // more than its magnitude suggests.
+  double Noise(size_t index, const Array& result) const {
+    double noise = 0;
+    for (const int units : {-3, 2, 5}) {
+      const std::vector<Array> nudged = RunWith([&](const Array& x) {
+        if (x.dtype() != f32 && x.dtype() != f64) return x;
+        return x * (1 + units * (x.dtype() == f32 ? 0x1p-23 : 0x1p-52));
+      });
+      noise = std::max(noise, LargestDifference(nudged[index], result));
+    }
+    return noise * kNoiseMargin;
+  }
+
+  void Check(const std::vector<Array>& results) {
+    measurement_.checked_against = "the unfused run";
+    std::optional<std::vector<Array>> expected = RunUnfused();
+    const std::vector<Slack> slacks = OutputSlack(
+        runtime::CaptureGraph(NodesOf(pending_)), expected.has_value());
+    if (!expected) expected = RunAnotherWay();
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Array wanted = (*expected)[i].to(results[i].device());
+      const auto count = [&](double noise) {
+        const Scope exact{Math::standard};
+        return CountDisagreements(results[i], wanted, slacks[i], noise);
+      };
+      int64_t wrong = count(0);
+      if (wrong > 0 && slacks[i].relative > 0 && !slacks[i].jumps) {
+        wrong = count(Noise(i, results[i]));
+      }
+      if (wrong > 0) {
+        throw InternalError(absl::StrCat(
+            "the result '", pending_[i].name, "' differs from that of ",
+            measurement_.checked_against, " in ", wrong, " of ",
+            results[i].size(), " elements, by up to ",
+            LargestDifference(results[i], wanted)));
+      }
+    }
+  }
+
+  const Program& program_;
+  Inputs inputs_;
+  std::vector<Result> pending_;
+  Measurement measurement_;
+};
+
+}  // namespace
+
+Measurement Measure(const Program& program,
+                    const frontend::GivenInputs& given) {
+  return Benchmark(program, given).Run();
+}
+
+}  // namespace tarry::cli

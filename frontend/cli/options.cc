@@ -1,0 +1,178 @@
+#include "frontend/cli/options.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+
+namespace tarry::cli {
+
+const std::string_view kHelp =
+    R"(Tarry compiles array programs into fused kernels, for NVIDIA GPUs and the CPU.
+
+usage:
+  tarry run     PROGRAM [NAME=INPUT]... [--device D] [--math MODE] [--out DIR]
+  tarry explain PROGRAM [NAME=INPUT]... [--target T] [--math MODE]
+                [--json] [--source] [--dot]
+  tarry bench   PROGRAM... [NAME=INPUT]... [--device D] [--math MODE] [--json]
+  tarry doctor
+  tarry cache info|clear
+
+commands:
+  run      compute the results, and print or save them
+  explain  show the kernels, their traffic and why fusion stopped; needs no GPU
+  bench    check and time each program, beside its unfused form
+  doctor   show the devices and libraries found, and what to do about the rest
+  cache    show or empty the folder of compiled kernels
+
+PROGRAM is a .ta file, or -e TEXT. INPUT is a .npy file, or a type such as
+f32[4096,4096], which is filled with seeded random data.
+
+options:
+  --device D   cpu, cuda or cuda:N; by default TARRY_DEVICE, else a GPU if usable
+  --math MODE  default, strict or fast
+  --out DIR    write DIR/NAME.npy for each result, and print nothing
+  --target T   sm_90, another sm_NN, or cpu; by default the default device's
+  --json       write JSON
+  --source     add the source of each kernel
+  --dot        write the graph for Graphviz
+
+example:
+  tarry run -e 'e = exp(x - max(x)); e / sum(e)' 'x=f32[5]'
+)";
+
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view options;  // Each between spaces.
+};
+
+constexpr Command kCommands[] = {
+    {"run", " -e --device --math --out "},
+    {"explain", " -e --target --math --json --source --dot "},
+    {"bench", " -e --device --math --json "},
+    {"doctor", ""},
+    {"cache", ""},
+};
+
+template <typename... Parts>
+[[noreturn]] void Refuse(const Parts&... parts) {
+  throw UsageError(absl::StrCat(parts...));
+}
+
+bool IsName(std::string_view text) {
+  return !text.empty() && !absl::ascii_isdigit(text[0]) &&
+         std::ranges::all_of(
+             text, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+}
+
+Math ParseMath(std::string_view text) {
+  if (text == "default" || text == "standard") return Math::standard;
+  if (text == "strict") return Math::strict;
+  if (text == "fast") return Math::fast;
+  Refuse("unknown math mode '", text, "'; there are default, strict and fast");
+}
+
+void SetOption(Options& options, std::string_view option, std::string value) {
+  if (option == "-e") {
+    options.programs.push_back({.text = std::move(value), .is_text = true});
+    return;
+  }
+  if (value.empty()) Refuse(option, " needs a value");
+  if (option == "--math") options.math = ParseMath(value);
+  if (option == "--device") options.device = value;
+  if (option == "--target") options.target = value;
+  if (option == "--out") options.out = value;
+}
+
+void AddPositional(Options& options, std::string_view argument) {
+  const std::string_view name = argument.substr(0, argument.find('='));
+  if (options.command == "cache" && options.cache_action.empty()) {
+    options.cache_action = argument;
+  } else if (options.command == "cache" || options.command == "doctor") {
+    Refuse("unexpected argument '", argument, "'");
+  } else if (name == argument || !IsName(name)) {
+    options.programs.push_back({.text = std::string(argument)});
+  } else if (name.size() + 1 == argument.size()) {
+    Refuse("'", argument, "' needs a .npy file or a type after the '='");
+  } else if (!options.inputs.emplace(name, argument.substr(name.size() + 1))
+                  .second) {
+    Refuse("the input '", name, "' is given twice");
+  }
+}
+
+void CheckComplete(const Options& options) {
+  if (options.command == "doctor") return;
+  if (options.command == "cache") {
+    if (options.cache_action != "info" && options.cache_action != "clear") {
+      Refuse("cache takes 'info' or 'clear'");
+    }
+  } else if (options.programs.empty()) {
+    Refuse(options.command, " needs a program: a .ta file, or -e TEXT");
+  } else if (options.programs.size() > 1 && options.command != "bench") {
+    Refuse(options.command, " takes one program, but '",
+           options.programs[1].text, "' is a second; an input is NAME=INPUT");
+  } else if (options.dot && (options.json || options.source)) {
+    Refuse("--dot cannot be combined with --json or --source");
+  }
+}
+
+}  // namespace
+
+std::string ProgramArgument::Name() const {
+  return is_text ? "-e" : std::filesystem::path(text).stem().string();
+}
+
+frontend::Program ProgramArgument::Read() const {
+  return frontend::Program(is_text ? frontend::Source("-e", text)
+                                   : frontend::Source::FromFile(text));
+}
+
+Options ParseOptions(const std::vector<std::string_view>& arguments) {
+  if (arguments.empty()) {
+    Refuse("needs a command: run, explain, bench, doctor or cache");
+  }
+  const auto is_help = [](std::string_view word) {
+    return word == "-h" || word == "--help";
+  };
+  if (arguments[0] == "help" || is_help(arguments[0])) return {"help"};
+  const Command* command =
+      std::ranges::find(kCommands, arguments[0], &Command::name);
+  if (command == std::end(kCommands)) {
+    Refuse("unknown command '", arguments[0],
+           "'; there are run, explain, bench, doctor and cache");
+  }
+  Options options = {.command = std::string(command->name)};
+  for (size_t i = 1; i < arguments.size(); ++i) {
+    const std::string_view argument = arguments[i];
+    const std::string_view option = argument.substr(0, argument.find('='));
+    if (is_help(argument)) return {"help"};
+    if (!argument.starts_with('-')) {
+      AddPositional(options, argument);
+    } else if (absl::StrContains(option, ' ') ||
+               !absl::StrContains(command->options,
+                                  absl::StrCat(" ", option, " "))) {
+      Refuse(command->name, " has no option '", option, "'");
+    } else if (option == "--json" || option == "--source" ||
+               option == "--dot") {
+      if (option != argument) Refuse(option, " takes no value");
+      options.json |= option == "--json";
+      options.source |= option == "--source";
+      options.dot |= option == "--dot";
+    } else if (option != argument) {
+      SetOption(options, option,
+                std::string(argument.substr(option.size() + 1)));
+    } else if (++i < arguments.size()) {
+      SetOption(options, option, std::string(arguments[i]));
+    } else {
+      Refuse(option, " needs a value");
+    }
+  }
+  CheckComplete(options);
+  return options;
+}
+
+}  // namespace tarry::cli

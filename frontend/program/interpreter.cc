@@ -1,0 +1,349 @@
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "frontend/program/names.h"
+#include "frontend/program/operators.h"
+#include "frontend/program/program.h"
+#include "ir/check.h"
+
+namespace tarry::frontend {
+namespace {
+
+bool IsSequence(const Expression& expression) {
+  return expression.kind == Expression::kTuple ||
+         expression.kind == Expression::kList;
+}
+
+class Interpreter {
+ public:
+  Interpreter(const Source& source, const Syntax& syntax, Inputs& inputs)
+      : source_(source), syntax_(syntax), inputs_(inputs) {}
+
+  std::vector<Result> Run() {
+    for (std::string_view name : syntax_.names) {
+      if (inputs_.IsGiven(name) && !syntax_.inputs.contains(name)) {
+        variables_[name] = inputs_.Get(name, std::nullopt, {});
+      }
+    }
+    try {
+      Execute(syntax_.statements);
+      return Results();
+    } catch (const ProgramError&) {
+      throw;
+    } catch (const DeviceError&) {
+      throw;
+    } catch (const Error& error) {
+      source_.Fail(at_, error.what());
+    }
+  }
+
+ private:
+  void Spend(int64_t steps) {
+    steps_ += steps;
+    if (steps_ > kMaxSteps) {
+      throw ValueError(absl::StrCat("a program may take at most ", kMaxSteps,
+                                    " steps with its loops unrolled"));
+    }
+  }
+
+  // Returns false after a `return`.
+  bool Execute(const std::vector<Statement>& block) {
+    for (const Statement& statement : block) {
+      if (statement.kind == Statement::kFor) {
+        if (!Loop(statement)) return false;
+        continue;
+      }
+      last_ = &statement;
+      last_value_ = None{};
+      if (statement.kind == Statement::kInput) {
+        Declare(statement);
+      } else if (statement.kind == Statement::kAssign) {
+        const Value value = Evaluate(statement.value);
+        for (const Expression& target : statement.targets)
+          Assign(target, value);
+      } else if (statement.kind == Statement::kUpdate) {
+        const Value old = Evaluate(statement.targets[0]);
+        const Value operand = Evaluate(statement.value);
+        at_ = statement.token;
+        Assign(statement.targets[0],
+               Charged(ApplyUpdate(statement.token, old, operand)));
+      } else {
+        last_value_ = Evaluate(statement.value);
+        if (statement.kind == Statement::kReturn) return false;
+      }
+    }
+    return true;
+  }
+
+  bool Loop(const Statement& loop) {
+    const auto turn = [&](const Value& item) {
+      Assign(loop.targets[0], item);
+      Spend(1);
+      return Execute(loop.body);
+    };
+    if (loop.value.kind != Expression::kCall || loop.value.token != "range") {
+      const Value items = Evaluate(loop.value);
+      const auto* sequence = std::get_if<Sequence>(&items);
+      if (sequence == nullptr) FailExpected("range(...) or a list", items);
+      return std::ranges::all_of(sequence->items(), turn);
+    }
+    const BoundArguments bound("range", "start, stop=None, step=1",
+                               EvaluateArguments(loop.value));
+    const bool from_zero = std::holds_alternative<None>(bound[1]);
+    const __int128 start = from_zero ? 0 : bound.Get(0, ToInteger);
+    const __int128 stop = bound.Get(from_zero ? 0 : 1, ToInteger);
+    const int64_t step = bound.Get(2, ToInteger);
+    if (step == 0) throw ValueError("range: the step is zero");
+    if ((stop - start) / step > kMaxSteps) Spend(kMaxSteps);
+    for (__int128 i = start; step > 0 ? i < stop : i > stop; i += step) {
+      if (!turn(Scalar(static_cast<int64_t>(i)))) return false;
+    }
+    return true;
+  }
+
+  void Declare(const Statement& input) {
+    const Expression& dtype_name = input.targets[0];
+    const std::optional<Value> dtype = FindConstant(dtype_name.token);
+    if (!dtype || !std::holds_alternative<DType>(*dtype)) {
+      source_.Fail(dtype_name.token,
+                   absl::StrCat("unknown dtype '", dtype_name.token,
+                                "'; there are bool, i8 to i64, u8 to u64, f16, "
+                                "bf16, f32 and f64"));
+    }
+    ArrayType type = {std::get<DType>(*dtype)};
+    for (const Expression& item : input.targets[1].items) {
+      for (int64_t size : ToIntegers(Evaluate(item)))
+        type.shape.push_back(size);
+    }
+    const Distribution distribution = input.value.kind == Expression::kCall
+                                          ? EvaluateDistribution(input.value)
+                                          : Distribution{};
+    at_ = input.token;
+    variables_[input.token] = inputs_.Get(input.token, type, distribution);
+  }
+
+  Distribution EvaluateDistribution(const Expression& call) {
+    Arguments arguments = EvaluateArguments(call);
+    const auto bind = [&](Distribution::Kind kind,
+                          std::string_view parameters) {
+      const BoundArguments bound(call.token, parameters, std::move(arguments));
+      return Distribution{kind, bound.Get(0, ToScalar), bound.Get(1, ToScalar)};
+    };
+    if (call.token == "normal") {
+      return bind(Distribution::kNormal, "loc=0, scale=1");
+    }
+    if (call.token == "uniform") {
+      return bind(Distribution::kUniform, "low=0, high=1");
+    }
+    if (call.token == "randint") {
+      return bind(Distribution::kIntegers, "low, high");
+    }
+    throw ValueError(
+        "an input's data is normal(), uniform(low, high) or randint(low, "
+        "high)");
+  }
+
+  void Assign(const Expression& target, const Value& value) {
+    at_ = target.token;
+    if (target.kind == Expression::kName) {
+      variables_[target.token] = value;
+    } else if (target.kind == Expression::kSubscript) {
+      const Value base = Evaluate(target.items[0]);
+      const Value index = Evaluate(target.items[1]);
+      at_ = target.token;
+      Assign(target.items[0], Charged(WithItem(base, index, value)));
+    } else {
+      const int64_t count = std::ssize(target.items);
+      const auto* sequence = std::get_if<Sequence>(&value);
+      const auto* array = std::get_if<Array>(&value);
+      if (sequence != nullptr ? std::ssize(sequence->items()) != count
+                              : array == nullptr || array->ndim() == 0 ||
+                                    array->shape(0) != count) {
+        FailExpected(absl::StrCat(count, " values to unpack"), value);
+      }
+      for (int64_t i = 0; i < count; ++i) {
+        Assign(target.items[i], Subscript(value, Scalar(i)));
+      }
+    }
+  }
+
+  // Whatever makes or takes a sequence may copy it, so its items count as
+  // steps.
+  Value Charged(Value value) {
+    if (const auto* sequence = std::get_if<Sequence>(&value)) {
+      Spend(sequence->total_items());
+    }
+    return value;
+  }
+
+  Arguments EvaluateArguments(const Expression& call) {
+    Arguments arguments;
+    for (const Expression& item : call.items) {
+      if (item.kind == Expression::kKeyword) {
+        arguments.keywords.emplace_back(item.token,
+                                        Charged(Evaluate(item.items[0])));
+      } else {
+        arguments.positional.push_back(Charged(Evaluate(item)));
+      }
+    }
+    at_ = call.token;
+    return arguments;
+  }
+
+  std::vector<Value> EvaluateItems(const Expression& expression) {
+    std::vector<Value> values;
+    for (const Expression& item : expression.items) {
+      values.push_back(Evaluate(item));
+    }
+    at_ = expression.token;
+    return values;
+  }
+
+  Value Lookup(std::string_view name) const {
+    const auto variable = variables_.find(name);
+    if (variable != variables_.end()) return variable->second;
+    if (auto constant = FindConstant(name)) return *std::move(constant);
+    std::vector<std::string_view> known;
+    for (std::string_view other : syntax_.names) {
+      if (variables_.contains(other)) known.push_back(other);
+    }
+    FailUnknownName(name, known);
+  }
+
+  Value EvaluateOperators(const Expression& run) {
+    Value left = Evaluate(run.items[0]);
+    Value result = left;
+    for (size_t i = 0; i < run.operators.size(); ++i) {
+      const std::string_view op = at_ = run.operators[i];
+      if (run.kind == Expression::kLogical) {
+        if (IsTrue(result) == (op == "or")) break;
+        result = Evaluate(run.items[i + 1]);
+        continue;
+      }
+      if (run.kind == Expression::kComparison && i > 0 && !IsTrue(result))
+        break;
+      Value right = Evaluate(run.items[i + 1]);
+      at_ = op;
+      result = Charged(ApplyBinary(op, left, right));
+      left = run.kind == Expression::kComparison ? std::move(right) : result;
+    }
+    return result;
+  }
+
+  Value EvaluateSlice(const Expression& slice) {
+    const std::vector<Value> parts = EvaluateItems(slice);
+    const auto part = [&](size_t i) -> std::optional<Int> {
+      if (std::holds_alternative<None>(parts[i])) return none;
+      return ToInteger(parts[i]);
+    };
+    return Slice{part(0), part(1), part(2)};
+  }
+
+  Value Evaluate(const Expression& expression) {
+    at_ = expression.token;
+    Spend(1);
+    switch (expression.kind) {
+      case Expression::kLiteral:
+        return expression.literal;
+      case Expression::kName:
+        return Lookup(expression.token);
+      case Expression::kTuple:
+        return Sequence(Sequence::kTuple, EvaluateItems(expression));
+      case Expression::kList:
+        return Sequence(Sequence::kList, EvaluateItems(expression));
+      case Expression::kUnary:
+        return ApplyUnary(expression.token, EvaluateItems(expression)[0]);
+      case Expression::kBinary:
+      case Expression::kComparison:
+      case Expression::kLogical:
+        return EvaluateOperators(expression);
+      case Expression::kConditional:
+        return Evaluate(
+            expression.items[IsTrue(Evaluate(expression.items[1])) ? 0 : 2]);
+      case Expression::kAttribute:
+        return Attribute(EvaluateItems(expression)[0], expression.token);
+      case Expression::kSubscript: {
+        const std::vector<Value> parts = EvaluateItems(expression);
+        Value item = Subscript(parts[0], Charged(parts[1]));
+        return std::holds_alternative<Slice>(parts[1]) ? Charged(item) : item;
+      }
+      case Expression::kSlice:
+        return EvaluateSlice(expression);
+      case Expression::kCall:
+        return CallFunction(expression.token, EvaluateArguments(expression));
+      case Expression::kMethod:
+        return CallMethod(expression.token, EvaluateArguments(expression));
+      case Expression::kKeyword:
+        break;
+    }
+    TARRY_UNREACHABLE();
+  }
+
+  // Appends the arrays of `value`, which is what `written` gave, if not null.
+  void AddResults(const Value& value, const Expression* written,
+                  std::vector<Result>& results) {
+    if (written != nullptr) at_ = written->token;
+    if (const auto* sequence = std::get_if<Sequence>(&value)) {
+      const bool spelled_out = written != nullptr && IsSequence(*written);
+      for (size_t i = 0; i < sequence->items().size(); ++i) {
+        AddResults(sequence->items()[i],
+                   spelled_out ? &written->items[i] : nullptr, results);
+      }
+      return;
+    }
+    const bool named = written != nullptr && written->kind == Expression::kName;
+    results.push_back({named ? std::string(written->token)
+                             : absl::StrCat("out", results.size()),
+                       AsArray(value)});
+  }
+
+  // The value of an assignment is that of the variables that it changed.
+  void AddAssigned(const Expression& target, std::vector<Result>& results) {
+    if (target.kind == Expression::kName) {
+      AddResults(Lookup(target.token), &target, results);
+    } else if (target.kind == Expression::kSubscript) {
+      AddAssigned(target.items[0], results);
+    } else {
+      for (const Expression& item : target.items) AddAssigned(item, results);
+    }
+  }
+
+  std::vector<Result> Results() {
+    std::vector<Result> results;
+    if (last_ == nullptr) throw ValueError("the program has no result");
+    if (last_->kind == Statement::kInput) {
+      AddAssigned({.kind = Expression::kName, .token = last_->token}, results);
+    } else if (!last_->targets.empty()) {
+      AddAssigned(last_->targets[0], results);
+    } else {
+      AddResults(last_value_, &last_->value, results);
+    }
+    if (results.empty()) throw ValueError("the program has no result");
+    return results;
+  }
+
+  const Source& source_;
+  const Syntax& syntax_;
+  Inputs& inputs_;
+  absl::flat_hash_map<std::string_view, Value> variables_;
+  // The token being worked on, for errors.
+  std::string_view at_ = source_.text();
+  int64_t steps_ = 0;
+  // The latest statement, and its value if it is not an assignment.
+  const Statement* last_ = nullptr;
+  Value last_value_;
+};
+
+}  // namespace
+
+Program::Program(Source source)
+    : source_(std::make_unique<const Source>(std::move(source))),
+      syntax_(Parse(*source_)) {}
+
+std::vector<Result> Program::Build(Inputs& inputs) const {
+  return Interpreter(*source_, syntax_, inputs).Run();
+}
+
+}  // namespace tarry::frontend

@@ -1,0 +1,129 @@
+// Makes a registry entry of a C++ function, converting its arguments by type.
+
+#ifndef TARRY_FRONTEND_REGISTRY_ENTRY_H_
+#define TARRY_FRONTEND_REGISTRY_ENTRY_H_
+
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "frontend/registry/registry.h"
+#include "tarry/manipulation.h"
+#include "tarry/reduction.h"
+
+namespace tarry::frontend {
+
+// Each overload of Read gives what is passed for a parameter of type T.
+template <typename T>
+struct As {};
+
+inline Value Read(As<Value>, const Value& value) { return value; }
+inline Array Read(As<Array>, const Value& value) { return AsArray(value); }
+inline Int Read(As<Int>, const Value& value) { return ToInteger(value); }
+inline Scalar Read(As<Scalar>, const Value& value) { return ToScalar(value); }
+inline Shape Read(As<Shape>, const Value& value) { return ToIntegers(value); }
+
+inline HeldOperand Read(As<Operand>, const Value& value) {
+  return HeldOperand(value);
+}
+
+inline Correction Read(As<Correction>, const Value& value) {
+  return correction(ToScalar(value).as_double());
+}
+
+inline DType Read(As<DType>, const Value& value) {
+  const auto* dtype = std::get_if<DType>(&value);
+  if (dtype == nullptr) FailExpected("a dtype such as f32", value);
+  return *dtype;
+}
+
+inline Axes Read(As<Axes>, const Value& value) {
+  if (std::holds_alternative<None>(value)) return all_axes;
+  return ToIntegers(value);
+}
+
+inline std::vector<Array> Read(As<std::vector<Array>>, const Value& value) {
+  const auto* sequence = std::get_if<Sequence>(&value);
+  if (sequence == nullptr) FailExpected("a list of arrays", value);
+  std::vector<Array> arrays;
+  for (const Value& item : sequence->items()) arrays.push_back(AsArray(item));
+  return arrays;
+}
+
+inline PadWidth Read(As<PadWidth>, const Value& value) {
+  const auto pair = [](const Value& widths) {
+    const std::vector<int64_t> sides = ToIntegers(widths);
+    if (sides.empty() || sides.size() > 2) {
+      FailExpected("a width or a pair of widths", widths);
+    }
+    return PadWidth::Pair(sides.front(), sides.back());
+  };
+  const auto* sequence = std::get_if<Sequence>(&value);
+  if (sequence == nullptr || sequence->items().empty() ||
+      !std::holds_alternative<Sequence>(sequence->items()[0])) {
+    return std::vector{pair(value)};
+  }
+  std::vector<PadWidth::Pair> pairs;
+  for (const Value& item : sequence->items()) pairs.push_back(pair(item));
+  return pairs;
+}
+
+template <typename Tag>
+Flag<Tag> Read(As<Flag<Tag>>, const Value& value) {
+  const auto* scalar = std::get_if<Scalar>(&value);
+  if (scalar == nullptr || scalar->held_as() == f64) {
+    FailExpected("True or False", value);
+  }
+  return Flag<Tag>(scalar->bits() != 0);
+}
+
+template <typename T>
+auto Read(As<std::optional<T>>, const Value& value) {
+  std::optional<decltype(Read(As<T>(), value))> result;
+  if (!std::holds_alternative<None>(value)) result = Read(As<T>(), value);
+  return result;
+}
+
+template <typename T>
+auto ReadAs(const Value& value) {
+  return Read(As<std::decay_t<T>>(), value);
+}
+
+// `Entry<const Array&, DType>::Of("astype", astype, "x, dtype")`. The types
+// choose among overloads.
+template <typename... Parameters>
+class Entry {
+ public:
+  using Target = Array (*)(Parameters...);
+
+  static Function Of(std::string_view name, Target target,
+                     std::string_view parameters,
+                     double (*of_number)(double) = nullptr) {
+    return {name, parameters, reinterpret_cast<void (*)()>(target), Invoke,
+            of_number};
+  }
+
+ private:
+  static Array Invoke(void (*target)(), const BoundArguments& arguments) {
+    return [&]<size_t... kPositions>(std::index_sequence<kPositions...>) {
+      // Braces evaluate in order, so the first wrong argument is the one named.
+      const std::tuple<decltype(ReadAs<Parameters>(arguments[0]))...> values{
+          arguments.Get(kPositions, ReadAs<Parameters>)...};
+      return std::apply(reinterpret_cast<Target>(target), values);
+    }(std::index_sequence_for<Parameters...>());
+  }
+};
+
+// For a function that has no overloads.
+template <typename... Parameters>
+Function Plain(std::string_view name, Array (*target)(Parameters...),
+               std::string_view parameters) {
+  return Entry<Parameters...>::Of(name, target, parameters);
+}
+
+}  // namespace tarry::frontend
+
+#endif  // TARRY_FRONTEND_REGISTRY_ENTRY_H_

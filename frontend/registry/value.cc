@@ -1,0 +1,151 @@
+#include "frontend/registry/value.h"
+
+#include <algorithm>
+
+#include "frontend/ops/check.h"
+#include "frontend/ops/promotion.h"
+#include "tarry/creation.h"
+#include "tarry/manipulation.h"
+
+namespace tarry::frontend {
+namespace {
+
+// Appends the leaves of a nest of sequences that should have this shape.
+void Flatten(const Value& value, ir::ShapeSpan shape,
+             std::vector<const Value*>& leaves) {
+  const auto* sequence = std::get_if<Sequence>(&value);
+  if (shape.empty()
+          ? sequence != nullptr
+          : sequence == nullptr || std::ssize(sequence->items()) != shape[0]) {
+    throw ShapeError("the nested lists are ragged: their lengths differ");
+  }
+  if (sequence == nullptr) {
+    leaves.push_back(&value);
+    return;
+  }
+  for (const Value& item : sequence->items()) {
+    Flatten(item, shape.subspan(1), leaves);
+  }
+}
+
+Array FromNest(const Value& nest, std::optional<DType> dtype) {
+  Shape shape;
+  for (const auto* level = std::get_if<Sequence>(&nest); level != nullptr;) {
+    const std::vector<Value>& items = level->items();
+    shape.push_back(items.size());
+    level = items.empty() ? nullptr : std::get_if<Sequence>(&items[0]);
+  }
+  std::vector<const Value*> leaves;
+  Flatten(nest, shape, leaves);
+  std::vector<Operand> operands;
+  bool has_array = false;
+  for (const Value* leaf : leaves) {
+    const auto* array = std::get_if<Array>(leaf);
+    has_array |= array != nullptr;
+    operands.push_back(array != nullptr ? Operand(*array) : ToScalar(*leaf));
+  }
+  if (!dtype) dtype = leaves.empty() ? f32 : Promote("asarray", operands);
+  if (has_array) {
+    std::vector<Array> parts;
+    for (const Operand& x : operands) parts.push_back(asarray(x, dtype));
+    for (int64_t size : ShapeOf(parts[0])) shape.push_back(size);
+    return reshape(stack(parts), shape);
+  }
+  std::vector<char> bytes(leaves.size() * itemsize(*dtype));
+  for (size_t i = 0; i < operands.size(); ++i) {
+    ToLiteral("asarray", operands[i].scalar(), *dtype)
+        .Write(&bytes[i * itemsize(*dtype)], *dtype);
+  }
+  return from_host(bytes.data(), shape, *dtype);
+}
+
+}  // namespace
+
+Sequence::Sequence(Kind kind, std::vector<Value> items)
+    : total_items_(std::ssize(items)), kind_(kind) {
+  for (const Value& item : items) {
+    if (const auto* inner = std::get_if<Sequence>(&item)) {
+      depth_ = std::max(depth_, inner->depth_ + 1);
+      total_items_ += inner->total_items_;
+    }
+  }
+  if (depth_ > kMaxSequenceDepth || total_items_ > kMaxSequenceItems) {
+    throw ValueError(absl::StrCat("a tuple or list may have at most ",
+                                  kMaxSequenceItems, " items, nested ",
+                                  kMaxSequenceDepth, " deep"));
+  }
+  items_ = std::make_shared<const std::vector<Value>>(std::move(items));
+}
+
+std::string Describe(const Value& value) {
+  if (const auto* scalar = std::get_if<Scalar>(&value)) {
+    if (scalar->held_as() == bool_) return scalar->bits() ? "True" : "False";
+    return absl::StrCat(
+        scalar->held_as() == f64 ? "the float " : "the integer ",
+        ScalarText(*scalar));
+  }
+  if (const auto* dtype = std::get_if<DType>(&value)) {
+    return absl::StrCat("the dtype ", name(*dtype));
+  }
+  if (const auto* array = std::get_if<Array>(&value)) {
+    return absl::StrCat("an array ", TypeText(*array));
+  }
+  if (const auto* sequence = std::get_if<Sequence>(&value)) {
+    return absl::StrCat(
+        sequence->kind() == Sequence::kList ? "a list of " : "a tuple of ",
+        sequence->items().size());
+  }
+  if (std::holds_alternative<Slice>(value)) return "a slice";
+  return std::holds_alternative<None>(value) ? "None" : "'...'";
+}
+
+void FailExpected(std::string_view expected, const Value& got) {
+  throw DTypeError(
+      absl::StrCat("expected ", expected, ", but got ", Describe(got)));
+}
+
+int64_t ToInteger(const Value& value) {
+  const auto* scalar = std::get_if<Scalar>(&value);
+  if (scalar == nullptr || !ir::IsInteger(scalar->held_as())) {
+    FailExpected("an integer", value);
+  }
+  return scalar->held_as() == u64 ? INT64_MAX
+                                  : static_cast<int64_t>(scalar->bits());
+}
+
+Scalar ToScalar(const Value& value) {
+  const auto* scalar = std::get_if<Scalar>(&value);
+  if (scalar == nullptr) FailExpected("a number", value);
+  return *scalar;
+}
+
+std::vector<int64_t> ToIntegers(const Value& value) {
+  const auto* sequence = std::get_if<Sequence>(&value);
+  if (sequence == nullptr) return {ToInteger(value)};
+  std::vector<int64_t> integers;
+  for (const Value& item : sequence->items()) {
+    integers.push_back(ToInteger(item));
+  }
+  return integers;
+}
+
+Array AsArray(const Value& value, std::optional<DType> dtype) {
+  if (const auto* array = std::get_if<Array>(&value)) {
+    return dtype ? asarray(*array, dtype) : *array;
+  }
+  if (const auto* scalar = std::get_if<Scalar>(&value)) {
+    return asarray(*scalar, dtype);
+  }
+  if (!std::holds_alternative<Sequence>(value)) FailExpected("an array", value);
+  return FromNest(value, dtype);
+}
+
+HeldOperand::HeldOperand(const Value& value) {
+  if (const auto* scalar = std::get_if<Scalar>(&value)) {
+    scalar_ = *scalar;
+  } else {
+    array_ = AsArray(value);
+  }
+}
+
+}  // namespace tarry::frontend

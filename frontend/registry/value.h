@@ -1,0 +1,76 @@
+// Arguments whose type is known only at run time.
+
+#ifndef TARRY_FRONTEND_REGISTRY_VALUE_H_
+#define TARRY_FRONTEND_REGISTRY_VALUE_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tarry/array.h"
+
+namespace tarry::frontend {
+
+struct None {};
+class Sequence;
+
+using Value =
+    std::variant<None, Scalar, DType, Array, Slice, Ellipsis, Sequence>;
+
+// Limits on a nest of sequences, which keep walking and dropping one cheap.
+inline constexpr int kMaxSequenceDepth = 40;
+inline constexpr int64_t kMaxSequenceItems = 1'000'000;
+
+// An immutable tuple or list.
+class Sequence {
+ public:
+  enum Kind : uint8_t { kTuple, kList };
+
+  // Throws ValueError past the limits above.
+  Sequence(Kind kind, std::vector<Value> items);
+
+  Kind kind() const { return kind_; }
+  const std::vector<Value>& items() const { return *items_; }
+  // The items at every level.
+  int64_t total_items() const { return total_items_; }
+
+ private:
+  std::shared_ptr<const std::vector<Value>> items_;
+  int64_t total_items_ = 0;
+  int depth_ = 1;
+  Kind kind_;
+};
+
+// For messages: "the float 0.5", "an array f32[3]", "a tuple".
+std::string Describe(const Value& value);
+
+// These throw DTypeError for a value of another kind: "expected an integer, but
+// got a tuple".
+[[noreturn]] void FailExpected(std::string_view expected, const Value& got);
+int64_t ToInteger(const Value& value);
+Scalar ToScalar(const Value& value);
+// One integer, or a sequence of them.
+std::vector<int64_t> ToIntegers(const Value& value);
+
+// An array, a number, or nested sequences of them with a rectangular shape.
+// Numbers alone give bool, i64 or f32 by default.
+Array AsArray(const Value& value, std::optional<DType> dtype = std::nullopt);
+
+// Keeps alive what an Operand points to.
+class HeldOperand {
+ public:
+  explicit HeldOperand(const Value& value);
+
+  operator Operand() const { return scalar_ ? Operand(*scalar_) : array_; }
+
+ private:
+  std::optional<Scalar> scalar_;
+  Array array_;
+};
+
+}  // namespace tarry::frontend
+
+#endif  // TARRY_FRONTEND_REGISTRY_VALUE_H_
