@@ -11,8 +11,8 @@
 namespace tarry::ir::reference {
 
 // Computes a kReshape, kView, kPad, kConcat or kGather. These only copy
-// elements, which are `width` bytes each, whatever they mean. A gather's indices
-// are i64.
+// elements, which are `width` bytes each, whatever they mean. A gather's
+// indices are i64.
 Outcome Move(const Graph& graph, const Node& node,
              absl::Span<const std::byte* const> operands, int64_t width,
              std::byte* result);

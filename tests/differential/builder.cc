@@ -133,7 +133,8 @@ Term Broadcast(const Term& x, const Shape& shape) {
   return Derive(Op::kView, {x}, shape, map.ToAttrs());
 }
 
-Term Slice(const Term& x, int axis, int64_t start, int64_t count, int64_t step) {
+Term Slice(const Term& x, int axis, int64_t start, int64_t count,
+           int64_t step) {
   ir::ViewMap map = IdentityMap(x);
   map.axes[axis].step = step;
   map.starts[axis] = start;
@@ -189,7 +190,8 @@ Term Reduce(Combiner combiner, const Term& x, int64_t axes) {
 }
 
 Term Scan(Combiner combiner, const Term& x, int axis) {
-  return Derive(Op::kScan, {x}, x.shape, {static_cast<int64_t>(combiner), axis});
+  return Derive(Op::kScan, {x}, x.shape,
+                {static_cast<int64_t>(combiner), axis});
 }
 
 Term Matmul(const Term& a, const Term& b) {

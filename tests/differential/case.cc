@@ -15,9 +15,9 @@ Literal SpecialElement(Random& random, DType dtype) {
   if (ir::IsFloat(dtype)) {
     // The extremes of each float type, and edges of rounding and of casts.
     constexpr double kMagnitudes[] = {
-        0,     0,     INFINITY, INFINITY, NAN,      NAN,    1,      0.5,
-        2.5,   128,   255.5,    2049,     65504,    65520,  0x1p31, 0x1p63,
-        0x1p64, 6e-8, 1e-40,    3.3e38,   5e-324,   1.7e308, 88.5,  1e10};
+        0,      0,    INFINITY, INFINITY, NAN,    NAN,     1,      0.5,
+        2.5,    128,  255.5,    2049,     65504,  65520,   0x1p31, 0x1p63,
+        0x1p64, 6e-8, 1e-40,    3.3e38,   5e-324, 1.7e308, 88.5,   1e10};
     const double magnitude = random.Pick(kMagnitudes);
     return Literal::FromDouble(random.Chance(0.5) ? magnitude : -magnitude,
                                dtype);
@@ -42,8 +42,8 @@ Literal ElementAt(Random& random, const Filling& filling, const ir::Node& input,
       if (dtype == bool_) return {(random.Below(size) < 2) ^ filling.seed % 2};
       return RandomElement(random, Filling::kOrdinary, dtype);
     case Filling::kLargeMean:
-      return Literal::FromDouble((ir::IsHalf(dtype) ? 30 : 3000) + random.Bell(),
-                                 dtype);
+      return Literal::FromDouble(
+          (ir::IsHalf(dtype) ? 30 : 3000) + random.Bell(), dtype);
     case Filling::kMasked: {
       const int64_t run = int64_t{1} << filling.seed % 12;
       if (Random(filling.seed + position / run).Chance(0.5)) {
@@ -60,8 +60,8 @@ Literal ElementAt(Random& random, const Filling& filling, const ir::Node& input,
     case Filling::kBadIndex:
       if (random.Below(size) < 2) {
         return Literal::FromInt(
-            random.Pick<int64_t>({extent, -extent - 1, int64_t{1} << 32,
-                                  INT64_MIN, INT64_MAX}),
+            random.Pick<int64_t>(
+                {extent, -extent - 1, int64_t{1} << 32, INT64_MIN, INT64_MAX}),
             dtype);
       }
       [[fallthrough]];
@@ -152,7 +152,8 @@ std::string CaseText(const Case& test) {
     absl::StrAppend(&text, "  ", ir::NodeText(test.graph, id));
     if (node.op == ir::Op::kInput) {
       const ir::InputInfo& input = test.graph.inputs[node.attrs[0]];
-      absl::StrAppend(&text, "  # ", kFillings[test.fillings[node.attrs[0]].kind],
+      absl::StrAppend(&text, "  # ",
+                      kFillings[test.fillings[node.attrs[0]].kind],
                       ", aligned to ", input.alignment,
                       input.donatable ? ", donatable" : "");
     } else if (node.op == ir::Op::kScalar) {

@@ -59,10 +59,10 @@ class Sum {
     if (falls_ && rises_) return {.nan = Range::kAlways};
     const bool exact = slack_ == 0 && magnitude_ * precision.unit < quantum_;
     const auto roundings = static_cast<double>(std::min(count_, depth_) + 1);
-    const double error =
-        exact ? 0
-              : slack_ + std::expm1(roundings * precision.unit) *
-                             (magnitude_ + slack_);
+    const double error = exact
+                             ? 0
+                             : slack_ + std::expm1(roundings * precision.unit) *
+                                            (magnitude_ + slack_);
     const auto low = static_cast<double>(low_ - error);
     const auto high = static_cast<double>(high_ + error);
     // Kernels may or may not start from 0.0, which decides a zero's sign.
@@ -104,8 +104,8 @@ class Product {
     const double high = x.high.as_double();
     largest_ *= std::max(1.0, x.magnitude());
     if (x.magnitude() > 0) {
-      smallest_ *= low * high <= 0 ? 0
-                                   : std::min({1.0, std::abs(low), std::abs(high)});
+      smallest_ *=
+          low * high <= 0 ? 0 : std::min({1.0, std::abs(low), std::abs(high)});
     }
     in_range_ = largest_ < precision.greatest / 2 &&
                 smallest_ > 2 * precision.least_normal;
@@ -190,7 +190,8 @@ class Position {
   }
   bool Beats(Literal a, Literal b) const {
     if (greatest_) std::swap(a, b);
-    return ir::reference::ApplyScalar(Op::kLess, dtype_, bool_, {a, b}).bits != 0;
+    return ir::reference::ApplyScalar(Op::kLess, dtype_, bool_, {a, b}).bits !=
+           0;
   }
 
   bool greatest_;
@@ -256,8 +257,8 @@ std::vector<Range> MatmulRanges(const ir::Node& node, int64_t depth,
     for (int64_t k = 0; k < depth; ++k) {
       const Range& x = a[i / n * depth + k];
       const Range& y = b[(i / n / m * depth + k) * n + i % n];
-      Range term =
-          ApplyToRanges(Op::kMultiply, Math::standard, compute, compute, {x, y});
+      Range term = ApplyToRanges(Op::kMultiply, Math::standard, compute,
+                                 compute, {x, y});
       term.slack = ProductSlack(x, y, term, compute);
       if (tf32) term.slack += kTf32ProductError * term.magnitude();
       sum.Add(term);

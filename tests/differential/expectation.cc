@@ -23,8 +23,8 @@ using Ranges = std::vector<Range>;
 constexpr double kSharpWidth = 1.0 / 16;
 
 Literal ElementOf(const void* data, int64_t i, DType dtype) {
-  return Literal::Read(static_cast<const std::byte*>(data) + i * itemsize(dtype),
-                       dtype);
+  return Literal::Read(
+      static_cast<const std::byte*>(data) + i * itemsize(dtype), dtype);
 }
 
 template <typename T>
@@ -94,7 +94,8 @@ Ranges MovedRanges(const ir::Graph& graph, const Node& node,
     return result;
   }
 
-  // A second gather, from a table of ones, reads zero where an index is in doubt.
+  // A second gather, from a table of ones, reads zero where an index is in
+  // doubt.
   std::vector<std::vector<int64_t>> indices(operands.size());
   std::vector<std::vector<int64_t>> probes(operands.size());
   const std::vector<char> ones(ranges[node.operands[0]].size(), 1);
@@ -181,11 +182,12 @@ Results RunReference(const Case& test, const Inputs& inputs) {
   Results results;
   std::vector<void*> outputs;
   for (NodeId id : test.graph.outputs) {
-    outputs.push_back(results.outputs.emplace_back(test.graph[id].bytes()).data());
+    outputs.push_back(
+        results.outputs.emplace_back(test.graph[id].bytes()).data());
   }
-  results.index_error =
-      ir::reference::Evaluate(test.graph, inputs.pointers(), test.scalars, outputs)
-          .index_error;
+  results.index_error = ir::reference::Evaluate(test.graph, inputs.pointers(),
+                                                test.scalars, outputs)
+                            .index_error;
   return results;
 }
 
@@ -203,8 +205,9 @@ Expectation::Expectation(const Case& test, const Inputs& inputs)
   for (NodeId id = 0; id < graph_.size(); ++id) {
     const Node& node = graph_[id];
     const auto& operands = node.operands;
-    waits[id] = node.op == Op::kReduce ||
-                std::ranges::any_of(operands, [&](NodeId o) { return waits[o]; });
+    waits[id] =
+        node.op == Op::kReduce ||
+        std::ranges::any_of(operands, [&](NodeId o) { return waits[o]; });
     if (operands.empty()) {
       ranges_[id] = LeafRanges(test, inputs, node);
     } else if (ir::Info(node.op).elementwise) {
@@ -220,9 +223,9 @@ Expectation::Expectation(const Case& test, const Inputs& inputs)
     } else {
       ranges_[id] = MovedRanges(graph_, node, ranges_);
     }
-    repeatable_[id] =
-        std::ranges::all_of(operands, [&](NodeId o) { return repeatable_[o]; }) &&
-        IsRepeatable(node, ranges_, ranges_[id]);
+    repeatable_[id] = std::ranges::all_of(
+                          operands, [&](NodeId o) { return repeatable_[o]; }) &&
+                      IsRepeatable(node, ranges_, ranges_[id]);
     for (NodeId operand : operands) {
       if (--uses[operand] == 0) ranges_[operand] = Ranges();
     }
@@ -244,7 +247,8 @@ std::string Expectation::Mismatch(const Results& results) const {
       const Literal value =
           ElementOf(results.outputs[k].data(), i, dtype == bool_ ? u8 : dtype);
       if (ranges_[id][i].Allows(value, dtype)) return "";
-      const Literal reference = ElementOf(reference_.outputs[k].data(), i, dtype);
+      const Literal reference =
+          ElementOf(reference_.outputs[k].data(), i, dtype);
       return absl::StrCat("is ", ElementText(value, dtype), ", not ",
                           ranges_[id][i].Text(dtype), "; the reference gives ",
                           ElementText(reference, dtype));

@@ -1,9 +1,10 @@
 // What a back end may give for a case.
 //
 // The graph is run on ranges in place of values. An operation that the contract
-// makes exact maps one value to one value, and any other widens the range by its
-// stated error, so there is no blanket tolerance: most elements must match to the
-// bit, and an ill-conditioned one is allowed just what its conditioning explains.
+// makes exact maps one value to one value, and any other widens the range by
+// its stated error, so there is no blanket tolerance: most elements must match
+// to the bit, and an ill-conditioned one is allowed just what its conditioning
+// explains.
 
 #ifndef TARRY_TESTS_DIFFERENTIAL_EXPECTATION_H_
 #define TARRY_TESTS_DIFFERENTIAL_EXPECTATION_H_
@@ -32,7 +33,8 @@ class Expectation {
 
   // These describe the first difference, or return nothing.
   std::string Mismatch(const Results& results) const;
-  // For two plans on one back end, wherever the contract promises the same bits.
+  // For two plans on one back end, wherever the contract promises the same
+  // bits.
   std::string Disagreement(const Results& fused, const Results& unfused) const;
 
   // The share of each output that is pinned to a narrow range of numbers,

@@ -38,8 +38,8 @@ TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
     const Case test = Generate(FamilyOf(seed), seed, 500);
     ASSERT_NO_THROW(ir::Verify(test.graph)) << seed << "\n" << CaseText(test);
     const Expectation expected(test, Inputs(test));
-    EXPECT_EQ(expected.Mismatch(expected.reference()), "")
-        << seed << "\n" << CaseText(test);
+    EXPECT_EQ(expected.Mismatch(expected.reference()), "") << seed << "\n"
+                                                           << CaseText(test);
     sharpness += expected.Sharpness() / kSeeds;
     for (const ir::Node& node : test.graph.nodes) {
       ops.insert(node.op);
@@ -91,8 +91,8 @@ TEST(Expectation, NoticesOneMissingFromALongSumOfWholeNumbers) {
 TEST(Expectation, AllowsASumToBeReordered) {
   Builder b;
   const Term x = b.Input(f32, {1000});
-  EXPECT_TRUE(PassesFor(Sum(Slice(x, 0, 0, 300)) + Sum(Slice(x, 0, 300, 700)),
-                        Sum(x)));
+  EXPECT_TRUE(
+      PassesFor(Sum(Slice(x, 0, 0, 300)) + Sum(Slice(x, 0, 300, 700)), Sum(x)));
   EXPECT_FALSE(PassesFor(Sum(Slice(x, 0, 1, 999)), Sum(x)));
 }
 

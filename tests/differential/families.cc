@@ -23,7 +23,9 @@ int Rank(Generator& g, int low, int high) {
   return static_cast<int>(g.Between(low, high));
 }
 
-Term Sum(const Term& x, int64_t axes) { return Reduce(Combiner::kSum, x, axes); }
+Term Sum(const Term& x, int64_t axes) {
+  return Reduce(Combiner::kSum, x, axes);
+}
 
 Term Mean(Generator& g, const Term& x, int64_t axes) {
   const Term sum = Sum(x, axes);
@@ -49,7 +51,8 @@ Terms Grow(Generator& g, Terms outputs, int64_t steps,
            Term (*step)(Generator&, const Term&)) {
   for (; steps > 0; --steps) {
     if (g.Chance(0.1)) {
-      g.math = g.Pick({Math::standard, Math::standard, Math::strict, Math::fast});
+      g.math =
+          g.Pick({Math::standard, Math::standard, Math::strict, Math::fast});
     }
     if (g.Chance(0.12)) outputs.push_back(g.Pick(g.terms()));
     Term& x = outputs[g.Chance(0.8) ? outputs.size() - 1
@@ -200,7 +203,8 @@ Terms Transpose(Generator& g) {
   Shape shape = g.RandomShape(rank, g.Volume());
   if (g.Chance(0.25)) {
     shape = g.RandomShape(rank - 1, g.Volume() / 3 + 1);
-    shape.insert(g.Chance(0.5) ? shape.end() : shape.end() - 1, g.Between(2, 5));
+    shape.insert(g.Chance(0.5) ? shape.end() : shape.end() - 1,
+                 g.Between(2, 5));
   }
   Shape order = g.RandomOrder(rank);
   if (order.back() == rank - 1) std::swap(order.back(), order.front());
@@ -284,8 +288,8 @@ Terms Pairs(Generator& g) {
   const Term a = Widen(g, g.Data(dtype, {forces ? side : pairs / m, depth}));
   const Term b = forces ? a : Cast(g.Data(dtype, {m, depth}), a.dtype);
   const Term d = Expand(a, 1) - Expand(b, 0);
-  const Term distance =
-      Sum(g.Pick({d * d, d * d, Apply(Op::kAbs, {d}), Expand(a, 1) * b}), 0b100);
+  const Term distance = Sum(
+      g.Pick({d * d, d * d, Apply(Op::kAbs, {d}), Expand(a, 1) * b}), 0b100);
   if (forces) {
     const Term inverse =
         Apply(Op::kRsqrt, {Sum(d * d, 0b100) + g.Number(0.25, a.dtype)});

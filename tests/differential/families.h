@@ -1,5 +1,6 @@
-// Kinds of program. Purely random graphs seldom reach the specialised schedules,
-// so most families have a fixed outline, with random shapes, axes and types.
+// Kinds of program. Purely random graphs seldom reach the specialised
+// schedules, so most families have a fixed outline, with random shapes, axes
+// and types.
 
 #ifndef TARRY_TESTS_DIFFERENTIAL_FAMILIES_H_
 #define TARRY_TESTS_DIFFERENTIAL_FAMILIES_H_

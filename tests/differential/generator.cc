@@ -26,9 +26,8 @@ int64_t Generator::Size(int64_t low, int64_t high) {
   const auto size =
       static_cast<int64_t>(static_cast<double>(low) * std::pow(ratio, Unit()));
   const auto power = static_cast<int64_t>(std::bit_floor<uint64_t>(size));
-  const int64_t shaped =
-      Pick({size, size | 1, size / 4 * 4, size / 8 * 8, size / 32 * 32, power,
-            power + Pick({-1, 1})});
+  const int64_t shaped = Pick({size, size | 1, size / 4 * 4, size / 8 * 8,
+                               size / 32 * 32, power, power + Pick({-1, 1})});
   return shaped >= low && shaped <= high ? shaped : std::min(size, high);
 }
 
@@ -117,10 +116,10 @@ Term Generator::AnyNumber(DType dtype) {
     return Number(Pick({0.0, -0.0, 1.0, -1.0, 2.0, 3.0, 0.5, -0.5, -2.0, 8.0}),
                   dtype);
   }
-  return Number(RandomElement(*this,
-                              Chance(0.2) ? Filling::kSpecial : usual_filling_,
-                              dtype),
-                dtype);
+  return Number(
+      RandomElement(*this, Chance(0.2) ? Filling::kSpecial : usual_filling_,
+                    dtype),
+      dtype);
 }
 
 }  // namespace tarry::differential

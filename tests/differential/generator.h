@@ -11,8 +11,8 @@ namespace tarry::differential {
 
 // A builder that draws sizes, types and leaves at random.
 //
-// C++ leaves open the order in which operands are evaluated, so a seed names the
-// same case only in binaries from the same compiler.
+// C++ leaves open the order in which operands are evaluated, so a seed names
+// the same case only in binaries from the same compiler.
 class Generator : public Builder, public Random {
  public:
   // The largest arrays have about `budget` elements.
@@ -21,8 +21,8 @@ class Generator : public Builder, public Random {
   int64_t budget() const { return budget_; }
   // An element count for a case's main array, mostly near the budget.
   int64_t Volume();
-  // In [low, high] on a logarithmic scale, and often at or next to a multiple of
-  // a vector, a warp or a tile.
+  // In [low, high] on a logarithmic scale, and often at or next to a multiple
+  // of a vector, a warp or a tile.
   int64_t Size(int64_t low, int64_t high);
   // With at most `volume` elements, and at least one.
   Shape RandomShape(int rank, int64_t volume);

@@ -120,7 +120,8 @@ Term RandomConcat(Generator& g, const Term& x, int axis) {
 
 Term RandomGather(Generator& g, const Term& x) {
   const int indexed = g.Chance(0.6) ? 1 : AnyAxis(g, x) + 1;
-  const int64_t slice = ir::ElementCount(ir::ShapeSpan(x.shape).subspan(indexed));
+  const int64_t slice =
+      ir::ElementCount(ir::ShapeSpan(x.shape).subspan(indexed));
   const Shape shape = g.RandomShape(static_cast<int>(g.Below(3)),
                                     std::max<int64_t>(1, g.Volume() / slice));
   std::vector<Term> indices;
@@ -134,9 +135,9 @@ Term RandomGather(Generator& g, const Term& x) {
       continue;
     }
     const bool fits = indexed == 1 && other.size() * slice <= g.budget();
-    indices.push_back(Apply(Op::kRemainder,
-                            {fits ? Cast(other, i64) : g.Iota(own),
-                             g.Number(static_cast<double>(extent), i64)}));
+    indices.push_back(
+        Apply(Op::kRemainder, {fits ? Cast(other, i64) : g.Iota(own),
+                               g.Number(static_cast<double>(extent), i64)}));
   }
   return Gather(x, indices);
 }
@@ -179,8 +180,8 @@ Term RandomReduction(Generator& g, const Term& x) {
 
 Term RandomElementwise(Generator& g, const Term& x) {
   if (g.Chance(0.12)) return Cast(x, g.AnyType());
-  ir::OpInfo info = ir::Info(
-      g.Pick({Op::kAdd, Op::kSubtract, Op::kMultiply, Op::kMaximum, Op::kWhere}));
+  ir::OpInfo info = ir::Info(g.Pick(
+      {Op::kAdd, Op::kSubtract, Op::kMultiply, Op::kMaximum, Op::kWhere}));
   if (g.Chance(0.6)) info = g.Pick(ir::AllOps());
   while (!info.elementwise || info.op == Op::kCast ||
          !ir::Accepts(info.takes, x.dtype)) {
@@ -221,7 +222,8 @@ Term RandomMovement(Generator& g, const Term& x) {
     }
     case 7:
       if (x.shape[axis] == 0) return x;
-      return Windows(x, axis, g.Size(1, std::min(x.shape[axis], 3 * Room(g, x))),
+      return Windows(x, axis,
+                     g.Size(1, std::min(x.shape[axis], 3 * Room(g, x))),
                      g.Between(1, 3));
     case 8:
     case 9:

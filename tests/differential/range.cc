@@ -20,8 +20,8 @@ using ir::reference::ScalarOperands;
 
 // The contract's bound on a function, plus the reference's own rounding.
 constexpr double kFunctionUlps = 4.5;
-// Approximate functions under Math::fast. The contract gives no figure, so these
-// are the bounds that NVIDIA documents for its instructions, doubled.
+// Approximate functions under Math::fast. The contract gives no figure, so
+// these are the bounds that NVIDIA documents for its instructions, doubled.
 constexpr double kFastRelativeError = 0x1p-20;
 constexpr double kFastTanhError = 0x1p-10;
 constexpr double kFastLogError = 0x1p-20;
@@ -43,7 +43,9 @@ bool IsFunction(Op op) {
 }
 
 // Functions are exact at these operands when they give zero or infinity.
-bool IsLandmark(double x) { return x == 0 || std::abs(x) == 1 || std::isinf(x); }
+bool IsLandmark(double x) {
+  return x == 0 || std::abs(x) == 1 || std::isinf(x);
+}
 
 // All within `ulps` of `value`, and `extra` more. An infinity stands for
 // anything beyond the greatest finite value.
@@ -82,7 +84,8 @@ Range Approximately(Op op, double value, double a, double b, DType dtype) {
 Range AtPoint(Op op, Math math, DType taken, DType given,
               const ScalarOperands& x) {
   if (op == Op::kCast || !ir::IsFloat(given)) {
-    return Range::Exactly(ir::reference::ApplyScalar(op, taken, given, x), given);
+    return Range::Exactly(ir::reference::ApplyScalar(op, taken, given, x),
+                          given);
   }
   const DType compute = ir::ComputeType(given);
   const double a = x[0].as_double();
@@ -91,8 +94,8 @@ Range AtPoint(Op op, Math math, DType taken, DType given,
       ir::reference::ApplyScalar(op, compute, compute, x).as_double();
   const bool fast = math == Math::fast;
   if (fast && compute == f32 &&
-      (op == Op::kExp || op == Op::kLog || op == Op::kTanh || op == Op::kDivide ||
-       op == Op::kSqrt || op == Op::kRsqrt)) {
+      (op == Op::kExp || op == Op::kLog || op == Op::kTanh ||
+       op == Op::kDivide || op == Op::kSqrt || op == Op::kRsqrt)) {
     return Approximately(op, value, a, b, given);
   }
   if (std::isnan(value)) return {.nan = Range::kAlways};
@@ -102,9 +105,9 @@ Range AtPoint(Op op, Math math, DType taken, DType given,
   if (op == Op::kCopySign && std::isnan(b)) {
     return Range::Between(-std::abs(a), std::abs(a), given);
   }
-  const bool special = (value == 0 || std::isinf(value)) &&
-                       (IsLandmark(a) ||
-                        (ir::Info(op).operands > 1 && IsLandmark(b)));
+  const bool special =
+      (value == 0 || std::isinf(value)) &&
+      (IsLandmark(a) || (ir::Info(op).operands > 1 && IsLandmark(b)));
   if (IsFunction(op) && !special) return Around(value, kFunctionUlps, 0, given);
   // A product that is contracted is not rounded.
   if (fast && op == Op::kMultiply && !special &&
@@ -221,7 +224,8 @@ Range Hull(const Range& a, const Range& b, DType dtype) {
 Range ApplyToRanges(Op op, Math math, DType taken, DType given,
                     const RangeOperands& x) {
   if (op == Op::kWhere) {
-    Range chosen = x[0].exact() ? x[2 - x[0].low.bits] : Hull(x[1], x[2], given);
+    Range chosen =
+        x[0].exact() ? x[2 - x[0].low.bits] : Hull(x[1], x[2], given);
     chosen.slack = 0;
     return chosen;
   }
@@ -254,9 +258,9 @@ double ProductSlack(const Range& a, const Range& b, const Range& product,
   if (std::isinf(size)) {
     return std::isinf(a.magnitude()) || std::isinf(b.magnitude()) ? 0 : size;
   }
-  const bool rounded =
-      !a.exact() || !b.exact() ||
-      std::fma(a.low.as_double(), b.low.as_double(), -product.low.as_double()) != 0;
+  const bool rounded = !a.exact() || !b.exact() ||
+                       std::fma(a.low.as_double(), b.low.as_double(),
+                                -product.low.as_double()) != 0;
   const Precision precision(dtype);
   double slack = rounded ? precision.unit * size + precision.tiny : 0;
   if (a.slack > 0) slack += a.slack * (b.magnitude() + b.slack);

@@ -30,7 +30,9 @@ struct Range {
   static Range Between(double low, double high, DType dtype);
 
   // Any NaN counts as the same value.
-  bool exact() const { return nan == kAlways || (nan == kNever && low == high); }
+  bool exact() const {
+    return nan == kAlways || (nan == kNever && low == high);
+  }
   // The greatest absolute value of a float.
   double magnitude() const;
   bool Allows(ir::Literal value, DType dtype) const;

@@ -111,7 +111,8 @@ class Sweeper {
     };
     std::vector<uint64_t> seeds;
     for (uint64_t seed = 0;
-         seed < kSearchedSeeds && std::ranges::any_of(features_, wanted); ++seed) {
+         seed < kSearchedSeeds && std::ranges::any_of(features_, wanted);
+         ++seed) {
       const std::set<std::string> found = Features(seed);
       if (std::ranges::none_of(found, wanted)) continue;
       for (const std::string& feature : found) ++reached[feature];
@@ -242,12 +243,14 @@ std::string Check(const Backend& backend, const codegen::Target& target,
     const Inputs inputs(test);
     const Expectation expected(test, inputs);
     const Results fused = backend.run(test, inputs, plan, seed);
-    if (auto text = expected.Mismatch(fused); !text.empty()) return stage + text;
+    if (auto text = expected.Mismatch(fused); !text.empty())
+      return stage + text;
     if (!also_unfused) return "";
 
     stage = "unfused: ";
     const Results unfused = backend.run(
-        test, inputs, codegen::Compile(test.graph, target, {.fuse = false}), seed);
+        test, inputs, codegen::Compile(test.graph, target, {.fuse = false}),
+        seed);
     if (auto text = expected.Mismatch(unfused); !text.empty()) {
       return stage + text;
     }

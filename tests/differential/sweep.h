@@ -27,12 +27,15 @@ struct Settings {
   bool standard = true;
 };
 
-// Checks one case, fused and perhaps unfused. Returns what is wrong, or nothing.
+// Checks one case, fused and perhaps unfused. Returns what is wrong, or
+// nothing.
 std::string Check(const Backend& backend, const codegen::Target& target,
                   const Case& test, uint64_t seed, bool also_unfused);
 
-// Checks the seeds of `settings`. To the default seeds it adds others, picked by
-// planning alone, so that each of `features` is reached `times` times, and fails if there are none. A feature is a schedule's name, or a word in a step's detail.
+// Checks the seeds of `settings`. To the default seeds it adds others, picked
+// by planning alone, so that each of `features` is reached `times` times, and
+// fails if there are none. A feature is a schedule's name, or a word in a
+// step's detail.
 void Sweep(const Backend& backend, const Settings& settings,
            const std::vector<std::string>& features = {}, int times = 1);
 

@@ -85,8 +85,9 @@ class Image {
     const Extent arena = Allocate(plan_.arena_bytes, job_.garbage);
     for (const PlanBuffer& buffer : plan_.buffers) {
       if (buffer.kind == PlanBuffer::kTemporary) {
-        Require(buffer.offset >= 0 && buffer.offset + buffer.bytes <= arena.bytes,
-                "a temporary lies outside the arena");
+        Require(
+            buffer.offset >= 0 && buffer.offset + buffer.bytes <= arena.bytes,
+            "a temporary lies outside the arena");
         buffers_.push_back({arena.start + buffer.offset, buffer.bytes});
       } else if (buffer.kind == PlanBuffer::kResult) {
         buffers_.push_back(Allocate(buffer.bytes, job_.garbage));
@@ -109,8 +110,9 @@ class Image {
       case Argument::kBuffer:
         return address(buffers_.at(argument.index), argument.value);
       case Argument::kScalar:
-        return {.word = scalars_.at(argument.index).ArgumentWord(
-                    graph_[graph_.scalars[argument.index]].dtype)};
+        return {.word = scalars_.at(argument.index)
+                            .ArgumentWord(
+                                graph_[graph_.scalars[argument.index]].dtype)};
       case Argument::kImmediate:
         return {.word = static_cast<uint64_t>(argument.value)};
       case Argument::kCounters:
@@ -136,18 +138,18 @@ class Image {
       arguments.push_back(Translate(argument));
     }
     const auto& [library, symbol] = kernels_.at(launch.source);
-    return {.kind = JobStep::kLaunch,
-            .launch = {
-                .library = Append(library.c_str(), library.size() + 1),
-                .symbol = Append(symbol.c_str(), symbol.size() + 1),
-                .arguments = Append(arguments.data(),
-                                    arguments.size() * sizeof(JobArgument)),
-                .argument_count = std::ssize(arguments),
-                .blocks = launch.blocks,
-                .threads = launch.threads,
-                .cluster = launch.cluster,
-                .waits_for_earlier_blocks = absl::StrContains(
-                    plan_.sources[launch.source].text, "__nanosleep")}};
+    return {
+        .kind = JobStep::kLaunch,
+        .launch = {.library = Append(library.c_str(), library.size() + 1),
+                   .symbol = Append(symbol.c_str(), symbol.size() + 1),
+                   .arguments = Append(arguments.data(),
+                                       arguments.size() * sizeof(JobArgument)),
+                   .argument_count = std::ssize(arguments),
+                   .blocks = launch.blocks,
+                   .threads = launch.threads,
+                   .cluster = launch.cluster,
+                   .waits_for_earlier_blocks = absl::StrContains(
+                       plan_.sources[launch.source].text, "__nanosleep")}};
   }
 
   JobStep Translate(const codegen::Clear& clear) const {

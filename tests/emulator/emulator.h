@@ -1,5 +1,5 @@
-// Runs a CUDA plan with no GPU: the same kernel text is compiled for the host and
-// run under AddressSanitizer, with a fiber for each thread. It finds wrong
+// Runs a CUDA plan with no GPU: the same kernel text is compiled for the host
+// and run under AddressSanitizer, with a fiber for each thread. It finds wrong
 // indices and missing barriers. It says nothing about speed, the memory model,
 // inline PTX or the GPU's math library.
 
@@ -36,8 +36,8 @@ const std::string& WhyUnavailable();
 
 // Runs `plan`, which was compiled from `graph`. Each input is put at an address
 // with no more than its stated alignment. `seed` picks the order in which
-// threads and blocks run, and the garbage in fresh memory. Throws Fault. Threads
-// may call it at once.
+// threads and blocks run, and the garbage in fresh memory. Throws Fault.
+// Threads may call it at once.
 Results Run(const ir::Graph& graph, const codegen::Plan& plan,
             absl::Span<const void* const> inputs,
             absl::Span<const ir::Literal> scalars, uint64_t seed);

@@ -39,13 +39,12 @@ std::vector<unsigned> Output(const Kernel& kernel, uint64_t seed = 0) {
   ir::Graph graph;
   graph.Add({.dtype = u32, .shape = {kSize}});
   graph.inputs[0].alignment = kernel.alignment;
-  const codegen::Launch launch = {
-      .arguments = {{Argument::kBuffer, 0},
-                    {Argument::kBuffer, 1},
-                    {Argument::kCounters}},
-      .blocks = kernel.blocks,
-      .threads = kernel.threads,
-      .cluster = kernel.cluster};
+  const codegen::Launch launch = {.arguments = {{Argument::kBuffer, 0},
+                                                {Argument::kBuffer, 1},
+                                                {Argument::kCounters}},
+                                  .blocks = kernel.blocks,
+                                  .threads = kernel.threads,
+                                  .cluster = kernel.cluster};
   const codegen::Plan plan = {
       .buffers = {{PlanBuffer::kInput, 4 * kSize},
                   {PlanBuffer::kResult, 4 * kSize}},
@@ -179,8 +178,9 @@ TEST_F(EmulatorTest, MultipliesTransposedMatrices) {
       .results = {1},
       .steps = {{gemm}}};
   const float a[] = {1, 2, 3, 4};
-  EXPECT_THAT(Elements<float>(emulator::Run(graph, plan, {a}, {}, 0).outputs[0]),
-              ElementsAre(5, 11, 11, 25));
+  EXPECT_THAT(
+      Elements<float>(emulator::Run(graph, plan, {a}, {}, 0).outputs[0]),
+      ElementsAre(5, 11, 11, 25));
 }
 
 }  // namespace

@@ -66,7 +66,8 @@ Toolchain& Toolchain::Get() {
 }
 
 Toolchain::Toolchain()
-    : folder_(std::filesystem::temp_directory_path() / "tarry-emulator-XXXXXX") {
+    : folder_(std::filesystem::temp_directory_path() /
+              "tarry-emulator-XXXXXX") {
   if (mkdtemp(folder_.data()) == nullptr) throw Fault("cannot make " + folder_);
 #ifdef __x86_64__
   const std::string sources = folder_ + "/tests/emulator/runner/";
@@ -80,14 +81,13 @@ Toolchain::Toolchain()
   // The runner needs the sanitizers' libraries, but not their checks.
   const std::string object = folder_ + "/runner.o";
   const std::string runner = folder_ + "/runner";
-  why_unavailable_ = Execute({kCompiler, "-std=c++17", "-O1", "-I", folder_,
-                              "-ffp-contract=off", "-c", "-include",
-                              sources + "grid.cc", sources + "main.cc", "-o",
-                              object});
+  why_unavailable_ = Execute(
+      {kCompiler, "-std=c++17", "-O1", "-I", folder_, "-ffp-contract=off", "-c",
+       "-include", sources + "grid.cc", sources + "main.cc", "-o", object});
   if (!why_unavailable_.empty()) return;
   why_unavailable_ =
-      Execute({kCompiler, kSanitizers, "-rdynamic", "-Wl,--no-as-needed", object,
-               "-ldl", "-lm", "-o", runner});
+      Execute({kCompiler, kSanitizers, "-rdynamic", "-Wl,--no-as-needed",
+               object, "-ldl", "-lm", "-o", runner});
   if (why_unavailable_.empty()) why_unavailable_ = Execute({runner});
 #else
   why_unavailable_ = "the emulator's fibers need x86-64";
@@ -120,13 +120,29 @@ std::vector<CompiledKernel> Toolchain::Compile(
   const std::string path = library + ".cc";
   WriteFile(path, "#include \"tests/emulator/runner/prelude.h\"\n" + unit);
   // Calls to the sanitizer compile much more quickly than inline checks.
-  const std::string failure = Execute(
-      {kCompiler, "-std=c++20", "-O0", "-w", "-pipe", "-fPIC", "-shared",
-       "-nostdlib", "-Wl,-Bsymbolic", "-fno-exceptions", "-fno-strict-aliasing", "-ffp-contract=off",
-       "-ftrivial-auto-var-init=pattern", kSanitizers,
-       "-fno-sanitize-recover=all", "-fno-sanitize-address-use-after-scope",
-       "--param=asan-instrumentation-with-call-threshold=0", "-I", folder_, path,
-       "-o", library});
+  const std::string failure =
+      Execute({kCompiler,
+               "-std=c++20",
+               "-O0",
+               "-w",
+               "-pipe",
+               "-fPIC",
+               "-shared",
+               "-nostdlib",
+               "-Wl,-Bsymbolic",
+               "-fno-exceptions",
+               "-fno-strict-aliasing",
+               "-ffp-contract=off",
+               "-ftrivial-auto-var-init=pattern",
+               kSanitizers,
+               "-fno-sanitize-recover=all",
+               "-fno-sanitize-address-use-after-scope",
+               "--param=asan-instrumentation-with-call-threshold=0",
+               "-I",
+               folder_,
+               path,
+               "-o",
+               library});
   std::filesystem::remove(path);
   if (!failure.empty()) throw Fault("a kernel does not compile: " + failure);
   lock.lock();

@@ -32,8 +32,9 @@ std::string GraphJson(const ir::Graph& graph) {
   for (const ir::Node& node : graph.nodes) {
     nodes.push_back(absl::StrFormat(
         R"({"op":"%s","dtype":"%s","shape":[%s],"attrs":[%s],"operands":[%s]})",
-        ir::Info(node.op).name, name(node.dtype), absl::StrJoin(node.shape, ","),
-        absl::StrJoin(node.attrs, ","), absl::StrJoin(node.operands, ",")));
+        ir::Info(node.op).name, name(node.dtype),
+        absl::StrJoin(node.shape, ","), absl::StrJoin(node.attrs, ","),
+        absl::StrJoin(node.operands, ",")));
   }
   return absl::StrFormat(R"({"nodes":[%s],"outputs":[%s]})",
                          absl::StrJoin(nodes, ","),
@@ -62,7 +63,8 @@ bool RunPython(std::vector<std::string> arguments) {
   argv.push_back(nullptr);
   pid_t child = 0;
   int status = -1;
-  return posix_spawnp(&child, argv[0], nullptr, nullptr, argv.data(), environ) == 0 &&
+  return posix_spawnp(&child, argv[0], nullptr, nullptr, argv.data(),
+                      environ) == 0 &&
          waitpid(child, &status, 0) == child && status == 0;
 }
 
@@ -77,9 +79,9 @@ void ExpectAgreement(const std::vector<Case>& cases) {
   }
   inputs.close();
   std::ofstream(folder + "/graphs") << "[" << absl::StrJoin(graphs, ",") << "]";
-  const bool ran = RunPython({"-c", std::string(kNumpyBackendText),
-                              folder + "/graphs", folder + "/inputs",
-                              folder + "/outputs"});
+  const bool ran =
+      RunPython({"-c", std::string(kNumpyBackendText), folder + "/graphs",
+                 folder + "/inputs", folder + "/outputs"});
   std::ifstream outputs(folder + "/outputs", std::ios::binary);
   std::filesystem::remove_all(folder);
   ASSERT_TRUE(ran);
@@ -129,9 +131,9 @@ TEST(Reference, AgreesWithNumpyOnEveryElementwisePrimitiveAndDtype) {
 TEST(Reference, AgreesWithNumpyOnEveryCombinerAndDtype) {
   std::vector<Case> cases;
   for (DType dtype : ir::kAllDTypes) {
-    for (Combiner combiner : {Combiner::kSum, Combiner::kProd, Combiner::kMax,
-                              Combiner::kMin, Combiner::kArgMax,
-                              Combiner::kArgMin}) {
+    for (Combiner combiner :
+         {Combiner::kSum, Combiner::kProd, Combiner::kMax, Combiner::kMin,
+          Combiner::kArgMax, Combiner::kArgMin}) {
       if (dtype == bool_ && combiner <= Combiner::kProd) continue;
       Builder b;
       const Term x = b.Input(dtype, {2, 200, 3}, {Filling::kSpecial});

@@ -66,7 +66,8 @@ struct Block {
   int unfinished = 0;
   Barrier barrier;
   std::vector<Warp> warps;
-  std::vector<char*> shared;  // One for each SharedArray, until the block exits.
+  std::vector<char*>
+      shared;  // One for each SharedArray, until the block exits.
 };
 
 struct SharedArray {

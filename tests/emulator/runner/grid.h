@@ -17,10 +17,10 @@ namespace tarry::emulator {
 
 // Runs every thread of a launch as a fiber, one cluster at a time.
 //
-// The order is as unfair as the hardware may be: a lane, then its warp, then its
-// block, each run until they must wait, before any other gets a turn, and the
-// turns are drawn afresh from the job's seed. So a missing barrier gives a wrong
-// result.
+// The order is as unfair as the hardware may be: a lane, then its warp, then
+// its block, each run until they must wait, before any other gets a turn, and
+// the turns are drawn afresh from the job's seed. So a missing barrier gives a
+// wrong result.
 void RunGrid(const Job& job, const JobLaunch& launch,
              const EmulatedKernel& kernel, const void* words);
 

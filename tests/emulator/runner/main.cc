@@ -76,7 +76,8 @@ void RunLaunch(const Job& job, const JobLaunch& launch) {
   for (int64_t i = 0; i < launch.argument_count; ++i) {
     const auto& [is_address, word, buffer] =
         At<JobArgument>(launch.arguments)[i];
-    words.push_back(is_address ? reinterpret_cast<uint64_t>(file) + word : word);
+    words.push_back(is_address ? reinterpret_cast<uint64_t>(file) + word
+                               : word);
     __asan_unpoison_memory_region(file + buffer.start, buffer.bytes);
   }
   if (kernel->argument_bytes != words.size() * sizeof(uint64_t)) {

@@ -13,9 +13,9 @@
 #define __launch_bounds__(...)
 #define __grid_constant__
 
-#define TA_SHARED(Type, name, count)                  \
-  static char name##_declaration;                     \
-  auto& name = *static_cast<Type(*)[count]>(          \
+#define TA_SHARED(Type, name, count)         \
+  static char name##_declaration;            \
+  auto& name = *static_cast<Type(*)[count]>( \
       emulated_shared(&name##_declaration, sizeof(Type[count])))
 
 // Only one fiber runs at a time, so memory is always in order.
