@@ -7,9 +7,11 @@ namespace tarry::ir {
 
 }  // namespace tarry::ir
 
-// Guards Tarry's own invariants by throwing InternalError. Never for user input.
+// Guards Tarry's own invariants by throwing InternalError. Never for user
+// input.
 #define TARRY_CHECK(condition) \
-  ((condition) ? void() : ::tarry::ir::FailCheck(#condition, __FILE__, __LINE__))
+  ((condition) ? void()        \
+               : ::tarry::ir::FailCheck(#condition, __FILE__, __LINE__))
 
 #define TARRY_UNREACHABLE() \
   ::tarry::ir::FailCheck("unreachable code", __FILE__, __LINE__)

@@ -95,7 +95,8 @@ Literal Literal::FromDouble(double value, DType dtype) {
   if (dtype == f64) return OfDouble(value);
   if (dtype == bool_) return {value != 0 ? 1U : 0U};
   if (std::isnan(value)) return {};
-  if (value <= static_cast<double>(Lowest(dtype).as_int())) return Lowest(dtype);
+  if (value <= static_cast<double>(Lowest(dtype).as_int()))
+    return Lowest(dtype);
   if (value >= static_cast<double>(Highest(dtype).bits)) return Highest(dtype);
   if (value < 0) return {static_cast<uint64_t>(static_cast<int64_t>(value))};
   return {static_cast<uint64_t>(value)};
@@ -135,7 +136,8 @@ Literal Literal::Lowest(DType dtype) {
 Literal Literal::Highest(DType dtype) {
   if (IsFloat(dtype)) return OfDouble(kInfinity);
   if (dtype == bool_) return {1};
-  return {~uint64_t{0} >> (64 - 8 * itemsize(dtype) + (IsSigned(dtype) ? 1 : 0))};
+  return {~uint64_t{0} >>
+          (64 - 8 * itemsize(dtype) + (IsSigned(dtype) ? 1 : 0))};
 }
 
 }  // namespace ir

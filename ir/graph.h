@@ -27,14 +27,16 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 // kPad      (x, rank-0 fill), {elements before x on each axis}.
 // kConcat   {axis}.
 // kGather   (x, i0 .. ik-1): x[i0, .., ik-1] in NumPy. The indices are i64 and
-//           broadcast together to S, giving S + x.shape[k:]. Negative ones count
-//           from the end. One out of range reads zero and raises the
+//           broadcast together to S, giving S + x.shape[k:]. Negative ones
+//           count from the end. One out of range reads zero and raises the
 //           evaluation's index error. An indexed axis is never empty.
 // kReduce   {Combiner, bit mask of axes}. Reduced axes stay, with size 1. The
 //           dtype is the operand's, or i64 for an index, which is the row-major
 //           position among the reduced axes. f16 and bf16 accumulate in f32.
-//           Only kSum and kProd may reduce an empty axis; they do not take bool.
-// kScan     {Combiner, axis}. Inclusive; kSum, kProd, kMax or kMin; types as for
+//           Only kSum and kProd may reduce an empty axis; they do not take
+//           bool.
+// kScan     {Combiner, axis}. Inclusive; kSum, kProd, kMax or kMin; types as
+// for
 //           kReduce.
 // kMatmul   [batch..., m, k] and [batch..., k, n], with equal batch shapes and
 //           one float dtype.
@@ -55,6 +57,9 @@ struct Operation {
   bool combines(int axis) const {
     return op == Op::kScan ? attrs[1] == axis : (attrs[1] >> axis & 1) != 0;
   }
+
+  // Whether it only rearranges one operand, and so costs no instruction.
+  bool is_view() const { return op == Op::kView || op == Op::kReshape; }
 
   bool operator==(const Operation&) const = default;
 };

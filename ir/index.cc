@@ -42,6 +42,7 @@ Index IndexPool::Intern(Sum sum) {
     made.range.min += std::min(at_min, at_max);
     made.range.max += std::max(at_min, at_max);
     made.vars |= atom.vars;
+    made.complexity += 1 + complexity(atom.of);
     if (atom.kind != Atom::kVar) made.nonlinear |= atom.vars;
     if (atom.kind == Atom::kData) reads(atom.id);
     for (int32_t value : DataValues(atom.of)) reads(value);
@@ -182,6 +183,14 @@ Index IndexPool::Confine(Index a, int64_t extent) {
 
 Index IndexPool::Data(int32_t value, int64_t extent, VarSet vars) {
   return Intern({Atom::kData, value, {}, extent, {0, extent - 1}, vars});
+}
+
+Indices IndexPool::NewCoordinates(ShapeSpan shape) {
+  Indices coordinates;
+  for (int64_t size : shape) {
+    coordinates.push_back(size == 1 ? Index{} : Var(NewVar(size)));
+  }
+  return coordinates;
 }
 
 Index IndexPool::Flatten(absl::Span<const Index> coordinates, ShapeSpan shape) {

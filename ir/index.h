@@ -96,6 +96,9 @@ class IndexPool {
   // `vars` are the variables on which the kernel value depends.
   Index Data(int32_t value, int64_t extent, VarSet vars);
 
+  // The coordinates of a new variable for each axis longer than 1.
+  Indices NewCoordinates(ShapeSpan shape);
+
   // Between a row-major position, which must be in range, and its coordinates.
   Index Flatten(absl::Span<const Index> coordinates, ShapeSpan shape);
   Indices Unflatten(Index position, ShapeSpan shape);
@@ -105,6 +108,8 @@ class IndexPool {
   const Atom& atom(int32_t id) const { return atoms_[id]; }
   Range range(Index index) const { return entry(index).range; }
   VarSet vars(Index index) const { return entry(index).vars; }
+  // How many atoms its text has, counting nested ones each time they appear.
+  int64_t complexity(Index index) const { return entry(index).complexity; }
   bool IsConstant(Index index) const { return (*this)[index].terms.empty(); }
 
   // The weight of `var` itself, not counting its uses inside other atoms.
@@ -125,6 +130,7 @@ class IndexPool {
     Range range = {};
     VarSet vars = 0;
     VarSet nonlinear = 0;
+    int64_t complexity = 0;
     absl::InlinedVector<int32_t, 2> data = {};
   };
 

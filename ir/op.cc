@@ -35,9 +35,14 @@ bool Accepts(Takes takes, DType dtype) {
 }
 
 std::string_view CombinerName(Combiner combiner) {
-  constexpr std::string_view kNames[] = {
-      "sum",    "prod",   "max", "min", "argmax", "argmin", "squared_deviation",
-      "shifted_exp"};
+  constexpr std::string_view kNames[] = {"sum",
+                                         "prod",
+                                         "max",
+                                         "min",
+                                         "argmax",
+                                         "argmin",
+                                         "squared_deviation",
+                                         "shifted_exp"};
   return kNames[static_cast<int>(combiner)];
 }
 

@@ -1,0 +1,61 @@
+// Which element of an operand an element of a node reads. Elements are named by
+// row-major position, which must be in range.
+
+#ifndef TARRY_IR_MOVEMENT_H_
+#define TARRY_IR_MOVEMENT_H_
+
+#include <optional>
+
+#include "absl/functional/function_ref.h"
+#include "ir/graph.h"
+#include "ir/index.h"
+
+namespace tarry::ir {
+
+// For an operand of an elementwise node, a reshape or a view.
+Index OperandPosition(IndexPool& pool, const Node& node, const Node& operand,
+                      Index position);
+
+// The reverse for a view that shows each element once; nothing for other views.
+std::optional<Index> ViewPosition(IndexPool& pool, const Node& view,
+                                  const Node& operand, Index operand_position);
+
+// An operand that covers part of a pad or a concat, beginning at `starts`.
+struct Region {
+  // Outside the operand these are out of range.
+  Indices coordinates;
+  // The operand's element there, or any element where there is none.
+  Index position;
+};
+Region Locate(IndexPool& pool, const Node& node, const Node& operand,
+              ShapeSpan starts, Index position);
+
+// For a gather's source. `coordinate(i, p)` gives the source's coordinate on
+// axis i from position p of index operand i.
+Index GatherPosition(IndexPool& pool, const Graph& graph, const Node& gather,
+                     Index position,
+                     absl::FunctionRef<Index(int, Index)> coordinate);
+
+// The operand of a reduction or a scan, with its axes sorted into the kept and
+// the combined.
+class CombinedAxes {
+ public:
+  CombinedAxes(const Node& node, const Node& operand);
+
+  int64_t kept_size() const { return ElementCount(kept_); }
+  int64_t combined_size() const { return ElementCount(combined_); }
+
+  // Between the operand's position and the positions among each kind of axis.
+  Index Join(IndexPool& pool, Index kept, Index combined) const;
+  std::pair<Index, Index> Separate(IndexPool& pool, Index position) const;
+
+ private:
+  const Node& node_;
+  const Node& operand_;
+  Shape kept_;
+  Shape combined_;
+};
+
+}  // namespace tarry::ir
+
+#endif  // TARRY_IR_MOVEMENT_H_
