@@ -1,0 +1,157 @@
+// Types, conversions and the few scalar functions that need PTX. The tests'
+// emulator builds the same text for the host, with TARRY_EMULATOR defined.
+
+// helper: always
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+
+#define TA_FN __device__ __forceinline__
+
+// helper: TA_SHARED
+#ifndef TARRY_EMULATOR
+#define TA_SHARED(Type, name, count) __shared__ alignas(16) Type name[count]
+#endif
+
+// helper: follow_previous_kernel
+// A launch may begin before the one ahead of it has ended, and must then wait
+// here before it touches memory. That hides the gap between kernels.
+TA_FN void follow_previous_kernel() {
+#ifndef TARRY_EMULATOR
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// helper: bits_to_float
+TA_FN float bits_to_float(u32 bits) { return __uint_as_float(bits); }
+
+// helper: float_to_bits
+TA_FN u32 float_to_bits(float x) { return __float_as_uint(x); }
+
+// helper: bits_to_double
+TA_FN double bits_to_double(u64 bits) { return __longlong_as_double(bits); }
+
+// helper: f16 to_f16 round_f16
+struct f16 {
+  u16 bits;
+};
+
+TA_FN float widen(f16 x) {
+#ifdef TARRY_EMULATOR
+  return emulated_widen_f16(x.bits);
+#else
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
+  return wide;
+#endif
+}
+
+// Two at once is the only conversion that runs at full rate.
+TA_FN u32 narrow_pair(const f16*, float low, float high) {
+#ifdef TARRY_EMULATOR
+  return emulated_narrow_f16(low) | (u32)emulated_narrow_f16(high) << 16;
+#elif __CUDA_ARCH__ >= 800
+  u32 pair;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+#else
+  u16 halves[2];
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(halves[0]) : "f"(low));
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(halves[1]) : "f"(high));
+  return halves[0] | (u32)halves[1] << 16;
+#endif
+}
+
+TA_FN f16 to_f16(float x) { return {(u16)narrow_pair((f16*)0, x, 0)}; }
+TA_FN float round_f16(float x) { return widen(to_f16(x)); }
+
+// helper: bf16 to_bf16 round_bf16
+struct bf16 {
+  u16 bits;
+};
+
+TA_FN float widen(bf16 x) { return bits_to_float((u32)x.bits << 16); }
+
+TA_FN u32 narrow_pair(const bf16*, float low, float high) {
+#if __CUDA_ARCH__ >= 800 && !defined(TARRY_EMULATOR)
+  u32 pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+#else
+  const auto narrow = [](float x) {
+    const u32 bits = float_to_bits(x);
+    return x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  };
+  return narrow(low) | narrow(high) << 16;
+#endif
+}
+
+TA_FN bf16 to_bf16(float x) { return {(u16)narrow_pair((bf16*)0, x, 0)}; }
+TA_FN float round_bf16(float x) {
+  return bits_to_float(narrow_pair((bf16*)0, 0, x));
+}
+
+// helper: maximum
+TA_FN double maximum(double a, double b) { return a > b || a != a ? a : b; }
+TA_FN float maximum(float a, float b) {
+#if __CUDA_ARCH__ >= 800 && !defined(TARRY_EMULATOR)
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a > b || a != a ? a : b;
+#endif
+}
+
+// helper: minimum
+TA_FN double minimum(double a, double b) { return a < b || a != a ? a : b; }
+TA_FN float minimum(float a, float b) {
+#if __CUDA_ARCH__ >= 800 && !defined(TARRY_EMULATOR)
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a < b || a != a ? a : b;
+#endif
+}
+
+// helper: TA_APPROXIMATE
+#ifdef TARRY_EMULATOR
+#define TA_APPROXIMATE(instruction, x, exact) x = exact(x)
+#else
+#define TA_APPROXIMATE(instruction, x, exact) \
+  asm(instruction " %0, %0;" : "+f"(x))
+#endif
+
+// helper: exp_fast
+TA_FN float exp_fast(float x) { return __expf(x); }
+TA_FN double exp_fast(double x) { return exp(x); }
+
+// helper: log_fast
+TA_FN float log_fast(float x) { return __logf(x); }
+
+// helper: divide_fast
+TA_FN float divide_fast(float a, float b) { return __fdividef(a, b); }
+TA_FN double divide_fast(double a, double b) { return a / b; }
+
+// helper: tanh_fast
+TA_FN float tanh_fast(float x) {
+  TA_APPROXIMATE("tanh.approx.f32", x, tanh);
+  return x;
+}
+
+// helper: sqrt_fast
+TA_FN float sqrt_fast(float x) {
+  TA_APPROXIMATE("sqrt.approx.f32", x, sqrt);
+  return x;
+}
+
+// helper: rsqrt_fast
+TA_FN float rsqrt_fast(float x) {
+  TA_APPROXIMATE("rsqrt.approx.ftz.f32", x, rsqrt);
+  return x;
+}

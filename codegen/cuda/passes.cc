@@ -1,0 +1,77 @@
+#include "codegen/cuda/passes.h"
+
+#include <algorithm>
+
+namespace tarry::codegen::cuda {
+namespace {
+
+int64_t Words(DType dtype) { return itemsize(dtype) == 8 ? 2 : 1; }
+
+void SortWork(const Kernel& kernel, Passes& passes) {
+  const auto needs_operands = [](Pass& pass, const Value& value) {
+    const bool late = value.combiner >= Combiner::kSquaredDeviation;
+    pass.needs.insert(pass.needs.end(), value.operands.begin(),
+                      value.operands.end() - (late ? 1 : 0));
+  };
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    if (kernel[id].kind != Value::kReduce) continue;
+    Pass& pass = passes.list[kernel[id].phase - 1];
+    pass.reductions.push_back(id);
+    needs_operands(pass, kernel[id]);
+  }
+  for (int i = 0; i < std::ssize(kernel.stores); ++i) {
+    const Value& value = kernel[kernel.stores[i].value];
+    if (value.kind == Value::kColumnReduce) {
+      passes.list[value.phase].column_stores.push_back(i);
+      needs_operands(passes.list[value.phase], value);
+      passes.words_held += Words(value.dtype);
+    } else if ((kernel.indices.vars(kernel.stores[i].index) &
+                kernel.column_set()) != 0) {
+      passes.list[value.phase].stores.push_back(i);
+    } else {
+      passes.row_stores.push_back(i);
+    }
+  }
+}
+
+}  // namespace
+
+Passes PlanPasses(const Kernel& kernel) {
+  const int count = kernel.passes();
+  Passes passes = {.list = std::vector<Pass>(count)};
+  SortWork(kernel, passes);
+
+  const VarSet rows = kernel.row_set();
+  const VarSet columns = kernel.column_set();
+  std::vector<int> first(kernel.size(), -1);
+  std::vector<int> last(kernel.size(), -1);
+  for (int p = 0; p < count; ++p) {
+    std::vector<ValueId> unread = passes.list[p].needs;
+    for (int i : passes.list[p].stores)
+      unread.push_back(kernel.stores[i].value);
+    while (!unread.empty()) {
+      const ValueId id = unread.back();
+      unread.pop_back();
+      const Value& value = kernel[id];
+      const bool worth_holding = (rows == 0 || (value.vars & rows) != 0) &&
+                                 value.kind != Value::kIndex &&
+                                 value.kind != Value::kInRange;
+      if ((value.vars & columns) == 0 || !worth_holding) continue;
+      last[id] = p;
+      if (first[id] >= 0) continue;
+      first[id] = p;
+      for (ValueId use : kernel.Uses(id)) unread.push_back(use);
+    }
+  }
+  std::vector<int64_t> held(count);
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    if (first[id] == last[id]) continue;
+    passes.list[first[id]].keep.push_back(id);
+    for (int p = first[id]; p < last[id]; ++p)
+      held[p] += Words(kernel[id].dtype);
+  }
+  passes.words_held += std::ranges::max(held);
+  return passes;
+}
+
+}  // namespace tarry::codegen::cuda

@@ -1,0 +1,163 @@
+#include "codegen/cuda/pointwise.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "codegen/cost.h"
+#include "codegen/cuda/chunk_cost.h"
+#include "codegen/cuda/limits.h"
+#include "codegen/cuda/reuse.h"
+#include "codegen/cuda/stage.h"
+#include "codegen/transform.h"
+
+namespace tarry::codegen::cuda {
+namespace {
+
+using absl::StrCat;
+
+constexpr int kThreads = 128;
+// With this much in flight for each thread, memory is busy whatever the
+// occupancy.
+constexpr int64_t kBytesInFlight = 32;
+constexpr int kMaxChunks = 8;
+// More loaded registers than this cost too much occupancy.
+constexpr int64_t kMaxLoadWords = 64;
+// Bounds the unrolled code, and so the compile time.
+constexpr double kMaxThreadInstructions = 1024;
+constexpr double kChunkInstructions = 8;
+constexpr double kDecodeInstructions = 4;
+
+struct Layout {
+  Kernel kernel;
+  Lanes lanes = {};
+  int chunks = 1;
+  // For the whole domain.
+  double instructions = std::numeric_limits<double>::infinity();
+};
+
+// Replaces `best` if these lanes on the innermost variable are cheaper.
+void Consider(const Kernel& kernel, int count, Layout& best) {
+  const Lanes lanes = {kernel.rows.back(), count};
+  Warp warp;
+  warp.Spread(kernel, kernel.rows, lanes, [](int thread) { return thread; });
+  const ChunkCost cost =
+      EstimateChunk(kernel, lanes, warp, [](VarSet vars) { return vars != 0; });
+  if (count > 1 && (cost.load_words > kMaxLoadWords ||
+                    cost.instructions > kMaxThreadInstructions)) {
+    return;
+  }
+  const double spill =
+      std::max(1.0, static_cast<double>(cost.load_words) / kMaxLoadWords);
+  const double instructions =
+      static_cast<double>(kernel.row_count()) / count * spill *
+      (cost.total() + kChunkInstructions +
+       kDecodeInstructions * static_cast<double>(kernel.rows.size() - 1));
+  if (instructions >= best.instructions) return;
+  const int64_t chunks = std::min(
+      ir::CeilDiv(kBytesInFlight, std::max<int64_t>(cost.load_bytes, 1)),
+      static_cast<int64_t>(kMaxThreadInstructions / cost.instructions));
+  best = {kernel, lanes,
+          PowerOfTwo(cost.load_bytes == 0 ? 1 : chunks, kMaxChunks),
+          instructions};
+}
+
+Layout ChooseLanes(const Kernel& kernel) {
+  if (kernel.rows.empty()) {
+    return {.kernel = kernel,
+            .instructions = static_cast<double>(kernel.size())};
+  }
+  Layout best;
+  const VarId inner = kernel.rows.back();
+  const int64_t extent = kernel.indices.extent(inner);
+  const bool seams = std::ranges::any_of(kernel.AllIndices(), [&](Index index) {
+    return (kernel.indices.NonlinearVars(index) & Bit(inner)) != 0;
+  });
+  std::optional<Kernel> flat;
+  for (int count : LaneCounts(kernel, inner)) {
+    if (extent % count != 0 && kernel.rows.size() > 1) {
+      if (!flat) flat = FlattenRows(kernel);
+      if (NeedsWideIndex(*flat) == NeedsWideIndex(kernel)) {
+        Consider(*flat, count, best);
+      }
+    } else if (seams && count > 1 && extent % count == 0 && extent > count) {
+      // As a variable of their own, lanes come out of divisions and
+      // confinements.
+      Consider(Split(kernel, inner, count), count, best);
+    } else {
+      Consider(kernel, count, best);
+    }
+  }
+  return best;
+}
+
+Emitted Emit(const Layout& layout, const Target& target, std::string detail) {
+  const Kernel& kernel = layout.kernel;
+  KernelWriter writer(kernel, target);
+  std::vector<int> stores(kernel.stores.size());
+  std::iota(stores.begin(), stores.end(), 0);
+  if (kernel.rows.empty()) {
+    writer.code.Line("if (thread != 0) return;");
+    StageWriter(writer, {}).Write({.stores = stores});
+    return writer.Finish("pointwise", "one element", {1, kWarpThreads});
+  }
+
+  const int64_t count = ChunkCount(kernel, kernel.rows, layout.lanes);
+  const int64_t in_block = int64_t{kThreads} * layout.chunks;
+  const int64_t blocks = std::max<int64_t>(ir::CeilDiv(count, in_block), 1);
+  const std::string count_text = writer.parameters.Size("chunks", count);
+  Chunks chunks = {.vars = kernel.row_set(),
+                   .count = layout.chunks,
+                   .prologue = writer.Decode(kernel.rows, layout.lanes, "c",
+                                             blocks * in_block),
+                   .guard = StrCat("c < ", count_text)};
+  chunks.prologue.insert(chunks.prologue.begin(),
+                         StrCat("const idx c = (block * ", layout.chunks,
+                                " + k) * kThreads + thread;"));
+  StageWriter(writer, layout.lanes).Write({.chunks = chunks, .stores = stores});
+
+  if (const int64_t rest = kernel.row_count() % layout.lanes.count; rest > 0) {
+    writer.code.Open("if (block == 0 && thread < ",
+                     writer.parameters.Size("rest", rest), ")");
+    writer.code.Line("const idx i", kernel.rows[0], " = ", count_text, " * ",
+                     layout.lanes.count, " + thread;");
+    StageWriter(writer, {}).Write({.stores = stores});
+    writer.code.Close();
+  }
+  return writer.Finish("pointwise",
+                       StrCat(layout.chunks, " x ", layout.lanes.count,
+                              " elements a thread", detail),
+                       {blocks, kThreads});
+}
+
+}  // namespace
+
+Verdict SchedulePointwise(const Kernel& kernel, const Target& target) {
+  Work work = MeasureWork(kernel);
+  const auto seconds = [&](const Layout& layout) {
+    // Unrolling must leave enough threads.
+    const double idle = static_cast<double>(kBusyThreads * target.processors) /
+                        static_cast<double>(layout.kernel.row_count());
+    work.instructions = layout.instructions * std::clamp(idle, 1.0, 16.0);
+    return Seconds(work, target);
+  };
+  const bool tuned = kernel.rows.size() > 1 && !IsSmall(kernel, target);
+  Layout layout =
+      ChooseLanes(tuned ? ExposeReuse(kernel, /*tile_innermost=*/false,
+                                      [&](const Kernel& k) {
+                                        return seconds(ChooseLanes(k));
+                                      })
+                        : kernel);
+  const size_t points = layout.kernel.stores.size() / kernel.stores.size();
+  const double estimate = seconds(layout);
+  return Proposal{
+      estimate, [layout = std::move(layout), target, points] {
+        return Emit(
+            layout, target,
+            points == 1 ? "" : StrCat(", each a stencil tile of ", points));
+      }};
+}
+
+}  // namespace tarry::codegen::cuda

@@ -1,0 +1,85 @@
+#include "codegen/cuda/reducer_text.h"
+
+#include "absl/strings/str_cat.h"
+#include "codegen/body_text.h"
+
+namespace tarry::codegen::cuda {
+namespace {
+
+using absl::StrCat;
+
+DType ElementType(const Kernel& kernel, const Value& value) {
+  return kernel[value.operands[0]].dtype;
+}
+
+// Whether each thread meets the elements in the order of their positions.
+bool InOrder(const Kernel& kernel, const Value& position) {
+  if (position.kind != Value::kIndex ||
+      kernel.indices.NonlinearVars(position.index) != 0) {
+    return false;
+  }
+  int64_t stride = 1;
+  for (size_t i = kernel.columns.size(); i-- > 0;) {
+    if (kernel.indices.Stride(position.index, kernel.columns[i]) != stride) {
+      return false;
+    }
+    stride *= kernel.indices.extent(kernel.columns[i]);
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string StateType(const Kernel& kernel, const Value& value) {
+  const std::string_view type = RegisterType(ElementType(kernel, value));
+  if (ir::GivesIndex(value.combiner)) {
+    return StrCat("Best<", type,
+                  kernel.column_count() < int64_t{1} << 31 ? ", u32" : ", u64",
+                  value.combiner == Combiner::kArgMax ? ", true>" : ", false>");
+  }
+  constexpr std::string_view kNames[] = {
+      "Sum", "Prod", "Max", "Min", "", "", "SquaredDeviation", "ShiftedExp"};
+  return StrCat(kNames[static_cast<int>(value.combiner)], "<", type, ">");
+}
+
+std::string EmptyState(const Kernel& kernel, const Value& value) {
+  const DType dtype = ElementType(kernel, value);
+  const auto identity = [dtype](Combiner combiner) {
+    return LiteralText(ir::Identity(combiner, dtype), dtype);
+  };
+  const char* none = kernel.column_count() < int64_t{1} << 31 ? "~0U" : "~0ULL";
+  switch (value.combiner) {
+    case Combiner::kArgMax:
+      return StrCat("{", identity(Combiner::kMax), ", ", none, "}");
+    case Combiner::kArgMin:
+      return StrCat("{", identity(Combiner::kMin), ", ", none, "}");
+    case Combiner::kSquaredDeviation:
+      return "{}";
+    case Combiner::kShiftedExp:
+      return StrCat("{", identity(Combiner::kMax), ", 0}");
+    default:
+      return StrCat("{", identity(value.combiner), "}");
+  }
+}
+
+int64_t StateBytesAtMost(const Kernel& kernel, const Value& value) {
+  const int64_t bytes = itemsize(ElementType(kernel, value));
+  if (ir::GivesIndex(value.combiner)) return 16;
+  if (value.combiner == Combiner::kSquaredDeviation) return 4 * bytes;
+  return value.combiner == Combiner::kShiftedExp ? 2 * bytes : 8;
+}
+
+std::string AddStatement(const Kernel& kernel, const Value& value,
+                         std::string_view state, StageWriter& stages) {
+  const bool in_order = ir::GivesIndex(value.combiner) &&
+                        InOrder(kernel, kernel[value.operands[1]]);
+  std::string text = StrCat(state, in_order ? ".add_later(" : ".add(",
+                            stages.Name(value.operands[0]));
+  if (value.operands.size() > 1 &&
+      value.combiner < Combiner::kSquaredDeviation) {
+    absl::StrAppend(&text, ", ", stages.Name(value.operands[1]));
+  }
+  return text + ");";
+}
+
+}  // namespace tarry::codegen::cuda

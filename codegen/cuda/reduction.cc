@@ -1,0 +1,299 @@
+#include "codegen/cuda/reduction.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "codegen/cost.h"
+#include "codegen/cuda/limits.h"
+#include "codegen/cuda/passes.h"
+#include "codegen/cuda/reuse.h"
+#include "codegen/cuda/team.h"
+#include "codegen/transform.h"
+
+namespace tarry::codegen::cuda {
+namespace {
+
+using ir::CeilDiv;
+
+constexpr int kMinThreads = 128;
+constexpr int kThreads = 256;
+constexpr int kMaxThreads = 512;
+// The registers that a thread likes to give to its share of a row, and the most
+// that it can while two blocks of kThreads still fit a multiprocessor.
+constexpr int64_t kPreferredWords = 32;
+constexpr int64_t kMaxWords = 64;
+// In a streaming loop, enough loads in flight.
+constexpr int64_t kStreamedWords = 16;
+constexpr int kStreamedBlocksPerProcessor = 4;
+// Bounds the unrolled code, and so the compile time.
+constexpr double kMaxThreadInstructions = 4096;
+// Neighbouring threads should cover a line, and must cover a sector.
+constexpr int64_t kLineBytes = 128;
+constexpr int64_t kSectorBytes = 32;
+// Rows up to this wide are staged when they cannot be read in whole vectors.
+constexpr int64_t kMaxStagedWidth = 256;
+constexpr int64_t kStagedElementsPerThread = 16;
+constexpr int64_t kStagedBytes = 16384;
+
+// The size of the elements in the largest array that the kernel moves.
+int MainElementBytes(const Kernel& kernel) {
+  int bytes = 4;
+  int64_t most = 0;
+  for (const Value& value : kernel.values()) {
+    const int64_t moved = kernel.Extent(value.vars) * itemsize(value.dtype);
+    if (value.kind == Value::kLoad && moved > most) {
+      most = moved;
+      bytes = itemsize(value.dtype);
+    }
+  }
+  return bytes;
+}
+
+// Sizes the team for one choice of lanes and direction.
+class TeamSizer {
+ public:
+  TeamSizer(const Kernel& kernel, const Passes& passes, const Target& target,
+            Lanes lanes, bool across_rows)
+      : kernel_(kernel),
+        target_(target),
+        one_pass_(passes.list.size() == 1 && !kernel.Has(Value::kColumnReduce)),
+        rows_(ChunkCount(kernel, kernel.rows, lanes)),
+        columns_(ChunkCount(kernel, kernel.columns, lanes)),
+        chunk_bytes_(int64_t{lanes.count} * MainElementBytes(kernel)),
+        team_{.lanes = lanes,
+              .across = across_rows ? PowerOfTwo(rows_, kWarpThreads) : 1} {
+    const ChunkCost cost = EstimateTeam(kernel, team_).chunk;
+    // What is loaded early is mostly what is held later.
+    words_ = std::max<int64_t>(
+        one_pass_ ? cost.load_words : passes.words_held * lanes.count, 1);
+    affordable_ = std::max<int64_t>(
+        static_cast<int64_t>(kMaxThreadInstructions / (cost.instructions + 1)),
+        1);
+  }
+
+  std::optional<Team> Run() {
+    const int64_t preferred = ChunksIn(kPreferredWords);
+    team_.size = PowerOfTwo(CeilDiv(columns_, preferred), kThreads);
+    if (team_.across == 1) {
+      team_.size = std::max(
+          team_.size, PowerOfTwo(std::min(columns_, kLineBytes / chunk_bytes_),
+                                 kWarpThreads));
+    }
+    while (rows_ * team_.size < kBusyThreads * target_.processors &&
+           team_.size < std::min<int64_t>(columns_, kThreads)) {
+      team_.size *= 2;
+    }
+    NarrowTo(kLineBytes);
+    team_.size = std::min(team_.size, kThreads / team_.across);
+    if (one_pass_ && CeilDiv(columns_, team_.size) > preferred) {
+      Stream();
+    } else if (!KeepOnChip()) {
+      return std::nullopt;
+    }
+    team_.stacked = std::max(kMinThreads / (team_.across * team_.size), 1);
+    if (MergeBytes(kernel_, team_) > kSharedBytes) return std::nullopt;
+    return team_;
+  }
+
+ private:
+  int64_t ChunksIn(int64_t words) const {
+    return std::clamp<int64_t>(words / words_, 1, affordable_);
+  }
+
+  // Gives threads across rows to the team, while they still cover `bytes`.
+  void NarrowTo(int64_t bytes) {
+    while (team_.across > 1 && team_.across * team_.size > kThreads &&
+           team_.across * chunk_bytes_ > bytes) {
+      team_.across /= 2;
+    }
+  }
+
+  void Stream() {
+    team_.streamed = true;
+    team_.size = kThreads / team_.across;
+    team_.chunks = static_cast<int>(ChunksIn(kStreamedWords));
+    const int64_t batches =
+        CeilDiv(columns_, int64_t{team_.size} * team_.chunks);
+    const int64_t row_blocks = CeilDiv(rows_, team_.across);
+    if (row_blocks > kCounterCount || IsSmall(kernel_, target_)) return;
+    team_.splits = std::clamp<int64_t>(
+        kStreamedBlocksPerProcessor * target_.processors / row_blocks, 1,
+        CeilDiv(batches, 2));
+  }
+
+  bool KeepOnChip() {
+    const int64_t most = ChunksIn(kMaxWords);
+    const auto fits = [&] {
+      return int64_t{team_.size} * team_.cluster * most >= columns_;
+    };
+    const auto grow_cluster = [&](int limit) {
+      while (!fits() && team_.cluster < std::min(limit, target_.max_cluster)) {
+        team_.cluster *= 2;
+      }
+    };
+    // In order of what each costs: a portable cluster, narrower strips of
+    // columns, a large cluster, and a block that has a multiprocessor to
+    // itself.
+    grow_cluster(8);
+    while (!fits() && team_.across > 1 &&
+           team_.across * chunk_bytes_ > kSectorBytes) {
+      team_.across /= 2;
+      team_.size *= 2;
+    }
+    grow_cluster(16);
+    if (!fits() && team_.across * team_.size < kMaxThreads) team_.size *= 2;
+    if (!fits() || (words_ > 2 * kMaxWords && team_.lanes.count > 1))
+      return false;
+
+    const int64_t sharing = int64_t{team_.size} * team_.cluster;
+    if (IsSmall(kernel_, target_)) {
+      team_.chunks =
+          PowerOfTwo(CeilDiv(columns_, sharing), static_cast<int>(most));
+    } else {
+      team_.chunks = static_cast<int>(CeilDiv(columns_, sharing));
+      team_.whole_chunks = static_cast<int>(columns_ / sharing);
+    }
+    if (team_.across * team_.size <= kThreads && words_ <= kMaxWords) {
+      team_.resident_blocks =
+          2 * kThreads / std::max(team_.across * team_.size, kMinThreads);
+    }
+    return true;
+  }
+
+  const Kernel& kernel_;
+  const Target& target_;
+  bool one_pass_;
+  int64_t rows_;
+  int64_t columns_;
+  int64_t chunk_bytes_;
+  Team team_;
+  int64_t words_ = 1;       // Registers for one chunk.
+  int64_t affordable_ = 1;  // Chunks whose code is not too long.
+};
+
+std::optional<Team> StagedTeam(const Kernel& kernel, const Passes& passes,
+                               const Target& target) {
+  const int64_t width = kernel.column_count();
+  if (width > kMaxStagedWidth || IsSmall(kernel, target) ||
+      width * MainElementBytes(kernel) % ir::kVectorBytes == 0 ||
+      kernel.Has(Value::kColumnReduce) ||
+      passes.words_held * kStagedElementsPerThread > kMaxWords) {
+    return std::nullopt;
+  }
+  int64_t row_bytes = 0;
+  for (const Value& v : kernel.values()) {
+    if (v.kind == Value::kLoad &&
+        IsRowMajor(kernel, v.memory, v.index, v.dtype)) {
+      row_bytes += width * itemsize(v.dtype);
+    }
+  }
+  for (const Store& store : kernel.stores) {
+    const DType dtype = kernel[store.value].dtype;
+    if (IsRowMajor(kernel, store.memory, store.index, dtype)) {
+      row_bytes += width * itemsize(dtype);
+    }
+  }
+  // At most 8 threads a row leave 16 rows a round, which keeps spans aligned.
+  Team team = {.size = PowerOfTwo(CeilDiv(width, kStagedElementsPerThread), 8)};
+  team.stacked = kMinThreads / team.size;
+  team.chunks = static_cast<int>(CeilDiv(width, team.size));
+  team.whole_chunks = static_cast<int>(width / team.size);
+  const int64_t round_bytes = row_bytes * team.stacked;
+  if (round_bytes == 0 || round_bytes > kSharedBytes) return std::nullopt;
+  team.staged_rounds = static_cast<int>(std::clamp<int64_t>(
+      kStagedBytes / round_bytes, 1,
+      CeilDiv(kernel.row_count(), kBusyThreads * target.processors)));
+  return team;
+}
+
+struct Choice {
+  Kernel kernel;
+  Team team;
+  double seconds = 0;
+};
+
+std::optional<Choice> ChooseTeam(const Kernel& kernel, const Target& target) {
+  const Passes passes = PlanPasses(kernel);
+  if (const std::optional<Team> team = StagedTeam(kernel, passes, target)) {
+    return Choice{kernel, *team, TeamSeconds(kernel, *team, target)};
+  }
+  std::optional<Choice> best;
+  const auto consider = [&](VarId var, bool across_rows) {
+    const int64_t extent = kernel.indices.extent(var);
+    const bool seams =
+        std::ranges::any_of(kernel.AllIndices(), [&](Index index) {
+          return (kernel.indices.NonlinearVars(index) & Bit(var)) != 0;
+        });
+    for (int count : LaneCounts(kernel, var)) {
+      if (extent % count != 0 || (count > 1 && IsSmall(kernel, target))) break;
+      const bool split = seams && count > 1 && extent > count;
+      const Kernel shaped = split ? Split(kernel, var, count) : kernel;
+      const bool on_rows = (kernel.row_set() & Bit(var)) != 0;
+      const Lanes lanes = {(on_rows ? shaped.rows : shaped.columns).back(),
+                           count};
+      const std::optional<Team> team =
+          TeamSizer(shaped, split ? PlanPasses(shaped) : passes, target, lanes,
+                    across_rows)
+              .Run();
+      if (!team) continue;
+      const double seconds = TeamSeconds(shaped, *team, target);
+      if (!best || seconds < best->seconds) best = {shaped, *team, seconds};
+    }
+  };
+  const bool by_columns = kernel.Has(Value::kColumnReduce);
+  if (!by_columns && (kernel.row_set() & Bit(FastestVar(kernel))) != 0) {
+    consider(kernel.rows.back(), /*across_rows=*/true);
+    return best;
+  }
+  const VarId inner = kernel.columns.back();
+  consider(inner, /*across_rows=*/false);
+  // A short fast axis may continue in the rows, and not in the other columns.
+  if (!by_columns && !kernel.rows.empty() && kernel.columns.size() > 1 &&
+      kernel.indices.extent(inner) * MainElementBytes(kernel) < kLineBytes) {
+    consider(inner, /*across_rows=*/true);
+  }
+  return best;
+}
+
+// Interleaved channels become separate reductions of one window.
+Kernel UnrollShortFastRows(const Kernel& kernel, const Target& target) {
+  constexpr int64_t kMaxValues = 256;
+  const VarId fast = FastestVar(kernel);
+  const int64_t extent = kernel.indices.extent(fast);
+  const bool pays =
+      (kernel.row_set() & Bit(fast)) != 0 && extent < kShortAxis &&
+      kernel.size() * extent <= kMaxValues &&
+      !kernel.Has(Value::kColumnReduce) && !IsSmall(kernel, target);
+  return pays ? Unroll(kernel, fast, extent) : kernel;
+}
+
+}  // namespace
+
+Verdict ScheduleReduction(const Kernel& kernel, const Target& target) {
+  const Kernel shaped = UnrollShortFastRows(kernel, target);
+  std::optional<Choice> choice = ChooseTeam(shaped, target);
+  if (shaped.passes() > 1 && (!choice || choice->team.cluster > 1)) {
+    const Kernel merged = MergeDependentReductions(shaped);
+    if (merged.passes() == 1 && !merged.Has(Value::kColumnReduce)) {
+      if (auto streamed = ChooseTeam(merged, target))
+        choice = std::move(streamed);
+    }
+  }
+  if (!choice) {
+    return Refusal{"a row is too long to stay on chip for a second pass"};
+  }
+  const bool across_rows = choice->team.across > 1 ||
+                           choice->team.lanes.In(choice->kernel.row_set());
+  const char* name = kernel.Has(Value::kColumnReduce) ? "row and column"
+                     : across_rows                    ? "column"
+                                                      : "row";
+  const double seconds =
+      choice->seconds +
+      (kernel.Has(Value::kColumnReduce) ? target.launch_seconds : 0);
+  return Proposal{seconds, [chosen = std::move(*choice), target, name] {
+                    return EmitTeam(chosen.kernel, chosen.team, target, name);
+                  }};
+}
+
+}  // namespace tarry::codegen::cuda

@@ -1,0 +1,19 @@
+// The scan schedule: cumulative operations in one pass, with their producers
+// and consumers fused.
+//
+// A team scans one tile of a row in registers. Where a row has several tiles,
+// each learns the total before it from a tree of tile totals (device/scan.cuh),
+// whose fixed shape gives the same bits on every run.
+
+#ifndef TARRY_CODEGEN_CUDA_SCAN_H_
+#define TARRY_CODEGEN_CUDA_SCAN_H_
+
+#include "codegen/schedule.h"
+
+namespace tarry::codegen::cuda {
+
+Verdict ScheduleScan(const Kernel& kernel, const Target& target);
+
+}  // namespace tarry::codegen::cuda
+
+#endif  // TARRY_CODEGEN_CUDA_SCAN_H_

@@ -1,0 +1,342 @@
+#include "codegen/cuda/stage.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+
+namespace tarry::codegen::cuda {
+namespace {
+
+using absl::StrCat;
+
+bool IsLeaf(const Value& value) {
+  return value.kind == Value::kScalar || value.kind == Value::kConstant;
+}
+
+std::string Plus(int64_t n) {
+  if (n == 0) return "";
+  return StrCat(n < 0 ? " - " : " + ", std::abs(n));
+}
+
+// Lane `l`'s place in a window.
+std::string LaneOffset(const Window& window, const Window::Member& member) {
+  if (window.stride == 0) return StrCat(member.offset);
+  return StrCat(window.stride == 1 ? "" : StrCat(window.stride, " * "), "l",
+                Plus(member.offset));
+}
+
+}  // namespace
+
+// What is known while one stage is written.
+struct StageWriter::Body {
+  std::vector<ValueId> values;  // To compute, in order.
+  absl::flat_hash_set<ValueId> kept;
+  // Halves that are only stored, and so are rounded by the store.
+  absl::flat_hash_set<ValueId> only_stored;
+  std::vector<Window> late_loads;
+  // By a window's first member: the registers that hold it.
+  absl::flat_hash_map<int32_t, std::string> load_registers;
+  absl::flat_hash_map<int32_t, std::string> store_registers;
+  absl::flat_hash_map<ValueId, std::string> loaded_elements;
+};
+
+StageWriter::StageWriter(KernelWriter& writer, Lanes lanes)
+    : writer_(writer),
+      kernel_(writer.kernel),
+      code_(writer.code),
+      lanes_(lanes) {}
+
+std::string StageWriter::Name(ValueId id) {
+  if (IsLeaf(kernel_[id])) return writer_.body.Expression(id);
+  const auto it = names_.find(id);
+  return it == names_.end() ? StrCat("v", id) : it->second;
+}
+
+void StageWriter::Bind(bool in_lanes) {
+  writer_.body.value_name = [this](ValueId id) { return Name(id); };
+  writer_.body.var_name = [this, in_lanes](VarId var) {
+    return in_lanes && lanes_.In(Bit(var)) ? StrCat("(i", var, " + l)")
+                                           : StrCat("i", var);
+  };
+}
+
+std::vector<ValueId> StageWriter::Missing(std::vector<ValueId> wanted) const {
+  absl::flat_hash_set<ValueId> seen;
+  while (!wanted.empty()) {
+    const ValueId id = wanted.back();
+    wanted.pop_back();
+    if (IsLeaf(kernel_[id]) || names_.contains(id) || !seen.insert(id).second ||
+        redirected_loads_.contains(id)) {
+      continue;
+    }
+    for (ValueId use : kernel_.Uses(id)) wanted.push_back(use);
+  }
+  std::vector<ValueId> missing(seen.begin(), seen.end());
+  std::ranges::sort(missing);
+  return missing;
+}
+
+std::vector<ValueId> StageWriter::Wanted(const Stage& stage) const {
+  std::vector<ValueId> wanted = stage.keep;
+  wanted.insert(wanted.end(), stage.needs.begin(), stage.needs.end());
+  for (int store : stage.stores) wanted.push_back(kernel_.stores[store].value);
+  return wanted;
+}
+
+void StageWriter::WriteInvariants(const Stage& stage) {
+  if (stage.chunks.vars == 0) return;
+  std::vector<ValueId> invariant = Missing(Wanted(stage));
+  std::erase_if(invariant, [&](ValueId id) {
+    return (kernel_[id].vars & stage.chunks.vars) != 0;
+  });
+  Write({.keep = std::move(invariant)});
+}
+
+// Indices that are read from data get a stage before the loads that use them.
+void StageWriter::WriteAddresses(const Stage& stage) {
+  std::vector<ValueId> addresses;
+  for (ValueId id : Missing(Wanted(stage))) {
+    if (kernel_[id].kind != Value::kLoad || redirected_loads_.contains(id))
+      continue;
+    for (ValueId data : kernel_.Uses(id)) {
+      if (!names_.contains(data)) addresses.push_back(data);
+    }
+  }
+  if (addresses.empty()) return;
+  Write({.chunks = stage.chunks, .keep = std::move(addresses)});
+}
+
+void StageWriter::OpenChunks(const Chunks& chunks) {
+  if (chunks.vars == 0) return;
+  writer_.OpenUnrolled("k", chunks.count);
+  writer_.Lines(chunks.prologue);
+  if (!chunks.guard.empty()) code_.Open("if (", chunks.guard, ")");
+}
+
+void StageWriter::CloseChunks(const Chunks& chunks) {
+  if (chunks.vars == 0) return;
+  if (!chunks.guard.empty()) code_.Close();
+  code_.Close();
+}
+
+// The address of the element at which the window's first member starts.
+std::string StageWriter::Address(const Window& window, bool store) {
+  const std::string pointer =
+      store ? writer_.parameters.Output(window.memory, window.dtype)
+            : writer_.parameters.Input(window.memory, window.dtype);
+  return StrCat(pointer, " + (", writer_.body.IndexText(window.index), ")");
+}
+
+// With `chunks` of 0 the registers are those of one chunk.
+void StageWriter::DeclareWindow(const Window& window, int chunks, Body& body) {
+  const std::string name = writer_.NewName("x");
+  const std::string declared =
+      chunks > 0 ? StrCat(name, "[", chunks, "]") : name;
+  const std::string registers = chunks > 0 ? StrCat(name, "[k]") : name;
+  const std::string_view type = StorageType(window.dtype);
+  body.load_registers[window.members[0].id] = registers;
+  if (window.pieces.empty()) {
+    const bool lanes = lanes_.In(kernel_.indices.vars(window.index));
+    code_.Line(type, " ", declared, lanes ? StrCat("[", lanes_.count, "]") : "",
+               ";");
+    body.loaded_elements[window.members[0].id] =
+        StrCat(registers, lanes ? "[l]" : "");
+    return;
+  }
+  code_.Line("u32 ", declared, "[", WindowWords(kernel_, lanes_, window), "];");
+  for (const Window::Member& member : window.members) {
+    body.loaded_elements[member.id] =
+        StrCat("element<", type, ">(", registers, ", ",
+               LaneOffset(window, member), ")");
+  }
+}
+
+void StageWriter::WriteLoad(const Window& window, const Body& body) {
+  const Window::Member& lead = window.members[0];
+  if (window.pieces.empty()) {
+    const bool lanes = lanes_.In(kernel_.indices.vars(window.index));
+    if (lanes) writer_.OpenUnrolled("l", lanes_.count);
+    Bind(lanes);
+    code_.Line(body.loaded_elements.at(lead.id), " = ",
+               writer_.body.Element(kernel_[lead.id]), ";");
+    Bind(false);
+    if (lanes) code_.Close();
+    return;
+  }
+  const int bytes = itemsize(window.dtype);
+  for (const Window::Piece& piece : window.pieces) {
+    code_.Line("load_words<", piece.length * bytes / 4, ">(",
+               body.load_registers.at(lead.id), Plus(piece.offset * bytes / 4),
+               ", ", Address(window, /*store=*/false),
+               Plus(piece.offset - lead.offset), ");");
+  }
+}
+
+void StageWriter::WriteValue(ValueId id, const Body& body) {
+  if (body.only_stored.contains(id)) return;
+  const Value& value = kernel_[id];
+  std::string expression;
+  if (value.kind != Value::kLoad) {
+    expression = writer_.body.Expression(id);
+  } else if (redirected_loads_.contains(id)) {
+    expression = redirected_loads_.at(id);
+  } else {
+    expression = FromStorage(value.dtype, body.loaded_elements.at(id));
+  }
+  code_.Line(body.kept.contains(id)
+                 ? ""
+                 : StrCat("const ", RegisterType(value.dtype), " "),
+             Name(id), " = ", expression, ";");
+}
+
+// One lane's part of a window of stores.
+void StageWriter::WriteStore(const Window& window, const Stage& stage,
+                             const Body& body) {
+  for (const Window::Member& member : window.members) {
+    const Store& store = kernel_.stores[member.id];
+    const std::string value = body.only_stored.contains(store.value)
+                                  ? writer_.body.Unrounded(store.value)
+                                  : Name(store.value);
+    if (!window.pieces.empty()) {
+      code_.Line(body.store_registers.at(window.members[0].id), "[",
+                 LaneOffset(window, member), "] = ", value, ";");
+      continue;
+    }
+    const auto redirected = redirected_stores_.find(member.id);
+    code_.Line(
+        stage.store_guard.empty() ? ""
+                                  : StrCat("if (", stage.store_guard, ") "),
+        redirected == redirected_stores_.end() ? writer_.body.Element(store)
+                                               : redirected->second,
+        " = ", ToStorage(window.dtype, value), ";");
+  }
+}
+
+void StageWriter::WriteComputation(const Stage& stage, Body& body) {
+  for (const Window& window : body.late_loads) {
+    DeclareWindow(window, 0, body);
+    WriteLoad(window, body);
+  }
+  std::vector<int> direct;
+  std::vector<Window> stores;
+  for (int store : stage.stores) {
+    if (redirected_stores_.contains(store)) {
+      stores.push_back({.dtype = kernel_[kernel_.stores[store].value].dtype,
+                        .members = {{store, 0}}});
+    } else {
+      direct.push_back(store);
+    }
+  }
+  for (Window& window : StoreWindows(kernel_, lanes_, direct)) {
+    if (!window.pieces.empty()) {
+      const std::string name = writer_.NewName("y");
+      body.store_registers[window.members[0].id] = name;
+      code_.Line(RegisterType(window.dtype), " ", name, "[", window.length,
+                 "];");
+    }
+    stores.push_back(std::move(window));
+  }
+
+  const auto store_in_lanes = [&](const Window& window) {
+    const Store& store = kernel_.stores[window.members[0].id];
+    return lanes_.In(kernel_.indices.vars(store.index));
+  };
+  const auto in_lanes = [&](ValueId id) { return lanes_.In(kernel_[id].vars); };
+  for (const bool lanes : {false, true}) {
+    const bool callback = stage.each_lane && lanes == (lanes_.count > 1);
+    if (lanes) {
+      if (!callback && std::ranges::none_of(body.values, in_lanes) &&
+          std::ranges::none_of(stores, store_in_lanes)) {
+        break;
+      }
+      writer_.OpenUnrolled("l", lanes_.count);
+      Bind(true);
+    }
+    for (ValueId id : body.values) {
+      if (in_lanes(id) == lanes) WriteValue(id, body);
+    }
+    for (const Window& window : stores) {
+      if (store_in_lanes(window) == lanes) WriteStore(window, stage, body);
+    }
+    if (callback) stage.each_lane();
+    if (lanes) code_.Close();
+  }
+  Bind(false);
+
+  for (const Window& window : stores) {
+    const Window::Member& lead = window.members[0];
+    for (const Window::Piece& piece : window.pieces) {
+      code_.Line(
+          stage.store_guard.empty() ? ""
+                                    : StrCat("if (", stage.store_guard, ") "),
+          "store_vector<", piece.length, ">(", Address(window, /*store=*/true),
+          Plus(piece.offset - lead.offset), ", ",
+          body.store_registers.at(lead.id), Plus(piece.offset), ");");
+    }
+  }
+}
+
+void StageWriter::Write(const Stage& stage) {
+  WriteInvariants(stage);
+  WriteAddresses(stage);
+  Bind(false);
+  const bool chunked = stage.chunks.vars != 0;
+  Body body = {.values = Missing(Wanted(stage))};
+  if (body.values.empty() && stage.stores.empty() && !stage.each_lane) return;
+
+  absl::flat_hash_set<ValueId> read(stage.needs.begin(), stage.needs.end());
+  std::vector<ValueId> early;
+  std::vector<ValueId> late;
+  for (ValueId id : body.values) {
+    const Value& value = kernel_[id];
+    for (ValueId use : kernel_.Uses(id)) read.insert(use);
+    if (value.kind == Value::kLoad && !redirected_loads_.contains(id)) {
+      const bool streams =
+          stage.streamed == 0 || (value.vars & stage.streamed) != 0;
+      (chunked && streams ? early : late).push_back(id);
+    }
+  }
+  for (ValueId id : body.values) {
+    const Value& value = kernel_[id];
+    const bool lanes = lanes_.In(value.vars);
+    if (chunked && std::ranges::count(stage.keep, id) == 0) {
+      if (value.kind == Value::kApply && ir::IsHalf(value.dtype) &&
+          !read.contains(id)) {
+        body.only_stored.insert(id);
+      }
+      continue;
+    }
+    names_[id] = StrCat("v", id, chunked ? "[k]" : "", lanes ? "[l]" : "");
+    if (!chunked && !lanes) continue;
+    body.kept.insert(id);
+    code_.Line(RegisterType(value.dtype), " v", id,
+               chunked ? StrCat("[", stage.chunks.count, "]") : "",
+               lanes ? StrCat("[", lanes_.count, "]") : "", ";");
+  }
+
+  if (const auto windows = LoadWindows(kernel_, lanes_, early);
+      !windows.empty()) {
+    for (const Window& w : windows) DeclareWindow(w, stage.chunks.count, body);
+    OpenChunks(stage.chunks);
+    for (const Window& window : windows) WriteLoad(window, body);
+    CloseChunks(stage.chunks);
+  }
+  body.late_loads = LoadWindows(kernel_, lanes_, late);
+  OpenChunks(stage.chunks);
+  WriteComputation(stage, body);
+  CloseChunks(stage.chunks);
+}
+
+void StageWriter::Prefetch(const Chunks& chunks,
+                           const std::vector<ValueId>& loads) {
+  Bind(false);
+  OpenChunks(chunks);
+  for (const Window& window : LoadWindows(kernel_, lanes_, loads)) {
+    code_.Line("prefetch(", Address(window, /*store=*/false), ");");
+  }
+  CloseChunks(chunks);
+}
+
+}  // namespace tarry::codegen::cuda

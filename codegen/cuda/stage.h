@@ -1,0 +1,97 @@
+// Writes the loops in which a thread evaluates part of a body. Every CUDA
+// schedule is a few stages with its own code between them.
+//
+// A stage runs over a thread's chunks `k` and their lanes `l`, all unrolled. It
+// first issues the loads of every chunk, so that they are in flight together,
+// and then computes and stores. Values that do not change from chunk to chunk,
+// or from lane to lane, are computed outside that loop.
+
+#ifndef TARRY_CODEGEN_CUDA_STAGE_H_
+#define TARRY_CODEGEN_CUDA_STAGE_H_
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "codegen/cuda/kernel_writer.h"
+#include "codegen/cuda/window.h"
+
+namespace tarry::codegen::cuda {
+
+// Where a thread's chunks are.
+struct Chunks {
+  // The variables that `prologue` defines for chunk `k`. If there are none, the
+  // stage has no loop over chunks, and its values stay available after it.
+  VarSet vars = 0;
+  int count = 1;
+  std::vector<std::string> prologue = {};
+  std::string guard = {};  // Whether chunk `k` exists; empty for always.
+};
+
+struct Stage {
+  Chunks chunks = {};
+  // Values that later code reads by name.
+  std::vector<ValueId> keep = {};
+  // Values that `each_lane` reads by name. It writes the code for one lane.
+  std::vector<ValueId> needs = {};
+  std::function<void()> each_lane = {};
+  std::vector<int> stores = {};
+  std::string store_guard = {};
+  // Loads that have none of these variables are expected to hit the cache, and
+  // wait until their chunk is computed, which saves registers. 0 issues all
+  // early.
+  VarSet streamed = 0;
+};
+
+class StageWriter {
+ public:
+  StageWriter(KernelWriter& writer, Lanes lanes);
+
+  void Write(const Stage& stage);
+  // Only what is the same in every chunk, for a stage that goes inside a loop.
+  void WriteInvariants(const Stage& stage);
+
+  // Starts `loads`, whose indices read no data, on their way into the cache.
+  void Prefetch(const Chunks& chunks, const std::vector<ValueId>& loads);
+
+  // Says that the schedule has computed a value. `name` may use `k` and `l`.
+  void Define(ValueId id, std::string name) { names_[id] = std::move(name); }
+  std::string Name(ValueId id);
+
+  // Makes a load or a store use shared memory, and not its array.
+  void RedirectLoad(ValueId id, std::string expression) {
+    redirected_loads_[id] = std::move(expression);
+  }
+  void RedirectStore(int position, std::string element) {
+    redirected_stores_[position] = std::move(element);
+  }
+
+ private:
+  struct Body;
+
+  void Bind(bool in_lanes);
+  std::vector<ValueId> Missing(std::vector<ValueId> wanted) const;
+  std::vector<ValueId> Wanted(const Stage& stage) const;
+  void WriteAddresses(const Stage& stage);
+  void OpenChunks(const Chunks& chunks);
+  void CloseChunks(const Chunks& chunks);
+  std::string Address(const Window& window, bool store);
+  void DeclareWindow(const Window& window, int chunks, Body& body);
+  void WriteLoad(const Window& window, const Body& body);
+  void WriteValue(ValueId id, const Body& body);
+  void WriteStore(const Window& window, const Stage& stage, const Body& body);
+  void WriteComputation(const Stage& stage, Body& body);
+
+  KernelWriter& writer_;
+  const Kernel& kernel_;
+  Code& code_;
+  Lanes lanes_;
+  absl::flat_hash_map<ValueId, std::string> names_;
+  absl::flat_hash_map<ValueId, std::string> redirected_loads_;
+  absl::flat_hash_map<int, std::string> redirected_stores_;
+};
+
+}  // namespace tarry::codegen::cuda
+
+#endif  // TARRY_CODEGEN_CUDA_STAGE_H_

@@ -1,0 +1,63 @@
+// How threads share the rows of a reduction. The row, column and contraction
+// schedules each choose a Team, and one emitter writes them all.
+
+#ifndef TARRY_CODEGEN_CUDA_TEAM_H_
+#define TARRY_CODEGEN_CUDA_TEAM_H_
+
+#include <cstdint>
+#include <string>
+
+#include "codegen/cuda/chunk_cost.h"
+#include "codegen/cuda/window.h"
+#include "codegen/schedule.h"
+
+namespace tarry::codegen::cuda {
+
+// A block is `across` x `size` x `stacked` threads, fastest first, all powers
+// of two. The first and last counts run over rows, and `size` threads share a
+// row.
+struct Team {
+  Lanes lanes;
+  int across = 1;
+  int size = 1;
+  int stacked = 1;
+  // The chunks that a thread holds at once. Unless `streamed`, they are its
+  // whole share of the row, and the first `whole_chunks` are known to exist.
+  int chunks = 1;
+  int whole_chunks = 0;
+  bool streamed = false;
+  // The blocks that share a row: a cluster, if it stays on chip, or else
+  // `splits` that meet through memory.
+  int cluster = 1;
+  int64_t splits = 1;
+  // If not 0, a block copies this many rounds of rows through shared memory.
+  int staged_rounds = 0;
+  int resident_blocks = 1;
+
+  int threads() const { return across * size * stacked; }
+  int rows_in_block() const { return across * stacked; }
+};
+
+// The costs of a chunk of a row, and of a row's own values, for one thread.
+struct TeamCost {
+  ChunkCost chunk;
+  ChunkCost row;
+};
+TeamCost EstimateTeam(const Kernel& kernel, const Team& team);
+double TeamSeconds(const Kernel& kernel, const Team& team,
+                   const Target& target);
+
+// The shared memory in which a team merges its states.
+int64_t MergeBytes(const Kernel& kernel, const Team& team);
+
+// Whether an access covers whole rows, in order, from an aligned start, so that
+// a block's rows are one span of memory.
+bool IsRowMajor(const Kernel& kernel, const Memory& memory, Index index,
+                DType dtype);
+
+Emitted EmitTeam(const Kernel& kernel, const Team& team, const Target& target,
+                 std::string schedule);
+
+}  // namespace tarry::codegen::cuda
+
+#endif  // TARRY_CODEGEN_CUDA_TEAM_H_
