@@ -63,6 +63,19 @@ cc_library(
 
 cc_library(
     name = "codegen",
+    srcs = [
+        "buffers.cc",
+        "buffers.h",
+        "compile.cc",
+        "steps.cc",
+        "steps.h",
+    ],
     hdrs = ["compile.h"],
-    deps = [":plan"],
+    deps = [
+        ":plan",
+        "//codegen/cuda",
+        "//codegen/fusion",
+        "//ir",
+        "//third_party:absl",
+    ],
 )

@@ -91,9 +91,9 @@ std::string OperationText(Op op, DType dtype,
                           absl::Span<const std::string> operands) {
   const ir::OpInfo& info = ir::Info(op);
   // Signed overflow is undefined in C++, and narrow types promote to signed.
-  const bool wraps = ir::IsInteger(dtype) &&
-                     (op == Op::kAdd || op == Op::kSubtract ||
-                      op == Op::kMultiply || op == Op::kNegative);
+  const bool wraps =
+      ir::IsInteger(dtype) && (op == Op::kAdd || op == Op::kSubtract ||
+                               op == Op::kMultiply || op == Op::kNegative);
   std::string texts[3];
   for (size_t i = 0; i < operands.size(); ++i) {
     const char* cast = itemsize(dtype) == 8 ? "(u64)" : "(u32)";

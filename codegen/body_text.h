@@ -1,7 +1,7 @@
-// The body emitter that every schedule of both back ends shares: it turns values
-// and indices into C++ expressions, and collects the arguments that they need.
-// Sizes, strides and scalars become arguments, so that one text serves many
-// shapes.
+// The body emitter that every schedule of both back ends shares: it turns
+// values and indices into C++ expressions, and collects the arguments that they
+// need. Sizes, strides and scalars become arguments, so that one text serves
+// many shapes.
 
 #ifndef TARRY_CODEGEN_BODY_TEXT_H_
 #define TARRY_CODEGEN_BODY_TEXT_H_
@@ -27,8 +27,9 @@ std::string FromStorage(DType dtype, std::string_view element);
 std::string ToStorage(DType dtype, std::string_view value);
 std::string LiteralText(ir::Literal literal, DType dtype);
 
-// The fields of `struct Params`, which kernel code reads through a variable `p`.
-// Each field is one argument word. Each method returns an expression: "p.in0".
+// The fields of `struct Params`, which kernel code reads through a variable
+// `p`. Each field is one argument word. Each method returns an expression:
+// "p.in0".
 class Parameters {
  public:
   // `wide` makes `idx`, the type of every index and size, 64 bits and not 32.

@@ -14,8 +14,9 @@ ValueId BestPosition(Kernel& kernel, bool greatest,
   const DType dtype = kernel[best].dtype;
   for (size_t i = 1; i < elements.size(); ++i) {
     const ValueId x = elements[i][0];
-    ValueId keep = kernel.Apply(Op::kLessEqual, bool_,
-                                greatest ? ValueIds{x, best} : ValueIds{best, x});
+    ValueId keep =
+        kernel.Apply(Op::kLessEqual, bool_,
+                     greatest ? ValueIds{x, best} : ValueIds{best, x});
     if (ir::IsFloat(dtype)) {
       const ValueId nan = kernel.Apply(Op::kNotEqual, bool_, {best, best});
       keep = kernel.Apply(Op::kOr, bool_, {keep, nan});

@@ -13,8 +13,8 @@ namespace tarry::codegen {
 ValueIds ReductionOperands(Kernel& kernel, Combiner combiner, Math math,
                            ValueId element, Index position);
 
-// Writes a short reduction out as plain operations. Each of `elements` is a list
-// of operands as above, and their positions are constants.
+// Writes a short reduction out as plain operations. Each of `elements` is a
+// list of operands as above, and their positions are constants.
 ValueId CombineAll(Kernel& kernel, Combiner combiner,
                    std::vector<ValueIds> elements);
 

@@ -110,9 +110,9 @@ VarId FastestVar(const Kernel& kernel) {
   for (const Store& store : kernel.stores) {
     vote(store.index, store.memory, kernel[store.value].dtype);
   }
-  return *std::max_element(
-      vars.rbegin(), vars.rend(),
-      [&](VarId a, VarId b) { return bytes[a] < bytes[b]; });
+  return *std::max_element(vars.rbegin(), vars.rend(), [&](VarId a, VarId b) {
+    return bytes[a] < bytes[b];
+  });
 }
 
 }  // namespace tarry::codegen

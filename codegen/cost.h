@@ -11,7 +11,8 @@
 namespace tarry::codegen {
 
 struct Work {
-  // Traffic to device memory, if each element that the kernel touches moves once.
+  // Traffic to device memory, if each element that the kernel touches moves
+  // once.
   int64_t bytes_read = 0;
   int64_t bytes_written = 0;
   double instructions = 0;
@@ -27,7 +28,8 @@ double InstructionCost(Op op, DType dtype);
 double Seconds(const Work& work, const Target& target);
 
 // The variable that steps through the most bytes with unit stride, which is
-// where a vector's lanes or a warp's threads belong; -1 if there is no variable.
+// where a vector's lanes or a warp's threads belong; -1 if there is no
+// variable.
 VarId FastestVar(const Kernel& kernel);
 
 }  // namespace tarry::codegen

@@ -76,8 +76,8 @@ struct Value {
   Memory memory = {};
 
   // Derived by Kernel::Add.
-  // The variables that the value depends on. A kReduce has every row variable, a
-  // kColumnReduce every column variable, and a kScan both.
+  // The variables that the value depends on. A kReduce has every row variable,
+  // a kColumnReduce every column variable, and a kScan both.
   VarSet vars = 0;
   // How many passes over the row must end before the value is known. So the
   // operands of a kReduce of phase p + 1 are combined during pass p.

@@ -1,5 +1,6 @@
-// The compiler's result: a flat list of steps over numbered buffers. It holds no
-// address and no scalar value, so one plan serves every evaluation of a graph.
+// The compiler's result: a flat list of steps over numbered buffers. It holds
+// no address and no scalar value, so one plan serves every evaluation of a
+// graph.
 
 #ifndef TARRY_CODEGEN_PLAN_H_
 #define TARRY_CODEGEN_PLAN_H_
@@ -83,8 +84,8 @@ struct Launch {
   int32_t source = 0;  // In Plan::sources.
   std::vector<Argument> arguments;
   int64_t blocks = 1;
-  // The rest is for CUDA. Grids and blocks have one dimension, and shared memory
-  // is static.
+  // The rest is for CUDA. Grids and blocks have one dimension, and shared
+  // memory is static.
   int threads = 1;
   // Blocks in a cluster, given at launch. Above 8 the function needs the
   // non-portable attribute.
@@ -99,12 +100,12 @@ struct Clear {
   BufferId buffer = 0;
 };
 
-// c[i] = a[i] * b[i] for i in [0, batch), where c is row-major [batch, m, n]. No
-// size is zero. Half types accumulate in f32; only Math::fast may use TF32.
+// c[i] = a[i] * b[i] for i in [0, batch), where c is row-major [batch, m, n].
+// No size is zero. Half types accumulate in f32; only Math::fast may use TF32.
 struct Gemm {
-  // Element (r, c) of matrix i is at offset + i * batch_stride + r * leading + c
-  // elements, or with r and c swapped if `transposed`. `leading` is at least the
-  // length of the contiguous axis, and `batch_stride` is 0 or more.
+  // Element (r, c) of matrix i is at offset + i * batch_stride + r * leading +
+  // c elements, or with r and c swapped if `transposed`. `leading` is at least
+  // the length of the contiguous axis, and `batch_stride` is 0 or more.
   struct Operand {
     BufferId buffer = 0;
     int64_t offset = 0;

@@ -23,6 +23,7 @@ struct EmittedLaunch {
   // The source without its entry point, if several such launches can be packed
   // into one; see codegen/cuda/pack.h.
   std::string packable_text = {};
+  int64_t counters = 0;  // How many of Argument::kCounters it uses.
 };
 
 // One kernel as code: usually one launch, or more that run in order.

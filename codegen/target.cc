@@ -31,13 +31,13 @@ Target CudaTarget(int arch) {
 Target CpuTarget(int threads) {
   // Memory saturates long before a large machine runs out of cores.
   constexpr int kThreadsThatSaturateMemory = 8;
-  return {.kind = Target::kCpu,
-          .processors = threads,
-          .cache_bytes = 1 << 20,
-          .bytes_per_second =
-              12e9 * std::min(threads, kThreadsThatSaturateMemory),
-          .instructions_per_second = 40e9 * threads,
-          .launch_seconds = 2e-6};
+  return {
+      .kind = Target::kCpu,
+      .processors = threads,
+      .cache_bytes = 1 << 20,
+      .bytes_per_second = 12e9 * std::min(threads, kThreadsThatSaturateMemory),
+      .instructions_per_second = 40e9 * threads,
+      .launch_seconds = 2e-6};
 }
 
 std::optional<Target> ParseTarget(std::string_view text, int cpu_threads) {

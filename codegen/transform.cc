@@ -81,7 +81,8 @@ std::optional<std::pair<VarId, int64_t>> FindSplit(const Kernel& kernel) {
 
 // Whether, by the bytes that they move, accesses prefer `a` inside `b`.
 bool PrefersInner(const Kernel& kernel, VarId a, VarId b) {
-  // Stores break ties, since a scattered store costs more than a scattered load.
+  // Stores break ties, since a scattered store costs more than a scattered
+  // load.
   constexpr double kStoreWeight = 1.01;
   double vote = 0;
   const auto count = [&](Index index, DType dtype, double weight) {

@@ -1,5 +1,5 @@
-// Rewrites of a kernel's domain that keep its meaning. Schedules use them to put
-// several points of the domain in one body, where equal loads and equal
+// Rewrites of a kernel's domain that keep its meaning. Schedules use them to
+// put several points of the domain in one body, where equal loads and equal
 // arithmetic become one value: that is all the reuse in stencils, interleaved
 // channels and contractions.
 

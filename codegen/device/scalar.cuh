@@ -4,15 +4,16 @@
 // declared), the integer types i8 to u64, the storage structs f16 and bf16 with
 // a u16 `bits`, and, for float and double, the C math functions and rsqrt. They
 // also define:
-//   float bits_to_float(u32), double bits_to_double(u64), u32 float_to_bits(float)
-//   float widen(f16), float widen(bf16)
-//   f16 to_f16(float), bf16 to_bf16(float)          round to nearest even
-//   float round_f16(float), float round_bf16(float) the same, widened again
-//   maximum, minimum for float and double           NaN wins
-//   exp_fast, log_fast, tanh_fast, divide_fast, sqrt_fast, rsqrt_fast for float
+//   float bits_to_float(u32), double bits_to_double(u64), u32
+//   float_to_bits(float) float widen(f16), float widen(bf16) f16 to_f16(float),
+//   bf16 to_bf16(float)          round to nearest even float round_f16(float),
+//   float round_bf16(float) the same, widened again maximum, minimum for float
+//   and double           NaN wins exp_fast, log_fast, tanh_fast, divide_fast,
+//   sqrt_fast, rsqrt_fast for float
 
 // helper: quotient
-// x / d for 0 <= x < 2^31. `magic` holds the multiplier and, above it, the shift.
+// x / d for 0 <= x < 2^31. `magic` holds the multiplier and, above it, the
+// shift.
 TA_FN i32 quotient(i32 x, u64 magic) {
   return (i32)((u64)(u32)x * (u32)magic >> (u32)(magic >> 32));
 }
@@ -145,7 +146,8 @@ TA_FN To saturate(From x) {
 }
 
 // helper: round_to_odd
-// Narrows so that a second rounding, to f16 or bf16, is as if it were the only one.
+// Narrows so that a second rounding, to f16 or bf16, is as if it were the only
+// one.
 TA_FN float round_to_odd(double x) {
   const float nearest = (float)x;
   const bool inexact = (double)nearest != x && x == x;

@@ -1,0 +1,135 @@
+#include "codegen/buffers.h"
+
+#include <map>
+#include <set>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+
+namespace tarry::codegen {
+namespace {
+
+void ForEachBuffer(Step& step, absl::FunctionRef<void(BufferId&)> visit) {
+  if (auto* launch = std::get_if<Launch>(&step.action)) {
+    for (Argument& argument : launch->arguments) {
+      if (argument.kind == Argument::kBuffer) visit(argument.index);
+    }
+  } else if (auto* gemm = std::get_if<Gemm>(&step.action)) {
+    for (BufferId* id : {&gemm->a.buffer, &gemm->b.buffer, &gemm->c})
+      visit(*id);
+  } else {
+    visit(std::get<Clear>(step.action).buffer);
+  }
+}
+
+// Best fit over gaps that join when they touch.
+class Arena {
+ public:
+  int64_t Take(int64_t bytes) {
+    bytes = ir::RoundUp(bytes, kBufferAlignment);
+    auto fit = by_size_.lower_bound({bytes, 0});
+    if (fit == by_size_.end()) {
+      // Grow, starting from the last gap if it reaches the end.
+      int64_t offset = size_;
+      if (!gaps_.empty()) {
+        const auto [start, length] = *gaps_.rbegin();
+        if (start + length == size_) offset = Remove(start).first;
+      }
+      size_ = offset + bytes;
+      return offset;
+    }
+    const auto [offset, length] = Remove(fit->second);
+    if (length > bytes) Insert(offset + bytes, length - bytes);
+    return offset;
+  }
+
+  void Give(int64_t offset, int64_t bytes) {
+    int64_t end = offset + ir::RoundUp(bytes, kBufferAlignment);
+    if (gaps_.contains(end)) end += Remove(end).second;
+    if (auto before = gaps_.lower_bound(offset); before != gaps_.begin()) {
+      const auto [start, length] = *--before;
+      if (start + length == offset) offset = Remove(start).first;
+    }
+    Insert(offset, end - offset);
+  }
+
+  int64_t size() const { return size_; }
+
+ private:
+  void Insert(int64_t offset, int64_t length) {
+    gaps_[offset] = length;
+    by_size_.insert({length, offset});
+  }
+
+  std::pair<int64_t, int64_t> Remove(int64_t offset) {
+    const int64_t length = gaps_.extract(offset).mapped();
+    by_size_.erase({length, offset});
+    return {offset, length};
+  }
+
+  int64_t size_ = 0;
+  std::map<int64_t, int64_t> gaps_;
+  std::set<std::pair<int64_t, int64_t>> by_size_;
+};
+
+}  // namespace
+
+Plan AssignBuffers(const ir::Graph& graph, NamedSteps named) {
+  Plan plan;
+  const size_t names = graph.size() + named.scratch_bytes.size();
+  std::vector<size_t> last_use(names);
+  for (size_t i = 0; i < named.steps.size(); ++i) {
+    ForEachBuffer(named.steps[i], [&](BufferId& name) { last_use[name] = i; });
+  }
+  std::vector<BufferId> buffer_of(names, -1);
+  const auto add = [&](BufferId name, PlanBuffer::Kind kind) {
+    buffer_of[name] = static_cast<BufferId>(plan.buffers.size());
+    plan.buffers.push_back(
+        {kind, name < graph.size() ? graph[name].bytes()
+                                   : named.scratch_bytes[name - graph.size()]});
+  };
+
+  std::vector<bool> spare(names);
+  std::vector<bool> is_output(names);
+  for (ir::NodeId id : graph.outputs) is_output[id] = true;
+  for (const ir::InputInfo& input : graph.inputs) {
+    add(input.node, PlanBuffer::kInput);
+    spare[input.node] = input.donatable && !is_output[input.node];
+  }
+  for (const auto [step, result, operand] : named.in_place) {
+    if (is_output[result] && buffer_of[result] < 0 && spare[operand] &&
+        last_use[operand] == step) {
+      buffer_of[result] = buffer_of[operand];
+      spare[operand] = false;
+    }
+  }
+  for (ir::NodeId id : graph.outputs) {
+    if (buffer_of[id] < 0) add(id, PlanBuffer::kResult);
+    plan.results.push_back(buffer_of[id]);
+  }
+
+  Arena arena;
+  for (size_t i = 0; i < named.steps.size(); ++i) {
+    std::set<BufferId> ending;
+    ForEachBuffer(named.steps[i], [&](BufferId& name) {
+      if (buffer_of[name] < 0) {
+        add(name, PlanBuffer::kTemporary);
+        plan.buffers.back().offset = arena.Take(plan.buffers.back().bytes);
+      }
+      if (last_use[name] == i) ending.insert(buffer_of[name]);
+      name = buffer_of[name];
+    });
+    for (BufferId id : ending) {
+      const PlanBuffer& buffer = plan.buffers[id];
+      if (buffer.kind == PlanBuffer::kTemporary) {
+        arena.Give(buffer.offset, buffer.bytes);
+      }
+    }
+  }
+  plan.arena_bytes = arena.size();
+  plan.steps = std::move(named.steps);
+  plan.sources = std::move(named.sources);
+  return plan;
+}
+
+}  // namespace tarry::codegen

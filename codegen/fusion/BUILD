@@ -1,0 +1,17 @@
+# Decides which nodes share a kernel, and lowers each group to a kernel body.
+
+cc_library(
+    name = "fusion",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//codegen:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//codegen:kernel",
+        "//codegen/cpu",
+        "//codegen/cuda",
+        "//third_party:absl",
+    ],
+)

@@ -1,0 +1,320 @@
+#include "codegen/fusion/groups.h"
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "codegen/fusion/candidate.h"
+#include "codegen/fusion/lower.h"
+#include "ir/check.h"
+
+namespace tarry::codegen {
+namespace {
+
+using ir::NodeId;
+
+// These keep the search linear in the size of the graph.
+constexpr size_t kMaxTasksInGroup = 32;
+constexpr size_t kMaxAnchors = 3;
+constexpr size_t kMaxProducersTried = 8;
+constexpr size_t kMaxSiblingsTried = 4;
+constexpr size_t kMaxPathSearch = 256;
+
+struct Scheduled {
+  Kernel kernel;
+  Proposal proposal;
+};
+
+// A set of merged tasks, named by its last one.
+struct Cluster {
+  std::vector<TaskId> members;
+  std::optional<Scheduled> scheduled;  // Absent for a library call.
+  // Greater than that of every cluster that it reads from.
+  int depth = 0;
+};
+
+class Merger {
+ public:
+  Merger(const ir::Graph& graph, const Target& target, bool merge)
+      : graph_(graph),
+        target_(target),
+        merge_(merge),
+        tasks_(ChooseTasks(graph, target, merge)) {}
+
+  Fusion Run() && {
+    for (TaskId id = 0; id < std::ssize(tasks_.list); ++id) {
+      AddCluster(id);
+      while (merge_ && clusters_[id].scheduled && MergeOnce(id)) {
+      }
+    }
+    return Finish();
+  }
+
+ private:
+  std::variant<Scheduled, Refusal> Schedule(const Candidate& candidate,
+                                            NodeId anchor,
+                                            bool combines) const {
+    auto lowered = Lower(candidate, anchor, combines);
+    if (auto* refusal = std::get_if<Refusal>(&lowered)) return *refusal;
+    auto& kernel = std::get<Kernel>(lowered);
+    Verdict verdict = target_.kind == Target::kCuda
+                          ? ScheduleForCuda(kernel, target_)
+                          : ScheduleForCpu(kernel, target_);
+    if (auto* refusal = std::get_if<Refusal>(&verdict)) return *refusal;
+    return Scheduled{std::move(kernel), std::get<Proposal>(std::move(verdict))};
+  }
+
+  // The reductions and scans that could set the domain, latest first.
+  std::vector<NodeId> Anchors(const Candidate& candidate) const {
+    std::vector<NodeId> anchors;
+    for (size_t i = candidate.nodes().size(); i-- > 0;) {
+      const ir::Node& node = graph_[candidate.nodes()[i]];
+      const auto same_domain = [&](NodeId other) {
+        return graph_[other].op == node.op &&
+               graph_[other].attrs[1] == node.attrs[1] &&
+               graph_[graph_[other].operands[0]].shape ==
+                   graph_[node.operands[0]].shape;
+      };
+      if ((node.op == Op::kReduce || node.op == Op::kScan) &&
+          anchors.size() < kMaxAnchors &&
+          std::ranges::none_of(anchors, same_domain)) {
+        anchors.push_back(candidate.nodes()[i]);
+      }
+    }
+    return anchors;
+  }
+
+  // The fastest kernel for the tasks, or the first reason that there is none.
+  std::variant<Scheduled, Refusal> Best(std::vector<TaskId> members) const {
+    const Candidate candidate(graph_, tasks_, std::move(members));
+    std::optional<Scheduled> best;
+    std::optional<Refusal> refusal;
+    const auto consider = [&](NodeId anchor, bool combines) {
+      auto result = Schedule(candidate, anchor, combines);
+      auto* found = std::get_if<Scheduled>(&result);
+      if (found == nullptr) {
+        if (!refusal) refusal = std::get<Refusal>(std::move(result));
+      } else if (!best || found->proposal.seconds < best->proposal.seconds) {
+        best = std::move(*found);
+      }
+    };
+    for (NodeId anchor : Anchors(candidate)) consider(anchor, true);
+    if (!best) consider(candidate.stored().back()->value, false);
+    if (best) return std::move(*best);
+    return refusal.value_or(Refusal{});
+  }
+
+  void AddCluster(TaskId id) {
+    cluster_of_.push_back(id);
+    Cluster& cluster = clusters_.emplace_back(Cluster{.members = {id}});
+    if (graph_[tasks_.list[id].root].op != Op::kMatmul) {
+      auto alone = Best({id});
+      TARRY_CHECK(std::holds_alternative<Scheduled>(alone));
+      cluster.scheduled = std::get<Scheduled>(std::move(alone));
+    }
+    for (TaskId producer : Neighbours(id, /*producers=*/true)) {
+      cluster.depth = std::max(cluster.depth, clusters_[producer].depth + 1);
+    }
+  }
+
+  // The clusters that `id` reads from, or that read from it.
+  std::vector<TaskId> Neighbours(TaskId id, bool producers) const {
+    std::vector<TaskId> found;
+    const auto add = [&](const std::vector<TaskId>& others) {
+      for (TaskId other : others) {
+        if (other >= std::ssize(cluster_of_)) break;
+        if (cluster_of_[other] != id) found.push_back(cluster_of_[other]);
+      }
+    };
+    for (TaskId member : clusters_[id].members) {
+      const Task& task = tasks_.list[member];
+      if (!producers) add(tasks_.readers[task.root]);
+      if (!producers) continue;
+      for (NodeId read : task.reads) add(tasks_.writers[read]);
+    }
+    std::ranges::sort(found, std::greater{}, [this](TaskId cluster) {
+      return std::pair(clusters_[cluster].depth, cluster);
+    });
+    found.erase(std::unique(found.begin(), found.end()), found.end());
+    return found;
+  }
+
+  // The latest clusters that read one of the large arrays that task `id` reads.
+  std::vector<TaskId> Siblings(TaskId id) const {
+    const std::vector<NodeId>& reads = tasks_.list[id].reads;
+    int64_t largest = 0;
+    for (NodeId read : reads) largest = std::max(largest, graph_[read].size());
+    std::vector<TaskId> found;
+    for (NodeId read : reads) {
+      if (4 * graph_[read].size() < largest) continue;
+      const std::vector<TaskId>& readers = tasks_.readers[read];
+      auto reader = std::ranges::lower_bound(readers, id);
+      for (size_t i = 0; i < kMaxTasksInGroup && reader != readers.begin();
+           ++i) {
+        const TaskId cluster = cluster_of_[*--reader];
+        if (cluster != id && found.size() < kMaxSiblingsTried &&
+            std::ranges::count(found, cluster) == 0) {
+          found.push_back(cluster);
+        }
+      }
+    }
+    return found;
+  }
+
+  // Whether a path through a third cluster may lead from `from` to `to`.
+  bool HasDetour(TaskId from, TaskId to) const {
+    absl::flat_hash_set<TaskId> seen;
+    for (std::vector<TaskId> unread = {to}; !unread.empty();) {
+      const TaskId at = unread.back();
+      unread.pop_back();
+      for (TaskId producer : Neighbours(at, /*producers=*/true)) {
+        if (producer == from && at != to) return true;
+        if (clusters_[producer].depth > clusters_[from].depth &&
+            seen.insert(producer).second) {
+          unread.push_back(producer);
+        }
+      }
+      if (seen.size() > kMaxPathSearch) return true;
+    }
+    return false;
+  }
+
+  // Whether the tasks read a concat that one of them helps to write.
+  bool ReadsOwnPiece(const std::vector<TaskId>& members) const {
+    return std::ranges::any_of(members, [&](TaskId writer) {
+      const Task& piece = tasks_.list[writer];
+      return piece.is_piece() && std::ranges::any_of(members, [&](TaskId m) {
+               return std::ranges::count(tasks_.list[m].reads, piece.root) > 0;
+             });
+    });
+  }
+
+  // Merges `other` into `id`, or says why not.
+  std::optional<std::string> TryMerge(TaskId id, TaskId other) {
+    Cluster& cluster = clusters_[id];
+    Cluster& absorbed = clusters_[other];
+    if (!cluster.scheduled || !absorbed.scheduled) return "";
+    std::vector<TaskId> members;
+    std::ranges::merge(cluster.members, absorbed.members,
+                       std::back_inserter(members));
+    if (members.size() > kMaxTasksInGroup) {
+      return "one kernel would be too large";
+    }
+    if (ReadsOwnPiece(members)) return "";
+    if (HasDetour(other, id) || HasDetour(id, other)) {
+      return "another step must run between the two";
+    }
+    auto merged = Best(members);
+    if (auto* refusal = std::get_if<Refusal>(&merged)) return refusal->reason;
+    if (std::get<Scheduled>(merged).proposal.seconds >=
+        cluster.scheduled->proposal.seconds +
+            absorbed.scheduled->proposal.seconds) {
+      return "two kernels are estimated to be faster than one";
+    }
+    for (TaskId member : absorbed.members) cluster_of_[member] = id;
+    cluster.members = std::move(members);
+    cluster.scheduled = std::get<Scheduled>(std::move(merged));
+    cluster.depth = std::max(cluster.depth, absorbed.depth);
+    absorbed = {};
+    DeepenUsers(id);
+    return std::nullopt;
+  }
+
+  void DeepenUsers(TaskId id) {
+    for (std::vector<TaskId> unread = {id}; !unread.empty();) {
+      const TaskId at = unread.back();
+      unread.pop_back();
+      for (TaskId user : Neighbours(at, /*producers=*/false)) {
+        if (clusters_[user].depth > clusters_[at].depth) continue;
+        clusters_[user].depth = clusters_[at].depth + 1;
+        unread.push_back(user);
+      }
+    }
+  }
+
+  bool MergeOnce(TaskId id) {
+    std::vector<TaskId> others = Neighbours(id, /*producers=*/true);
+    others.resize(std::min(others.size(), kMaxProducersTried));
+    const size_t producers = others.size();
+    for (TaskId sibling : Siblings(id)) {
+      if (std::ranges::count(others, sibling) == 0) others.push_back(sibling);
+    }
+    for (size_t i = 0; i < others.size(); ++i) {
+      const std::optional<std::string> reason = TryMerge(id, others[i]);
+      if (!reason) return true;
+      if (i >= producers || reason->empty()) continue;
+      for (TaskId member : clusters_[id].members) {
+        for (NodeId read : tasks_.list[member].reads) {
+          const std::vector<TaskId>& writers = tasks_.writers[read];
+          if (writers.size() == 1 && cluster_of_[writers[0]] == others[i]) {
+            reasons_[read] = *reason;
+          }
+        }
+      }
+    }
+    return false;
+  }
+
+  Group MakeGroup(Cluster& cluster) const {
+    Group group;
+    if (!cluster.scheduled) {
+      const Task& task = tasks_.list[cluster.members[0]];
+      group.nodes = group.stored = {task.root};
+      group.reads = task.reads;
+      return group;
+    }
+    const Kernel& kernel = cluster.scheduled->kernel;
+    group.nodes = Candidate(graph_, tasks_, cluster.members).nodes();
+    for (const Store& store : kernel.stores) {
+      group.stored.push_back(store.memory.buffer);
+    }
+    for (const Value& value : kernel.values()) {
+      if (value.kind == Value::kLoad)
+        group.reads.push_back(value.memory.buffer);
+    }
+    for (std::vector<NodeId>* ids : {&group.stored, &group.reads}) {
+      std::ranges::sort(*ids);
+      ids->erase(std::unique(ids->begin(), ids->end()), ids->end());
+    }
+    group.proposal = std::move(cluster.scheduled->proposal);
+    group.kernel = std::move(cluster.scheduled->kernel);
+    return group;
+  }
+
+  Fusion Finish() {
+    Fusion fusion;
+    std::vector<bool> read(graph_.size());
+    for (Cluster& cluster : clusters_) {
+      if (cluster.members.empty()) continue;
+      fusion.groups.push_back(MakeGroup(cluster));
+      for (NodeId id : fusion.groups.back().reads) read[id] = true;
+    }
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!read[id] || !tasks_.is_root(id)) continue;
+      const auto refused = reasons_.find(id);
+      fusion.boundaries.push_back({id, refused == reasons_.end()
+                                           ? std::string(tasks_.why_root[id])
+                                           : refused->second});
+    }
+    return fusion;
+  }
+
+  const ir::Graph& graph_;
+  const Target& target_;
+  bool merge_;
+  Tasks tasks_;
+  std::vector<Cluster> clusters_;
+  std::vector<TaskId> cluster_of_;
+  absl::flat_hash_map<NodeId, std::string> reasons_;
+};
+
+}  // namespace
+
+Fusion Fuse(const ir::Graph& graph, const Target& target, bool merge) {
+  return Merger(graph, target, merge).Run();
+}
+
+}  // namespace tarry::codegen

@@ -1,0 +1,293 @@
+#include "codegen/fusion/lower.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "codegen/combine.h"
+#include "codegen/fusion/placement.h"
+#include "codegen/transform.h"
+#include "ir/movement.h"
+
+namespace tarry::codegen {
+namespace {
+
+using ir::Node;
+using ir::NodeId;
+
+// Limits on a merged kernel. They bound its compile time, the depth of the
+// recursion below, and its arguments.
+constexpr ValueId kMaxValues = 448;
+constexpr size_t kMaxVisits = 1536;
+constexpr size_t kMaxLeaves = 256;
+
+// Unwinds the recursion; never leaves this file.
+struct Refused {
+  const char* reason;
+};
+
+class Lowering {
+ public:
+  Lowering(const Candidate& candidate, NodeId anchor, bool anchor_combines)
+      : candidate_(candidate),
+        graph_(candidate.graph()),
+        scans_(anchor_combines && graph_[anchor].op == Op::kScan),
+        placement_(candidate, anchor, anchor_combines, kernel_) {}
+
+  Kernel Run() && {
+    for (const Task* task : candidate_.stored()) AddStore(*task);
+    return Normalize(kernel_);
+  }
+
+ private:
+  ir::IndexPool& pool() { return kernel_.indices; }
+
+  Memory MemoryOf(NodeId id) const {
+    const Node& node = graph_[id];
+    return {id,
+            node.op == Op::kInput ? graph_.inputs[node.attrs[0]].alignment
+                                  : ir::kVectorBytes,
+            node.size()};
+  }
+
+  void AddStore(const Task& task) {
+    const std::optional<Index> placed = placement_.Position(task.value);
+    if (!placed) {
+      throw Refused{"the two kernels store arrays of different sizes"};
+    }
+    const Node& node = graph_[task.value];
+    const Placement::Reduction* along = placement_.FindReduction(task.value);
+    const ValueId value = along != nullptr && along->over_rows
+                              ? Reduction(node, *placed, *along)
+                              : ValueAt(task.value, *placed);
+    Index position = *placed;
+    if (task.is_piece()) {
+      const Node& whole = graph_[task.root];
+      ir::Indices coordinates = pool().Unflatten(position, node.shape);
+      Index& on_axis = coordinates[whole.attrs[0]];
+      on_axis = pool().Offset(on_axis, task.start);
+      position = pool().Flatten(coordinates, whole.shape);
+    }
+    kernel_.stores.push_back({MemoryOf(task.root), position, value});
+  }
+
+  ValueId ValueAt(NodeId id, Index position) {
+    if (const auto it = values_.find({id, position}); it != values_.end()) {
+      return it->second;
+    }
+    if (candidate_.members().size() > 1) {
+      if (++visits_ > kMaxVisits || kernel_.size() > kMaxValues ||
+          leaves_.size() > kMaxLeaves) {
+        throw Refused{"one kernel would be too large"};
+      }
+      if (pool().complexity(position) > kMaxIndexComplexity) {
+        throw Refused{"one kernel would need too much index arithmetic"};
+      }
+    }
+    const ValueId value = Compute(id, position);
+    return values_[{id, position}] = value;
+  }
+
+  ValueId Compute(NodeId id, Index position) {
+    const Node& node = graph_[id];
+    if (candidate_.Loads(id)) {
+      leaves_.insert(id);
+      return kernel_.Add({.kind = Value::kLoad,
+                          .dtype = node.dtype,
+                          .index = position,
+                          .memory = MemoryOf(id)});
+    }
+    switch (node.op) {
+      case Op::kScalar:
+        leaves_.insert(id);
+        return kernel_.Add({.kind = Value::kScalar,
+                            .dtype = node.dtype,
+                            .number = node.attrs[0]});
+      case Op::kConstant:
+        return kernel_.Constant({static_cast<uint64_t>(node.attrs[0])},
+                                node.dtype);
+      case Op::kIota:
+        return kernel_.IndexValue(position);
+      case Op::kPad:
+        return Overlay(node, node.operands[0], node.attrs, position,
+                       ValueAt(node.operands[1], {}));
+      case Op::kConcat:
+        return Concat(node, position);
+      case Op::kGather:
+        return Gather(node, position);
+      case Op::kReduce:
+        return Reduce(id, position);
+      case Op::kScan:
+        return Scan(node, position);
+      default:
+        break;
+    }
+    const auto read = [&](NodeId operand) {
+      return ValueAt(operand,
+                     OperandPosition(pool(), node, graph_[operand], position));
+    };
+    if (node.is_view()) return read(node.operands[0]);
+    ValueIds operands;
+    for (NodeId operand : node.operands) operands.push_back(read(operand));
+    return kernel_.Apply(node.op, node.dtype, std::move(operands), node.math);
+  }
+
+  // The operand where it covers `position`, and `elsewhere` outside it. With no
+  // `elsewhere`, any of its elements will do there.
+  ValueId Overlay(const Node& node, NodeId operand, ir::ShapeSpan starts,
+                  Index position, std::optional<ValueId> elsewhere) {
+    const Node& x = graph_[operand];
+    const ir::Region region = Locate(pool(), node, x, starts, position);
+    const ValueId value = ValueAt(operand, region.position);
+    if (!elsewhere) return value;
+    ValueId inside = kernel_.Constant({1}, bool_);
+    for (int axis = 0; axis < node.rank(); ++axis) {
+      if (x.shape[axis] == node.shape[axis]) continue;
+      const ValueId on_axis = kernel_.Add({.kind = Value::kInRange,
+                                           .dtype = bool_,
+                                           .index = region.coordinates[axis],
+                                           .number = x.shape[axis]});
+      inside = kernel_.Apply(Op::kAnd, bool_, {inside, on_axis});
+    }
+    return kernel_.Apply(Op::kWhere, node.dtype, {inside, value, *elsewhere});
+  }
+
+  ValueId Concat(const Node& node, Index position) {
+    ir::Shape starts(node.rank());
+    std::optional<ValueId> value;
+    for (NodeId operand : node.operands) {
+      value = Overlay(node, operand, starts, position, value);
+      starts[node.attrs[0]] += graph_[operand].shape[node.attrs[0]];
+    }
+    return value.value_or(0);
+  }
+
+  ValueId Gather(const Node& node, Index position) {
+    const Node& source = graph_[node.operands[0]];
+    ValueId valid = kernel_.Constant({1}, bool_);
+    const auto coordinate = [&](int axis, Index at) {
+      const int64_t extent = source.shape[axis];
+      const ValueId index = ValueAt(node.operands[axis + 1], at);
+      // An index that is itself a coordinate stays index arithmetic.
+      if (const Value& v = kernel_[index]; v.kind == Value::kIndex) {
+        const ir::Range range = pool().range(v.index);
+        if (range.min >= 0 && range.max < extent) return v.index;
+      }
+      const ValueId checked = kernel_.Add({.kind = Value::kCheckedIndex,
+                                           .dtype = i64,
+                                           .operands = {index},
+                                           .number = extent});
+      const ValueId ok = kernel_.Apply(Op::kLessEqual, bool_,
+                                       {kernel_.Constant({}, i64), checked});
+      valid = kernel_.Apply(Op::kAnd, bool_, {valid, ok});
+      return pool().Data(checked, extent, kernel_[checked].vars);
+    };
+    const ValueId value =
+        ValueAt(node.operands[0],
+                GatherPosition(pool(), graph_, node, position, coordinate));
+    return kernel_.Apply(Op::kWhere, node.dtype,
+                         {valid, value, kernel_.Constant({}, node.dtype)});
+  }
+
+  ValueIds ElementOf(const Node& reduce, Index kept, Index combined) {
+    const NodeId operand = reduce.operands[0];
+    const ir::CombinedAxes axes(reduce, graph_[operand]);
+    const ValueId element = ValueAt(operand, axes.Join(pool(), kept, combined));
+    return ReductionOperands(kernel_, reduce.combiner(), reduce.math, element,
+                             combined);
+  }
+
+  ValueId Reduction(const Node& node, Index position,
+                    const Placement::Reduction& along) {
+    if (along.over_rows &&
+        (ir::GivesIndex(node.combiner()) || ir::IsHalf(node.dtype))) {
+      throw Refused{"the two reductions run along different axes"};
+    }
+    const ValueId total = kernel_.Add(
+        {.kind = along.over_rows ? Value::kColumnReduce : Value::kReduce,
+         .dtype = ir::ComputeType(node.dtype),
+         .combiner = node.combiner(),
+         .math = node.math,
+         .operands = ElementOf(node, position, along.combined)});
+    return kernel_.Cast(total, node.dtype);
+  }
+
+  ValueId Reduce(NodeId id, Index position) {
+    const Node& node = graph_[id];
+    if (const Placement::Reduction* along = placement_.FindReduction(id)) {
+      if (along->over_rows) {
+        throw Refused{"it is not known until every row has been read"};
+      }
+      if ((pool().vars(position) & kernel_.column_set()) != 0) {
+        throw Refused{"each row needs the results of other rows"};
+      }
+      return Reduction(node, position, *along);
+    }
+    const int64_t count = graph_[node.operands[0]].size() / node.size();
+    if (count > kMaxNestedReduction) {
+      throw Refused{"the two kernels run along different axes"};
+    }
+    std::vector<ValueIds> elements;
+    elements.reserve(count);
+    for (int64_t i = 0; i < count; ++i) {
+      elements.push_back(ElementOf(node, position, pool().Constant(i)));
+    }
+    return kernel_.Cast(
+        CombineAll(kernel_, node.combiner(), std::move(elements)), node.dtype);
+  }
+
+  bool DependsOnScan(ValueId value) const {
+    std::vector<bool> needed(value + 1);
+    needed[value] = true;
+    for (ValueId id = value; id >= 0; --id) {
+      if (!needed[id]) continue;
+      if (kernel_[id].kind == Value::kScan) return true;
+      for (ValueId use : kernel_.Uses(id)) needed[use] = true;
+    }
+    return false;
+  }
+
+  ValueId Scan(const Node& node, Index position) {
+    const ir::CombinedAxes axes(node, graph_[node.operands[0]]);
+    const auto [kept, along] = axes.Separate(pool(), position);
+    if (!scans_ || along != pool().Var(kernel_.columns[0]) ||
+        (pool().vars(kept) & kernel_.column_set()) != 0) {
+      throw Refused{"a scan's results are not read in the order they are made"};
+    }
+    const ValueId element = ValueAt(node.operands[0], position);
+    if (DependsOnScan(element)) {
+      throw Refused{"one scan needs the results of another"};
+    }
+    const DType wide = ir::ComputeType(node.dtype);
+    return kernel_.Cast(
+        kernel_.Add({.kind = Value::kScan,
+                     .dtype = wide,
+                     .combiner = node.combiner(),
+                     .operands = {kernel_.Cast(element, wide)}}),
+        node.dtype);
+  }
+
+  const Candidate& candidate_;
+  const ir::Graph& graph_;
+  bool scans_;
+  Kernel kernel_;
+  Placement placement_;
+  absl::flat_hash_map<std::pair<NodeId, Index>, ValueId> values_;
+  absl::flat_hash_set<NodeId> leaves_;
+  size_t visits_ = 0;
+};
+
+}  // namespace
+
+std::variant<Kernel, Refusal> Lower(const Candidate& candidate, NodeId anchor,
+                                    bool anchor_combines) {
+  try {
+    return Lowering(candidate, anchor, anchor_combines).Run();
+  } catch (const Refused& refused) {
+    return Refusal{refused.reason};
+  }
+}
+
+}  // namespace tarry::codegen

@@ -1,0 +1,261 @@
+#include "codegen/fusion/tasks.h"
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "codegen/cost.h"
+#include "codegen/fusion/matmul.h"
+#include "ir/index.h"
+#include "ir/movement.h"
+
+namespace tarry::codegen {
+namespace {
+
+using ir::Node;
+using ir::NodeId;
+
+// These bound one kernel's size and arguments, and keep planning linear.
+constexpr int kMaxOperandsInTask = 256;
+constexpr size_t kMaxRepeats = 32;
+constexpr size_t kMaxRepeatingTasks = 8;
+constexpr size_t kMaxConeNodes = 64;
+// An inlined concat evaluates every operand for every element.
+constexpr size_t kMaxInlinedConcat = 8;
+// With its address, and a hit in the cache.
+constexpr double kInstructionsInLoad = 3;
+
+// One evaluation of a node inside a task.
+struct Use {
+  TaskId task;
+  Index position;
+
+  auto operator<=>(const Use&) const = default;
+};
+
+struct OpenTask {
+  Task task;
+  ir::IndexPool pool = {};
+  int64_t points = 0;
+  int operands = 0;
+};
+
+// Walks from the outputs to the inputs, so that each node is decided when all
+// its uses are known.
+class Chooser {
+ public:
+  Chooser(const ir::Graph& graph, const Target& target, bool fuse)
+      : graph_(graph), target_(target), fuse_(fuse), uses_(graph.size()) {
+    tasks_.why_root.resize(graph.size());
+    tasks_.is_output.resize(graph.size());
+    tasks_.writers.resize(graph.size());
+    tasks_.readers.resize(graph.size());
+  }
+
+  Tasks Run() && {
+    MarkFixedRoots();
+    for (NodeId id = graph_.size(); id-- > 0;) Visit(id);
+    for (auto open = open_.rbegin(); open != open_.rend(); ++open) {
+      const auto id = static_cast<TaskId>(tasks_.list.size());
+      tasks_.writers[open->task.root].push_back(id);
+      for (NodeId read : open->task.reads) tasks_.readers[read].push_back(id);
+      tasks_.list.push_back(std::move(open->task));
+    }
+    return std::move(tasks_);
+  }
+
+ private:
+  static bool HasPieces(const Node& node) {
+    return node.op == Op::kConcat && node.operands.size() > kMaxInlinedConcat;
+  }
+
+  void MarkRoot(NodeId id, std::string_view why) {
+    if (graph_[id].op != Op::kInput) tasks_.why_root[id] = why;
+  }
+
+  void MarkFixedRoots() {
+    for (NodeId id : graph_.outputs) {
+      tasks_.is_output[id] = true;
+      if (graph_[id].size() > 0) MarkRoot(id, "it is a result");
+    }
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      if (!fuse_ && !node.operands.empty() && !node.is_view()) {
+        MarkRoot(id, "fusion is off");
+      } else if (node.op == Op::kReduce || node.op == Op::kScan) {
+        MarkRoot(id, "it combines many elements");
+      } else if (HasPieces(node)) {
+        MarkRoot(id, "it joins many arrays, each written in place");
+      }
+      if (node.op != Op::kMatmul) continue;
+      MarkRoot(id, "a library call writes it");
+      for (NodeId operand : node.operands) {
+        MarkRoot(MatmulOperand(graph_, operand).buffer,
+                 "a library call reads it");
+      }
+    }
+  }
+
+  void Visit(NodeId id) {
+    std::vector<Use> uses = std::move(uses_[id]);
+    std::ranges::sort(uses);
+    uses.erase(std::unique(uses.begin(), uses.end()), uses.end());
+    const Node& node = graph_[id];
+    if (!tasks_.is_root(id) && !node.operands.empty()) {
+      tasks_.why_root[id] = WhyNotInline(id, uses);
+    }
+    if (!tasks_.is_root(id) && node.op != Op::kInput) {
+      for (Use use : uses) UseOperands(id, use);
+      return;
+    }
+    for (Use use : uses) {
+      std::vector<NodeId>& reads = open_[use.task].task.reads;
+      if (reads.empty() || reads.back() != id) reads.push_back(id);
+    }
+    if (tasks_.is_root(id)) OpenTasks(id);
+  }
+
+  std::string_view WhyNotInline(NodeId id, const std::vector<Use>& uses) const {
+    const Node& node = graph_[id];
+    size_t tasks = 0;
+    double evaluations = 0;
+    for (size_t i = 0; i < uses.size(); ++i) {
+      const OpenTask& open = open_[uses[i].task];
+      if (open.pool.complexity(uses[i].position) > kMaxIndexComplexity) {
+        return "reading it in place needs too much index arithmetic";
+      }
+      if (open.operands > kMaxOperandsInTask * (node.is_view() ? 2 : 1)) {
+        return "the kernel that uses it is already as large as one may be";
+      }
+      if (i == 0 || uses[i].task != uses[i - 1].task) ++tasks;
+      if (open.pool.vars(uses[i].position) != 0) {
+        evaluations += static_cast<double>(open.points);
+      }
+    }
+    if (node.is_view()) return "";
+    if (uses.size() > kMaxRepeats || tasks > kMaxRepeatingTasks) {
+      return "it is used in too many places to recompute";
+    }
+    const double repeats = evaluations - static_cast<double>(node.size());
+    if (repeats <= 0) return "";
+    const Work cone = ConeWork(id);
+    const double recompute =
+        repeats * cone.instructions / target_.instructions_per_second +
+        static_cast<double>(cone.bytes_read * (tasks - 1)) /
+            target_.bytes_per_second;
+    const double store =
+        target_.launch_seconds + static_cast<double>(node.bytes()) *
+                                     static_cast<double>(tasks + 1) /
+                                     target_.bytes_per_second;
+    return recompute > store ? "recomputing it costs more than storing it" : "";
+  }
+
+  // The instructions for one element of a node, and the bytes for all of them,
+  // as far as the roots known so far.
+  Work ConeWork(NodeId top) const {
+    Work work;
+    absl::flat_hash_set<NodeId> seen = {top};
+    std::deque<NodeId> unread = {top};
+    for (; !unread.empty() && seen.size() < kMaxConeNodes; unread.pop_front()) {
+      const Node& node = graph_[unread.front()];
+      if (node.op == Op::kInput || tasks_.is_root(unread.front())) {
+        work.instructions += kInstructionsInLoad;
+        work.bytes_read +=
+            std::min(node.size(), graph_[top].size()) * itemsize(node.dtype);
+        continue;
+      }
+      work.instructions += InstructionCost(node.op, node.dtype);
+      for (NodeId operand : node.operands) {
+        if (seen.insert(operand).second) unread.push_back(operand);
+      }
+    }
+    // A cone too large to read is certainly costly.
+    if (!unread.empty()) work.instructions *= 4;
+    return work;
+  }
+
+  Use Open(Task task, ir::ShapeSpan domain) {
+    OpenTask& open = open_.emplace_back(OpenTask{std::move(task)});
+    open.points = ir::ElementCount(domain);
+    return {static_cast<TaskId>(open_.size() - 1),
+            open.pool.Flatten(open.pool.NewCoordinates(domain), domain)};
+  }
+
+  void OpenTasks(NodeId id) {
+    const Node& node = graph_[id];
+    if (HasPieces(node)) {
+      int64_t start = node.shape[node.attrs[0]];
+      for (size_t i = node.operands.size(); i-- > 0;) {
+        const NodeId piece = node.operands[i];
+        start -= graph_[piece].shape[node.attrs[0]];
+        AddUse(piece, Open({piece, id, start}, graph_[piece].shape));
+      }
+    } else if (node.op == Op::kMatmul) {
+      const Use use = Open({id, id}, {});
+      for (NodeId operand : node.operands) {
+        AddUse(MatmulOperand(graph_, operand).buffer, use);
+      }
+    } else if (node.op == Op::kReduce || node.op == Op::kScan) {
+      AddUse(node.operands[0], Open({id, id}, graph_[node.operands[0]].shape));
+    } else {
+      UseOperands(id, Open({id, id}, node.shape));
+    }
+  }
+
+  void AddUse(NodeId id, Use use) {
+    uses_[id].push_back(use);
+    ++open_[use.task].operands;
+  }
+
+  void UseOperands(NodeId id, Use use) {
+    const Node& node = graph_[id];
+    ir::IndexPool& pool = open_[use.task].pool;
+    const auto add = [&](NodeId operand, Index position) {
+      AddUse(operand, {use.task, position});
+    };
+    const auto add_region = [&](NodeId operand, ir::ShapeSpan starts) {
+      add(operand,
+          Locate(pool, node, graph_[operand], starts, use.position).position);
+    };
+    if (node.op == Op::kPad) {
+      add_region(node.operands[0], node.attrs);
+      add(node.operands[1], {});
+    } else if (node.op == Op::kConcat) {
+      ir::Shape starts(node.rank());
+      for (NodeId operand : node.operands) {
+        add_region(operand, starts);
+        starts[node.attrs[0]] += graph_[operand].shape[node.attrs[0]];
+      }
+    } else if (node.op == Op::kGather) {
+      const auto coordinate = [&](int axis, Index at) {
+        add(node.operands[axis + 1], at);
+        return pool.Data(open_[use.task].operands,
+                         graph_[node.operands[0]].shape[axis], pool.vars(at));
+      };
+      add(node.operands[0],
+          GatherPosition(pool, graph_, node, use.position, coordinate));
+    } else {
+      for (NodeId operand : node.operands) {
+        add(operand,
+            OperandPosition(pool, node, graph_[operand], use.position));
+      }
+    }
+  }
+
+  const ir::Graph& graph_;
+  const Target& target_;
+  bool fuse_;
+  std::vector<std::vector<Use>> uses_;
+  std::deque<OpenTask> open_;  // Users first.
+  Tasks tasks_;
+};
+
+}  // namespace
+
+Tasks ChooseTasks(const ir::Graph& graph, const Target& target, bool fuse) {
+  return Chooser(graph, target, fuse).Run();
+}
+
+}  // namespace tarry::codegen

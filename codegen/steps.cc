@@ -1,0 +1,217 @@
+#include "codegen/steps.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "codegen/cuda/pack.h"
+#include "codegen/fusion/matmul.h"
+#include "ir/check.h"
+
+namespace tarry::codegen {
+namespace {
+
+using ir::NodeId;
+
+Step LibraryStep(const ir::Graph& graph, const Group& group) {
+  const NodeId id = group.stored[0];
+  const Gemm gemm = MatmulCall(graph, id);
+  const auto bytes = [&](const Gemm::Operand& operand, int64_t elements) {
+    return (operand.batch_stride == 0 ? 1 : gemm.batch) * elements *
+           itemsize(gemm.dtype);
+  };
+  return {gemm,
+          {.schedule = "matmul",
+           .detail = absl::StrCat(
+               gemm.batch > 1 ? absl::StrCat(gemm.batch, " of ") : "", gemm.m,
+               " x ", gemm.k, " by ", gemm.k, " x ", gemm.n),
+           .bytes_read =
+               bytes(gemm.a, gemm.m * gemm.k) + bytes(gemm.b, gemm.k * gemm.n),
+           .bytes_written = graph[id].bytes(),
+           .nodes = group.nodes,
+           .stored = group.stored}};
+}
+
+// The only load of its buffer, if it reads just the elements that `store`
+// overwrites, each before it is overwritten.
+std::vector<BufferId> OverwritableLoads(const Kernel& kernel,
+                                        const Store& store) {
+  std::vector<BufferId> buffers;
+  const Value& stored = kernel[store.value];
+  if (store.memory.size != kernel.row_count() * kernel.column_count() ||
+      stored.phase + 1 != kernel.passes() || kernel.Has(Value::kCheckedIndex)) {
+    return buffers;
+  }
+  absl::flat_hash_map<BufferId, int> loads;
+  for (const Value& value : kernel.values()) {
+    if (value.kind == Value::kLoad) ++loads[value.memory.buffer];
+  }
+  for (const Value& value : kernel.values()) {
+    if (value.kind == Value::kLoad && loads[value.memory.buffer] == 1 &&
+        value.index == store.index && value.memory.size == store.memory.size &&
+        value.memory.alignment == store.memory.alignment &&
+        itemsize(value.dtype) == itemsize(stored.dtype)) {
+      buffers.push_back(value.memory.buffer);
+    }
+  }
+  return buffers;
+}
+
+class Sequencer {
+ public:
+  Sequencer(const ir::Graph& graph, const std::vector<Group>& groups,
+            const Target& target, bool pack)
+      : graph_(graph),
+        groups_(groups),
+        target_(target),
+        pack_(pack),
+        emitted_(groups.size()),
+        awaited_(groups.size()),
+        writers_left_(graph.size()),
+        readers_(graph.size()) {}
+
+  NamedSteps Run() && {
+    for (const Group& group : groups_) {
+      for (NodeId id : group.stored) ++writers_left_[id];
+    }
+    for (size_t g = 0; g < groups_.size(); ++g) {
+      for (NodeId id : groups_[g].reads) {
+        readers_[id].push_back(g);
+        if (writers_left_[id] > 0) ++awaited_[g];
+      }
+      if (awaited_[g] == 0) MakeReady(g);
+    }
+    size_t done = 0;
+    while (!ready_.empty()) {
+      const std::vector<size_t> batch = TakeBatch();
+      AddSteps(batch);
+      for (size_t g : batch) Retire(g);
+      done += batch.size();
+    }
+    TARRY_CHECK(done == groups_.size());
+    return std::move(out_);
+  }
+
+ private:
+  // Launches with equal keys can be packed. Empty for the others.
+  std::string PackKey(size_t g) const {
+    const Emitted& emitted = emitted_[g];
+    if (!pack_ || emitted.launches.size() != 1 || emitted.clear_scratch ||
+        !cuda::WorthPacking(emitted.launches[0], target_)) {
+      return "";
+    }
+    return emitted.launches[0].source.text;
+  }
+
+  void MakeReady(size_t g) {
+    ready_.insert(g);
+    if (!groups_[g].kernel) return;
+    emitted_[g] = groups_[g].proposal.emit();
+    if (std::string key = PackKey(g); !key.empty()) packable_[key].push_back(g);
+  }
+
+  // The earliest ready group, which keeps temporaries short-lived, and all that
+  // can share its launch.
+  std::vector<size_t> TakeBatch() {
+    std::vector<size_t> batch = {*ready_.begin()};
+    if (const std::string key = PackKey(batch[0]); !key.empty()) {
+      batch = std::move(packable_.extract(key).mapped());
+    }
+    for (size_t g : batch) ready_.erase(g);
+    return batch;
+  }
+
+  void Retire(size_t g) {
+    emitted_[g] = {};
+    for (NodeId id : groups_[g].stored) {
+      if (--writers_left_[id] > 0) continue;
+      for (size_t reader : readers_[id]) {
+        if (--awaited_[reader] == 0) MakeReady(reader);
+      }
+    }
+  }
+
+  // Gives the group's scratch space a name, and fills in its reports.
+  void Prepare(size_t g) {
+    Emitted& emitted = emitted_[g];
+    const auto scratch =
+        static_cast<BufferId>(graph_.size() + out_.scratch_bytes.size());
+    if (emitted.scratch_bytes > 0) {
+      out_.scratch_bytes.push_back(emitted.scratch_bytes);
+    }
+    if (emitted.clear_scratch) out_.steps.push_back({Clear{scratch}, {}});
+    for (EmittedLaunch& launch : emitted.launches) {
+      for (Argument& argument : launch.launch.arguments) {
+        if (argument.kind != Argument::kScratch) continue;
+        argument = {Argument::kBuffer, scratch, argument.value};
+      }
+    }
+    emitted.launches.front().report.nodes = groups_[g].nodes;
+    emitted.launches.back().report.stored = groups_[g].stored;
+  }
+
+  void AddSteps(const std::vector<size_t>& batch) {
+    if (!groups_[batch[0]].kernel) {
+      out_.steps.push_back(LibraryStep(graph_, groups_[batch[0]]));
+      return;
+    }
+    std::vector<EmittedLaunch> launches;
+    for (size_t g : batch) {
+      Prepare(g);
+      std::ranges::move(emitted_[g].launches, std::back_inserter(launches));
+    }
+    if (batch.size() > 1) launches = cuda::Pack(std::move(launches), target_);
+    NoteInPlace(batch);
+    for (EmittedLaunch& launch : launches) {
+      const auto [it, added] = source_ids_.try_emplace(
+          launch.source.text, static_cast<int32_t>(out_.sources.size()));
+      if (added) out_.sources.push_back(std::move(launch.source));
+      launch.launch.source = it->second;
+      out_.steps.push_back(
+          {std::move(launch.launch), std::move(launch.report)});
+    }
+  }
+
+  void NoteInPlace(const std::vector<size_t>& batch) {
+    absl::flat_hash_map<NodeId, int> readers;
+    for (size_t g : batch) {
+      for (NodeId id : groups_[g].reads) ++readers[id];
+    }
+    for (size_t g : batch) {
+      const std::optional<Kernel>& kernel = groups_[g].kernel;
+      if (!kernel || !emitted_[g].allows_in_place) continue;
+      for (const Store& store : kernel->stores) {
+        for (BufferId operand : OverwritableLoads(*kernel, store)) {
+          // Packed kernels run at once, so another may still be reading.
+          if (readers[operand] > 1) continue;
+          out_.in_place.push_back(
+              {out_.steps.size(), store.memory.buffer, operand});
+        }
+      }
+    }
+  }
+
+  const ir::Graph& graph_;
+  const std::vector<Group>& groups_;
+  const Target& target_;
+  bool pack_;
+  std::vector<Emitted> emitted_;
+  std::vector<int> awaited_;
+  std::vector<int> writers_left_;
+  std::vector<std::vector<size_t>> readers_;
+  std::set<size_t> ready_;
+  absl::flat_hash_map<std::string, std::vector<size_t>> packable_;
+  absl::flat_hash_map<std::string, int32_t> source_ids_;
+  NamedSteps out_;
+};
+
+}  // namespace
+
+NamedSteps MakeSteps(const ir::Graph& graph, const std::vector<Group>& groups,
+                     const Target& target, bool pack) {
+  return Sequencer(graph, groups, target, pack).Run();
+}
+
+}  // namespace tarry::codegen
