@@ -23,3 +23,19 @@ cc_test(
         "//third_party:gtest_main",
     ],
 )
+
+cc_test(
+    name = "schedule_test",
+    size = "medium",
+    srcs = [
+        "graph_check.cc",
+        "graph_check.h",
+        "schedule_test.cc",
+    ],
+    deps = [
+        ":library",
+        "//codegen",
+        "//ir/reference",
+        "//third_party:gtest_main",
+    ],
+)
