@@ -246,7 +246,7 @@ class ColumnWriter {
 
     Strip strip{.lane = layout_.lane,
                 .capacity = layout_.lanes,
-                .stores = pass.stores,
+                .streams = ShouldStream(layout_.work), .stores = pass.stores,
                 .accumulates = pass.reductions};
     for (ValueId id : pass.keeps) {
       strip.keeps.emplace_back(id, absl::StrCat("k", id, "[column][j]"));

@@ -73,6 +73,12 @@ Work LoopWork(const Kernel& kernel, VarId lane, int64_t run,
   return work;
 }
 
+bool ShouldStream(const Work& work) {
+  // A large last-level cache. Small results are not worth the extra copy.
+  constexpr double kCachedBytes = 48 << 20;
+  return Bytes(work) >= kCachedBytes && work.bytes_written * 16 >= work.bytes_read;
+}
+
 int64_t WorthwhileBlocks(const Work& work) {
   const Target core = CpuTarget(1);
   const double seconds =

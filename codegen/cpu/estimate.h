@@ -27,6 +27,9 @@ constexpr int64_t CeilPowerOfTwo(int64_t n) {
 Work LoopWork(const Kernel& kernel, VarId lane, int64_t run,
               const ValueList& shared = {});
 
+// Whether the results would be gone from every cache before anyone read them.
+bool ShouldStream(const Work& work);
+
 // How many blocks, each worth handing to a thread, the work makes.
 //
 // This and Segments ignore the target, so that the order of a sum, and so its

@@ -188,7 +188,7 @@ void WriteRegion(Writer& w, const Layout& layout, const Region& region) {
   WriteStrip(w, {.lane = layout.lane,
                  .capacity = layout.lanes,
                  .vectorize = region.end - region.begin >= kShortestVector,
-                 .stores = region.stores});
+                 .streams = ShouldStream(layout.work) && region.end - region.begin >= kTileSide, .stores = region.stores});
   w.Close();
 }
 
@@ -214,8 +214,7 @@ Emitted Emit(const Kernel& kernel, const Layout& layout) {
   }
   if (whole) {
     WriteStrip(w, {.lane = layout.lane,
-                   .capacity = layout.lanes,
-                   .stores = kernel.stores});
+                   .capacity = layout.lanes, .streams = ShouldStream(layout.work), .stores = kernel.stores});
   } else {
     for (const Region& region : layout.regions) WriteRegion(w, layout, region);
   }

@@ -19,6 +19,8 @@ constexpr int64_t kStripsPerRow = 16;
 constexpr double kFoldCost = 60 * kScalarInstruction;
 // A row may use this many times a core's own cache, as its share of the last one.
 constexpr int64_t kSharedCacheFactor = 2;
+// In bytes. Two such rows, and what is kept, fit a core's own cache.
+constexpr int64_t kLongestPrefetchedRow = 256 << 10;
 // Groups of rows, where each group needs scratch space as long as a row.
 constexpr int64_t kMostGroups = 64;
 constexpr int64_t kFewestRowsInGroup = 8;
@@ -164,12 +166,31 @@ class RowWriter {
             " - ", lane, "), at = ", strip, " * ", lanes_, ";");
   }
 
+  // Only the first pass reads memory, which would otherwise idle during the rest.
+  void PrefetchNextRow() {
+    if (layout_.segments > 1 || kernel_.rows.empty() ||
+        layout_.work.bytes_read / kernel_.row_count() > kLongestPrefetchedRow) {
+      return;
+    }
+    const ir::IndexPool& pool = kernel_.indices;
+    for (const Value& value : kernel_.values()) {
+      if (value.kind != Value::kLoad || pool.NonlinearVars(value.index) != 0 ||
+          !pool.DataValues(value.index).empty()) {
+        continue;
+      }
+      const int64_t ahead = pool.Stride(value.index, kernel_.rows.back());
+      if (ahead == 0 || pool.Stride(value.index, layout_.lane) != 1) continue;
+      w_.Line("prefetch(&", w_.body().Element(value), ", ",
+              w_.parameters().Size("ahead", ahead), ", n);");
+    }
+  }
+
   // Runs a pass over strips [first, last), and leaves its results in lane 0.
   void WritePass(const Pass& pass, std::string_view first, std::string_view last) {
     w_.Hoist(pass.roots, kernel_.column_set());
     Strip strip{.lane = layout_.lane,
                 .capacity = layout_.lanes,
-                .stores = pass.stores,
+                .streams = ShouldStream(layout_.work), .stores = pass.stores,
                 .accumulates = pass.reductions};
     strip.accumulates.insert(strip.accumulates.end(), pass.column_reductions.begin(),
                              pass.column_reductions.end());
@@ -178,6 +199,7 @@ class RowWriter {
     }
     w_.Open("for (idx strip = ", first, "; strip < ", last, "; ++strip)");
     DecodeStrip("strip");
+    if (&pass == layout_.passes.list.data() + 1) PrefetchNextRow();
     WriteStrip(w_, strip);
     FlushAccumulators(w_, pass.reductions, lanes_, "strip");
     w_.Close();

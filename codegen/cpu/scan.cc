@@ -71,7 +71,7 @@ Emitted Emit(const Kernel& kernel, const Layout& layout) {
   StartAccumulators(w, pass.scans, 1, "1");
   if (split) WriteCarries(w, pass.scans, tiles);
   OpenStrips(w);
-  WriteStrip(w, {.lane = lane, .capacity = kLanes, .stores = pass.stores});
+  WriteStrip(w, {.lane = lane, .capacity = kLanes, .streams = ShouldStream(layout.work), .stores = pass.stores});
   w.Close();
   if (!passes.row_stores.empty()) {
     if (split) w.Line("if (segment != 0) continue;");

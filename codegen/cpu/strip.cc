@@ -9,6 +9,9 @@
 namespace tarry::codegen::cpu {
 namespace {
 
+// In bytes. Only whole cache lines are streamed, and shorter runs hold few.
+constexpr int64_t kShortestStream = 256;
+
 // Loops are numbered, and their forms take turns in the order of Form.
 constexpr int kForms = 3;
 Form LoopForm(int loop) { return static_cast<Form>(loop % kForms); }
@@ -33,7 +36,7 @@ class StripWriter {
     values_ = Reach(kernel_, roots, [&](ValueId id) { return w_.Knows(id); });
     AssignLoops(roots);
     for (size_t i = 0; i < strip_.stores.size(); ++i) {
-      if (!Scatters(strip_.stores[i])) continue;
+      if (!Staged(strip_.stores[i])) continue;
       DeclareArray(StorageType(kernel_[strip_.stores[i].value].dtype),
                    absl::StrCat("s", i));
     }
@@ -51,11 +54,24 @@ class StripWriter {
     }
     WriteScatters();
     w_.SetLane(-1);
+    WriteStreams();
   }
 
  private:
   bool Scatters(const Store& store) const {
     return AccessForm(kernel_, store.index, strip_.lane) != Form::kVector;
+  }
+
+  bool Streams(const Store& store) const {
+    return strip_.streams && !Scatters(store) &&
+           kernel_.indices.Stride(store.index, strip_.lane) == 1 &&
+           std::min(strip_.capacity, kernel_.indices.extent(strip_.lane)) *
+                   itemsize(kernel_[store.value].dtype) >= kShortestStream;
+  }
+
+  // Whether the vector loop leaves the elements in an array, to be moved later.
+  bool Staged(const Store& store) const {
+    return Scatters(store) || Streams(store);
   }
 
   // Converting to storage rounds, so the value need not be rounded first.
@@ -205,7 +221,7 @@ class StripWriter {
       const std::string value = w_.Knows(store.value)
                                     ? w_.Name(store.value)
                                     : w_.body().Unrounded(store.value);
-      w_.Line(Scatters(store) ? absl::StrCat("s", i, "[j]")
+      w_.Line(Staged(store) ? absl::StrCat("s", i, "[j]")
                               : w_.body().Element(store),
               " = ", ToStorage(kernel_[store.value].dtype, value), ";");
     }
@@ -222,6 +238,16 @@ class StripWriter {
       w_.Line(w_.body().Element(strip_.stores[i]), " = s", i, "[j];");
     }
     w_.Close();
+  }
+
+  void WriteStreams() {
+    for (size_t i = 0; i < strip_.stores.size(); ++i) {
+      const Store& store = strip_.stores[i];
+      if (!Streams(store)) continue;
+      w_.Line("stream_out(&", w_.body().Element(store), ", s", i, ", n * ",
+              itemsize(kernel_[store.value].dtype), ");");
+      w_.NoteStreaming();
+    }
   }
 
   Writer& w_;

@@ -24,6 +24,8 @@ struct Strip {
   int64_t capacity = 1;  // The greatest `n`.
   // False for a strip known to be too short to repay the compile time.
   bool vectorize = true;
+  // Whether contiguous stores go past the cache.
+  bool streams = false;
 
   // What the strip does. All its loads come before its stores.
   std::vector<Store> stores = {};

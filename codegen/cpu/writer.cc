@@ -147,6 +147,7 @@ Emitted Writer::Finish(std::string_view schedule, std::string_view detail,
                        const Work& work) {
   Close();
   TARRY_CHECK(scopes_.empty());
+  if (streams_) Line("end_streams();");
   Source source;
   source.name = absl::StrCat("tarry_", absl::StrReplaceAll(schedule, {{" ", "_"}}));
   source.text = WithHelpers(absl::StrCat(

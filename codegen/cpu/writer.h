@@ -85,6 +85,9 @@ class Writer {
   // Writes stores of one element each.
   void StoreScalars(const std::vector<Store>& stores);
 
+  // Makes the kernel wait for its streamed stores before it returns.
+  void NoteStreaming() { streams_ = true; }
+
   Emitted Finish(std::string_view schedule, std::string_view detail,
                  const Work& work);
 
@@ -103,6 +106,7 @@ class Writer {
   std::vector<int64_t> blocks_;
   std::vector<std::pair<size_t, std::vector<int64_t>>> staged_;
   int64_t scratch_bytes_ = 0;
+  bool streams_ = false;
 };
 
 }  // namespace tarry::codegen::cpu

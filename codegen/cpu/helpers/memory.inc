@@ -33,3 +33,52 @@ __attribute__((noinline)) void transpose(T (*to)[kWidth], const T* from, i64 str
     for (i64 c = r < whole_rows ? whole_columns : 0; c < columns; ++c) to[c][r] = from[r * stride + c];
   }
 }
+
+// helper: stream_out end_streams
+// Copies past the cache, which saves reading the lines that are to be replaced.
+// Other threads see the result after `end_streams`.
+#ifdef __x86_64__
+#if defined(__AVX512F__)
+typedef i64 Chunk __attribute__((vector_size(64)));
+#define TA_STREAM "vmovntdq %1, %0"
+#elif defined(__AVX__)
+typedef i64 Chunk __attribute__((vector_size(32)));
+#define TA_STREAM "vmovntdq %1, %0"
+#else
+typedef i64 Chunk __attribute__((vector_size(16)));
+#define TA_STREAM "movntdq %1, %0"
+#endif
+__attribute__((noinline)) void copy_bytes(u8* to, const u8* from, i64 bytes) {
+  __builtin_memcpy(to, from, bytes);
+}
+TA_FN void stream_out(void* target, const void* source, i64 bytes) {
+  u8* const to = (u8*)target;
+  const u8* const from = (const u8*)source;
+  i64 done = -(u64)to & 63;
+  if (done > bytes) done = 0;
+  if (done > 0) copy_bytes(to, from, done);
+  for (; done + 64 <= bytes; done += 64) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 64; i += sizeof(Chunk)) {
+      Chunk chunk;
+      __builtin_memcpy(&chunk, from + done + i, sizeof chunk);
+      asm volatile(TA_STREAM : "=m"(*(Chunk*)(to + done + i)) : "v"(chunk));
+    }
+  }
+  if (done < bytes) copy_bytes(to + done, from + done, bytes - done);
+}
+TA_FN void end_streams() { asm volatile("sfence" ::: "memory"); }
+#else
+TA_FN void stream_out(void* to, const void* from, i64 bytes) {
+  if (bytes > 0) __builtin_memcpy(to, from, bytes);
+}
+TA_FN void end_streams() {}
+#endif
+
+// helper: prefetch
+// Asks for n elements, `ahead` of those at `from`. They need not exist.
+template <typename T>
+TA_FN void prefetch(const T* from, i64 ahead, i64 n) {
+  const u64 first = (u64)from + ahead * sizeof(T);
+  for (i64 i = 0; i < n * (i64)sizeof(T); i += 64) __builtin_prefetch((const void*)(first + i), 0, 2);
+}
