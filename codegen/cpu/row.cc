@@ -1,6 +1,7 @@
 #include "codegen/cpu/row.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/cpu/accumulator.h"
@@ -45,6 +46,28 @@ struct Layout {
   int64_t capacity() const { return CeilPowerOfTwo(strips) * lanes; }
 };
 
+// When a row's elements are far apart, each brings in a cache line that only
+// other rows use.
+double WastedLinesCost(const Kernel& kernel) {
+  constexpr int64_t kSparseBytes = 32;
+  constexpr double kLineCost = 10 * kScalarInstruction;
+  const VarSet all = kernel.row_set() | kernel.column_set();
+  const auto cost = [&](Index index, DType dtype) {
+    const bool sparse = std::ranges::all_of(kernel.columns, [&](VarId var) {
+      return std::abs(kernel.indices.Stride(index, var)) * itemsize(dtype) >= kSparseBytes;
+    });
+    return sparse && kernel.indices.vars(index) == all ? kLineCost : 0;
+  };
+  double total = 0;
+  for (const Value& value : kernel.values()) {
+    if (value.kind == Value::kLoad) total += cost(value.index, value.dtype);
+  }
+  for (const Store& store : kernel.stores) {
+    total += cost(store.index, kernel[store.value].dtype);
+  }
+  return total * static_cast<double>(kernel.Extent(all));
+}
+
 void ChooseStages(const Kernel& kernel, Layout& layout) {
   const int64_t rows = kernel.row_count();
   const int64_t blocks = WorthwhileBlocks(layout.work);
@@ -75,6 +98,7 @@ Layout ChooseLayout(const Kernel& kernel, VarId lane, const Target& target) {
       std::max(CeilPowerOfTwo(extent), kFewestLanes));
   layout.strips = kernel.column_count() / extent * CeilDiv(extent, layout.lanes);
   layout.work = LoopWork(kernel, lane, layout.lanes);
+  layout.work.instructions += WastedLinesCost(kernel);
   for (const Pass& pass : layout.passes.list) {
     layout.work.instructions +=
         static_cast<double>(rows) * static_cast<double>(pass.reductions.size()) *

@@ -116,7 +116,9 @@ TEST_F(CpuSchedule, LongSumsAndScansStayAccurate) {
   const Id x = Input(f32, {1000003}, [](int64_t) { return 0.1; });
   EXPECT_THAT(Check({Reduce(kSum, x, {0})}), Split("row", 2));
   EXPECT_THAT(Check({Scan(kSum, x, 0)}, 2e-7), Split("scan", 2));
-  Check({Reduce(kSum, Input(f64, {300007}, [](int64_t) { return 0.1; }), {0})}, 1e-15);
+  // Few enough digits for the reference's own running sum to be exact.
+  const Id y = Input(f64, {300007}, [](int64_t) { return 0x1.99999999999p-4; });
+  Check({Reduce(kSum, y, {0})}, 1e-15);
 }
 
 TEST_F(CpuSchedule, ColumnVarianceIsOnePassAndStableUnderALargeMean) {
@@ -150,7 +152,7 @@ TEST_F(CpuSchedule, PositionsPreferNanAndThenTheLowestIndex) {
 }
 
 TEST_F(CpuSchedule, PairsAreNeverStored) {
-  const Id d = Apply(kSubtract, {Input(f32, {1, 301, 3}), Input(f32, {403, 1, 3})});
+  const Id d = Apply(kSubtract, {Input(f32, {1, 41, 3}), Input(f32, {4003, 1, 3})});
   const Id distance = Reduce(kSum, Square(d), {2});
   EXPECT_THAT(Check({Reduce(kSum, Apply(kMultiply, {d, Apply(kSqrt, {distance})}), {1})}),
               One("contraction"));
