@@ -109,12 +109,14 @@ Range AtPoint(Op op, Math math, DType taken, DType given,
       (value == 0 || std::isinf(value)) &&
       (IsLandmark(a) || (ir::Info(op).operands > 1 && IsLandmark(b)));
   if (IsFunction(op) && !special) return Around(value, kFunctionUlps, 0, given);
-  // A product that is contracted is not rounded.
-  if (fast && op == Op::kMultiply && !special &&
-      (value == 0 || std::fma(a, b, -value) != 0)) {
-    return Around(value, 1, 0, given);
-  }
-  return Range::Between(value, value, given);
+  const Range rounded = Range::Between(value, value, given);
+  if (!fast || op != Op::kMultiply || special) return rounded;
+  // A product that is contracted is not rounded, not even to a half type.
+  const bool exact = value != 0 && std::fma(a, b, -value) == 0;
+  return Hull(rounded,
+              exact ? Range::Between(value, value, compute)
+                    : Around(value, 1, 0, compute),
+              given);
 }
 
 // The ends, and the points between them at which some primitive turns or jumps.
