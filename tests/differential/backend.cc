@@ -6,6 +6,7 @@
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/device.h"
 #include "runtime/run_graph.h"
+#include "tests/differential/interpreter.h"
 #include "tests/differential/random.h"
 #include "tests/emulator/emulator.h"
 
@@ -36,6 +37,11 @@ Target AnyCudaTarget(uint64_t seed) {
   Random random = TargetRandom(seed);
   const int arch = random.Pick({90, 90, 90, 75});
   return Vary(codegen::CudaTarget(arch), random);
+}
+
+Target AnyTarget(uint64_t seed) {
+  if (seed % 3 != 0) return AnyCudaTarget(seed);
+  return Vary(codegen::CpuTarget(8), TargetRandom(seed));
 }
 
 Backend DeviceBackend(runtime::Device& device) {
@@ -88,11 +94,14 @@ Backend NvrtcBackend(int arch) {
               }};
 }
 
-Backend PlanningBackend() {
-  return {.target = [](uint64_t seed) {
-    if (seed % 3 != 0) return AnyCudaTarget(seed);
-    return Vary(codegen::CpuTarget(8), TargetRandom(seed));
-  }};
+Backend InterpreterBackend() {
+  return {.target = AnyTarget,
+          .run = [](const Case& test, const Inputs& inputs, const codegen::Plan&,
+                    uint64_t seed) {
+            return Interpret(test, inputs, AnyTarget(seed), seed);
+          }};
 }
+
+Backend PlanningBackend() { return {.target = AnyTarget}; }
 
 }  // namespace tarry::differential

@@ -30,6 +30,8 @@ struct Backend {
 Backend CpuBackend();
 Backend EmulatorBackend();
 Backend GpuBackend();
+// Interprets fused kernels before they have a schedule; see interpreter.h.
+Backend InterpreterBackend();
 // Only builds the kernels.
 Backend NvrtcBackend(int arch);
 // Only plans, for every kind of target.

@@ -20,8 +20,13 @@ std::vector<std::string> CudaFeatures(bool has_clusters) {
   return features;
 }
 
-TEST(Differential, EveryGraphHasAPlan) {
-  Sweep(PlanningBackend(), Settings::FromEnvironment(2000));
+TEST(Differential, EvenHugeGraphsHaveAPlan) {
+  Sweep(PlanningBackend(), Settings::FromEnvironment(1000, 1'000'000'000));
+}
+
+TEST(Differential, InterpretedKernelsAgreeWithTheReference) {
+  // Small sizes often coincide, which is what confuses fusion.
+  Sweep(InterpreterBackend(), Settings::FromEnvironment(4000, 150));
 }
 
 TEST(Differential, TheCpuAgreesWithTheReference) {

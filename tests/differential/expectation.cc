@@ -176,6 +176,31 @@ std::string Survey(const ir::Graph& graph, NodeId id, Complaint complaint) {
   return absl::StrCat(first, " (", count, " of ", size, " elements)");
 }
 
+// An output that is a view of another must hold the very same values, however
+// wide their ranges: a value computed twice is rounded the same way both times.
+std::string Inconsistency(const ir::Graph& graph, const Results& results,
+                          size_t k) {
+  const Node& node = graph[graph.outputs[k]];
+  if (node.op != Op::kView) return "";
+  const auto source = std::ranges::find(graph.outputs, node.operands[0]);
+  if (source == graph.outputs.end()) return "";
+  Bytes moved(node.bytes());
+  ir::reference::Move(graph, node,
+                      {results.outputs[source - graph.outputs.begin()].data()},
+                      itemsize(node.dtype), moved.data());
+  return Survey(graph, graph.outputs[k], [&](int64_t i) -> std::string {
+    const Literal a = ElementOf(results.outputs[k].data(), i, node.dtype);
+    const Literal b = ElementOf(moved.data(), i, node.dtype);
+    // The greater of two zeros may be either.
+    if (Range::Exactly(a, node.dtype).Allows(b, node.dtype) ||
+        (ir::IsFloat(node.dtype) && a.as_double() == b.as_double())) {
+      return "";
+    }
+    return absl::StrCat("is ", ElementText(a, node.dtype), ", but ",
+                        ElementText(b, node.dtype), " in %", *source);
+  });
+}
+
 }  // namespace
 
 Results RunReference(const Case& test, const Inputs& inputs) {
@@ -253,6 +278,10 @@ std::string Expectation::Mismatch(const Results& results) const {
                           ranges_[id][i].Text(dtype), "; the reference gives ",
                           ElementText(reference, dtype));
     });
+    if (!text.empty()) return text;
+  }
+  for (size_t k = 0; k < graph_.outputs.size(); ++k) {
+    std::string text = Inconsistency(graph_, results, k);
     if (!text.empty()) return text;
   }
   if (results.index_error == reference_.index_error) return "";

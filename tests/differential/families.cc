@@ -94,12 +94,12 @@ Terms Softmax(Generator& g, const Shape& shape, int64_t axes) {
   Term x = Widen(g, g.Chance(0.25) ? g.Data(dtype, shape, Filling::kMasked)
                                    : g.Data(dtype, shape));
   if (g.Chance(0.3)) x = x * g.Number(g.Pick({0.125, 3.0, 40.0}), x.dtype);
-  const Term peak = Reduce(Combiner::kMax, x, axes);
+  const Term peak = g.Chance(0.9) ? Reduce(Combiner::kMax, x, axes) : Mean(g, x, axes);
   const Term e = Apply(Op::kExp, {x - peak});
   const Term total = Sum(e, axes);
   const Term log_sum = Apply(Op::kLog, {total}) + peak;
   const Term y = Cast(g.Chance(0.75) ? e / total : x - log_sum, dtype);
-  return g.Pick<Terms>({{y}, {y}, {y}, {log_sum}, {y, log_sum}});
+  return g.Pick<Terms>({{y}, {y}, {y}, {log_sum}, {y, log_sum}, {total, Broadcast(total, shape)}});
 }
 
 Terms Norm(Generator& g, const Shape& shape, int64_t axes) {
@@ -108,7 +108,7 @@ Terms Norm(Generator& g, const Shape& shape, int64_t axes) {
                               : g.Data(dtype, shape);
   if (g.Chance(0.3)) input = input + g.Data(dtype, shape);
   const Term x = Widen(g, input);
-  const Term mean = Mean(g, x, axes);
+  const Term mean = g.Chance(0.9) ? Mean(g, x, axes) : Reduce(Combiner::kMin, x, axes);
   const Term d = g.Chance(0.7) ? x - mean : x;
   const Term variance = Mean(g, d * d, axes);
   Term y = d * Apply(Op::kRsqrt, {variance + g.Number(1e-3, x.dtype)});
@@ -117,7 +117,7 @@ Terms Norm(Generator& g, const Shape& shape, int64_t axes) {
   }
   y = Cast(y, dtype);
   return g.Pick<Terms>(
-      {{y}, {y}, {y, input}, {mean, variance}, {y, mean, variance}});
+      {{y}, {y}, {y, input}, {mean, variance}, {y, mean, variance}, {variance, Broadcast(variance, shape)}});
 }
 
 Terms Reductions(Generator& g, const Shape& shape, int64_t axes) {

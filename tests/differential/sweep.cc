@@ -27,8 +27,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Enough for several blocks of every schedule, and quick in the emulator.
-constexpr int64_t kDefaultBudget = 20000;
 // Unfused plans have many kernels to compile, so only some seeds get one.
 constexpr uint64_t kUnfusedEvery = 5;
 // After this many, more failures say nothing new.
@@ -214,14 +212,14 @@ class Sweeper {
 
 }  // namespace
 
-Settings Settings::FromEnvironment(int64_t default_count) {
+Settings Settings::FromEnvironment(int64_t default_count, int64_t default_budget) {
   constexpr int64_t kSecondsInAYear = 31'536'000;
   const char* family = std::getenv("TARRY_FUZZ_FAMILY");
   Settings settings = {
       .first_seed = static_cast<uint64_t>(Variable("TARRY_FUZZ_SEED", 0, 0)),
       .count = Variable("TARRY_FUZZ_COUNT", default_count, 0),
       .family = family == nullptr ? "" : family,
-      .budget = Variable("TARRY_FUZZ_SIZE", kDefaultBudget, 100),
+      .budget = Variable("TARRY_FUZZ_SIZE", default_budget, 20),
       .threads = Variable("TARRY_FUZZ_THREADS",
                           std::max(1U, std::thread::hardware_concurrency()), 1),
       .seconds = Variable("TARRY_FUZZ_SECONDS", kSecondsInAYear, 1),

@@ -12,9 +12,12 @@
 
 namespace tarry::differential {
 
+// Enough for several blocks of every schedule, and quick in the emulator.
+inline constexpr int64_t kDefaultBudget = 20000;
+
 // docs/testing.md describes the variables that set these.
 struct Settings {
-  static Settings FromEnvironment(int64_t default_count);
+  static Settings FromEnvironment(int64_t default_count, int64_t default_budget = kDefaultBudget);
 
   uint64_t first_seed = 0;
   int64_t count = 0;

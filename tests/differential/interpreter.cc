@@ -1,0 +1,300 @@
+#include "tests/differential/interpreter.h"
+
+#include <algorithm>
+#include <optional>
+#include <stdexcept>
+#include <vector>
+
+#include "codegen/fusion/groups.h"
+#include "codegen/fusion/matmul.h"
+#include "codegen/transform.h"
+#include "ir/reference/combine.h"
+#include "ir/reference/scalar.h"
+#include "ir/simplify.h"
+
+namespace tarry::differential {
+namespace {
+
+using codegen::Kernel;
+using codegen::Value;
+using codegen::ValueId;
+using ir::Literal;
+using ir::Op;
+using Array = std::vector<std::optional<Literal>>;
+
+// Larger kernels are not unrolled further.
+constexpr int64_t kMaxUnrolledValues = 2000;
+
+void Require(bool condition, const char* fault) {
+  if (!condition) throw std::runtime_error(fault);
+}
+
+Literal Load(const Array& array, int64_t index) {
+  Require(index >= 0 && index < std::ssize(array), "a load is out of range");
+  Require(array[index].has_value(), "an element is never stored");
+  return array[index].value_or(Literal{});
+}
+
+Kernel Rewrite(Kernel kernel, Random& random) {
+  const auto unrolls = [&](int64_t factor) {
+    return !kernel.Has(Value::kColumnReduce) &&
+           kernel.size() * factor <= kMaxUnrolledValues;
+  };
+  for (int round = 0; round < 3; ++round) {
+    const int64_t choice = random.Below(8);
+    if (choice == 0 && !kernel.rows.empty()) kernel = FlattenRows(kernel);
+    if (choice == 1 && !kernel.columns.empty()) kernel = FlattenColumns(kernel);
+    if (choice == 2) kernel = Normalize(kernel);
+    if (choice == 3 && unrolls(kernel.column_count())) {
+      kernel = UnrollColumns(kernel);
+    }
+    if (choice < 4 || kernel.rows.empty()) continue;
+    const ir::VarId var = random.Pick(kernel.rows);
+    const int64_t extent = kernel.indices.extent(var);
+    const int64_t factor = std::min<int64_t>(extent, random.Between(2, 5));
+    if (choice == 4 && factor < extent && extent % factor == 0) {
+      kernel = Split(kernel, var, factor);
+    } else if (choice == 5 && unrolls(factor)) {
+      kernel = Unroll(kernel, var, factor);
+    }
+  }
+  return kernel;
+}
+
+// Computes each value at every point of the domain, in turn.
+class KernelRun {
+ public:
+  KernelRun(const Kernel& kernel, const Case& test, std::vector<Array>& memory)
+      : kernel_(kernel),
+        test_(test),
+        memory_(memory),
+        rows_(kernel.row_count()),
+        columns_(kernel.column_count()),
+        var_strides_(kernel.indices.var_count()) {
+    int64_t stride = rows_ * columns_;
+    for (const auto* vars : {&kernel.rows, &kernel.columns}) {
+      for (ir::VarId var : *vars) {
+        var_strides_[var] = stride /= kernel.indices.extent(var);
+      }
+    }
+  }
+
+  // Returns whether there was an index error.
+  bool Run() {
+    for (const Value& value : kernel_.values()) {
+      values_.push_back(value.kind >= Value::kReduce ? Combined(value)
+                                                     : Pointwise(value));
+    }
+    for (const codegen::Store& store : kernel_.stores) {
+      Array& array = memory_[store.memory.buffer];
+      for (int64_t point = 0; point < rows_ * columns_; ++point) {
+        const int64_t index = IndexAt(store.index, point);
+        Require(index >= 0 && index < std::ssize(array),
+                "a store is out of range");
+        array[index] = values_[store.value][point];
+      }
+    }
+    return index_error_;
+  }
+
+ private:
+  int64_t AtomAt(const ir::Atom& atom, int64_t point) const {
+    const int64_t of = IndexAt(atom.of, point);
+    switch (atom.kind) {
+      case ir::Atom::kVar:
+        return point / var_strides_[atom.id] % atom.n;
+      case ir::Atom::kQuotient:
+        Require(of >= 0, "a negative index is divided");
+        return of / atom.n;
+      case ir::Atom::kMin:
+        return std::min(of, atom.n);
+      case ir::Atom::kConfine:
+        return std::clamp<int64_t>(of, 0, atom.n - 1);
+      default:
+        return std::max<int64_t>(values_[atom.id][point].as_int(), 0);
+    }
+  }
+
+  int64_t IndexAt(ir::Index index, int64_t point) const {
+    if (index == ir::Index{}) return 0;
+    const ir::IndexPool& pool = kernel_.indices;
+    int64_t total = pool[index].constant;
+    for (ir::Term term : pool[index].terms) {
+      total += term.weight * AtomAt(pool.atom(term.atom), point);
+    }
+    Require(total >= pool.range(index).min && total <= pool.range(index).max,
+            "an index leaves its stated range");
+    return total;
+  }
+
+  Literal ValueAt(const Value& value, int64_t point) {
+    const int64_t index = IndexAt(value.index, point);
+    ir::reference::ScalarOperands x;
+    for (size_t i = 0; i < value.operands.size(); ++i) {
+      x[i] = values_[value.operands[i]][point];
+    }
+    switch (value.kind) {
+      case Value::kLoad:
+        return Load(memory_[value.memory.buffer], index);
+      case Value::kScalar:
+        return test_.scalars[value.number];
+      case Value::kConstant:
+        return {static_cast<uint64_t>(value.number)};
+      case Value::kIndex:
+        return Literal::FromInt(index, i64);
+      case Value::kInRange:
+        return {index >= 0 && index < value.number};
+      case Value::kCheckedIndex: {
+        const int64_t i = x[0].as_int();
+        const bool inside = i >= -value.number && i < value.number;
+        index_error_ |= !inside;
+        return Literal::FromInt(inside ? (i + value.number) % value.number : -1,
+                                i64);
+      }
+      default:
+        return ir::reference::ApplyScalar(
+            value.op, kernel_[value.operands.back()].dtype, value.dtype, x);
+    }
+  }
+
+  std::vector<Literal> Pointwise(const Value& value) {
+    std::vector<Literal> result(rows_ * columns_);
+    for (int64_t point = 0; point < std::ssize(result); ++point) {
+      result[point] = ValueAt(value, point);
+    }
+    return result;
+  }
+
+  // Lays the elements out as a matrix for the reference evaluator.
+  std::vector<Literal> Combined(const Value& value) const {
+    const DType dtype = kernel_[value.operands[0]].dtype;
+    Bytes matrix(rows_ * columns_ * itemsize(dtype));
+    for (int64_t point = 0; point < rows_ * columns_; ++point) {
+      Literal x = values_[value.operands[0]][point];
+      const Literal second = values_[value.operands.back()][point];
+      int64_t place = point;
+      if (ir::GivesIndex(value.combiner)) {
+        Require(second.bits < static_cast<uint64_t>(columns_),
+                "a position is out of range");
+        place += second.as_int() - point % columns_;
+      } else if (value.operands.size() == 2) {
+        x = ir::reference::ApplyScalar(Op::kMultiply, dtype, dtype, {x, second});
+      }
+      x.Write(&matrix[place * itemsize(dtype)], dtype);
+    }
+
+    const bool scans = value.kind == Value::kScan;
+    const bool over_rows = value.kind == Value::kColumnReduce;
+    const ir::Node operand = {{.dtype = dtype, .shape = {rows_, columns_}}};
+    const ir::Node node = {
+        {.op = scans ? Op::kScan : Op::kReduce,
+         .dtype = value.dtype,
+         .shape = {over_rows ? 1 : rows_, scans || over_rows ? columns_ : 1},
+         .attrs = {static_cast<int64_t>(value.combiner),
+                   scans || over_rows ? 1 : 2}}};
+    Bytes totals(node.bytes());
+    ir::reference::ReduceOrScan(node, operand, matrix.data(), totals.data());
+    std::vector<Literal> result;
+    for (int64_t point = 0; point < rows_ * columns_; ++point) {
+      const int64_t i = scans       ? point
+                        : over_rows ? point % columns_
+                                    : point / columns_;
+      result.push_back(
+          Literal::Read(&totals[i * itemsize(value.dtype)], value.dtype));
+    }
+    return result;
+  }
+
+  const Kernel& kernel_;
+  const Case& test_;
+  std::vector<Array>& memory_;
+  int64_t rows_;
+  int64_t columns_;
+  std::vector<int64_t> var_strides_;  // In points.
+  std::vector<std::vector<Literal>> values_;
+  bool index_error_ = false;
+};
+
+Array ToArray(const void* data, const ir::Node& node) {
+  Array array;
+  for (int64_t i = 0; i < node.bytes(); i += itemsize(node.dtype)) {
+    array.emplace_back(
+        Literal::Read(static_cast<const std::byte*>(data) + i, node.dtype));
+  }
+  return array;
+}
+
+void RunMatmul(const ir::Graph& graph, ir::NodeId id,
+               std::vector<Array>& memory) {
+  const codegen::Gemm gemm = codegen::MatmulCall(graph, id);
+  const auto dense = [&](const codegen::Gemm::Operand& x, int64_t rows,
+                         int64_t columns) {
+    Bytes bytes(gemm.batch * rows * columns * itemsize(gemm.dtype));
+    for (int64_t i = 0; i < gemm.batch * rows * columns; ++i) {
+      const int64_t r = i / columns % rows;
+      const int64_t c = i % columns;
+      Load(memory[x.buffer],
+           x.offset + i / columns / rows * x.batch_stride +
+               (x.transposed ? c * x.leading + r : r * x.leading + c))
+          .Write(&bytes[i * itemsize(gemm.dtype)], gemm.dtype);
+    }
+    return bytes;
+  };
+  Bytes product(graph[id].bytes());
+  ir::reference::Matmul(graph[id], gemm.k, dense(gemm.a, gemm.m, gemm.k).data(),
+                        dense(gemm.b, gemm.k, gemm.n).data(), product.data());
+  memory[id] = ToArray(product.data(), graph[id]);
+}
+
+// Removes and returns a group that reads nothing that the others write.
+codegen::Group TakeReady(std::vector<codegen::Group>& groups) {
+  const auto pending = [&](ir::NodeId id) {
+    return std::ranges::any_of(groups, [id](const codegen::Group& group) {
+      return std::ranges::count(group.stored, id) > 0;
+    });
+  };
+  const auto ready = std::ranges::find_if(groups, [&](const auto& group) {
+    return std::ranges::none_of(group.reads, pending);
+  });
+  Require(ready != groups.end(), "kernels wait for each other");
+  codegen::Group group = std::move(*ready);
+  groups.erase(ready);
+  return group;
+}
+
+}  // namespace
+
+Results Interpret(const Case& test, const Inputs& inputs,
+                  const codegen::Target& target, uint64_t seed) {
+  const ir::Graph graph = ir::Simplify(
+      test.graph, {.half_matmul = target.kind == codegen::Target::kCuda});
+  std::vector<Array> memory;
+  for (const ir::Node& node : graph.nodes) {
+    memory.push_back(node.op == Op::kInput
+                         ? ToArray(inputs.pointers()[node.attrs[0]], node)
+                         : Array(node.size()));
+  }
+  Results results;
+  Random random(seed);
+  std::vector<codegen::Group> groups =
+      codegen::Fuse(graph, target, /*merge=*/true).groups;
+  while (!groups.empty()) {
+    const codegen::Group group = TakeReady(groups);
+    if (group.kernel) {
+      results.index_error |=
+          KernelRun(Rewrite(*group.kernel, random), test, memory).Run();
+    } else {
+      RunMatmul(graph, group.stored[0], memory);
+    }
+  }
+  for (ir::NodeId id : graph.outputs) {
+    const ir::Node& node = graph[id];
+    Bytes& bytes = results.outputs.emplace_back(node.bytes());
+    for (int64_t i = 0; i < node.size(); ++i) {
+      Load(memory[id], i).Write(&bytes[i * itemsize(node.dtype)], node.dtype);
+    }
+  }
+  return results;
+}
+
+}  // namespace tarry::differential
