@@ -1,4 +1,5 @@
-# Live nodes, devices, memory, caches and the plan executor.
+# Live nodes, devices, memory, caches and the plan executor, with the CPU and
+# CUDA behind runtime/backend.h and runtime/stream.h.
 
 package(default_visibility = [
     "//frontend:__subpackages__",
@@ -7,11 +8,21 @@ package(default_visibility = [
 
 cc_library(
     name = "runtime",
+    srcs = glob(["**/*.cc"]),
     hdrs = glob(["**/*.h"]),
+    linkopts = [
+        "-ldl",
+        "-pthread",
+    ],
     deps = [
         "//codegen",
         "//codegen:plan",
+        "//codegen/cpu:options",
         "//ir",
+        "//ir/reference",
         "//third_party:absl",
+        "//third_party:cblas_headers",
+        "//third_party:cuda_headers",
+        "//third_party:xxhash",
     ],
 )

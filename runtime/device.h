@@ -14,6 +14,7 @@ namespace tarry::runtime {
 
 class Backend;
 class Stream;
+struct DeviceResources;
 
 // Devices live until the process ends, and compare by address.
 class Device {
@@ -31,12 +32,14 @@ class Device {
   const codegen::Target& target() const { return target_; }
   // For the runtime itself.
   Backend& backend() const { return *backend_; }
+  DeviceResources& resources() const { return *resources_; }
 
  private:
   const std::string name_;
   const std::string description_;
   const codegen::Target target_;
   const std::unique_ptr<Backend> backend_;
+  const std::unique_ptr<DeviceResources> resources_;
 };
 
 // Takes "cpu", "cuda" (the same as "cuda:0") or "cuda:N". Throws DeviceError,

@@ -61,6 +61,16 @@ NodeRef MakeScalar(ir::Literal value, DType dtype, Device& device);
 NodeRef MakeFromHost(const void* data, DType dtype, ir::ShapeSpan shape,
                      Device& device);
 
+// While one lives, MakeNode starts no evaluation on this thread, so that a whole
+// program can be measured however large it is.
+class KeepPendingScope {
+ public:
+  KeepPendingScope();
+  KeepPendingScope(const KeepPendingScope&) = delete;
+  KeepPendingScope& operator=(const KeepPendingScope&) = delete;
+  ~KeepPendingScope();
+};
+
 // An input with a type and no data, for planning. Evaluating it is an error, so
 // MakeNode never starts an evaluation that depends on one.
 NodeRef MakePlaceholder(DType dtype, ir::ShapeSpan shape, Device& device);

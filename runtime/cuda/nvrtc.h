@@ -4,6 +4,7 @@
 #define TARRY_RUNTIME_CUDA_NVRTC_H_
 
 #include <string>
+#include <string_view>
 
 #include "codegen/plan.h"
 #include "runtime/diagnostics.h"
@@ -11,6 +12,16 @@
 namespace tarry::runtime::cuda {
 
 const LibraryReport& NvrtcReport();
+
+// As 1000 * major + 10 * minor. Throws DeviceError if NVRTC is missing.
+int NvrtcVersion();
+
+// The newest architecture that NVRTC knows whose code runs on sm_`arch`. Throws
+// DeviceError, naming `card` and the architectures there are, if it has none.
+int ChooseArchitecture(int arch, std::string_view card);
+
+// The library and the options, for cache keys.
+std::string NvrtcIdentity(int arch);
 
 // Compiles for sm_`arch`, using no cache; threads may call it at once. `log`, if
 // given, receives the warnings and ptxas's account of registers and spills.

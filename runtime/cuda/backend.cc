@@ -1,0 +1,200 @@
+#include "runtime/cuda/backend.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "runtime/backend.h"
+#include "runtime/cuda/cublas.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/nvrtc.h"
+#include "runtime/cuda/stream.h"
+#include "runtime/memory.h"
+#include "tarry/error.h"
+
+namespace tarry::runtime::cuda {
+namespace {
+
+constexpr int kOldestArchitecture = 70;
+
+// What a copy reaches of the memory's nominal rate.
+constexpr double kReachableBandwidth = 0.9;
+
+// A cluster lies in one group of multiprocessors. Only a whole data-centre card
+// is sure to have groups of 16.
+constexpr int kProcessorsForLargeClusters = 100;
+
+// Before CUDA 12.1, no kernel takes more.
+constexpr int kClassicArgumentBytes = 4096;
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(CUcontext context, int arch, int64_t memory_bytes)
+      : context_(context),
+        arch_(arch),
+        memory_bytes_(memory_bytes),
+        identity_(NvrtcIdentity(arch)),
+        cublas_(context, arch) {}
+
+  std::unique_ptr<Stream> CreateStream(Device& device) override {
+    return std::make_unique<CudaStream>(device, context_);
+  }
+
+  int64_t memory_bytes() const override { return memory_bytes_; }
+
+  void* Allocate(int64_t bytes) override {
+    const ContextScope driver(context_);
+    if (bytes > memory_bytes_) return nullptr;
+    CUdeviceptr address = 0;
+    const CUresult result = driver->cuMemAlloc(&address, bytes);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+    Check(result, "allocating memory");
+    return std::bit_cast<void*>(address);
+  }
+
+  void Free(void* memory, int64_t) noexcept override {
+    ReleaseIn(context_, [memory](const Driver& driver) {
+      driver.cuMemFree(std::bit_cast<CUdeviceptr>(memory));
+    });
+  }
+
+  // With unified addressing, which every 64-bit system has, kernels use the
+  // host's own pointer.
+  void* AllocateShared(int64_t bytes) override {
+    void* memory = nullptr;
+    Check(ContextScope(context_)->cuMemHostAlloc(&memory, bytes,
+                                                 CU_MEMHOSTALLOC_DEVICEMAP),
+          "allocating pinned host memory");
+    return memory;
+  }
+
+  std::string CompilerIdentity() override { return identity_; }
+
+  std::string Compile(const codegen::Source& source) override {
+    return CompileToCubin(source, arch_);
+  }
+
+  std::shared_ptr<const Kernel> Load(const std::string& name,
+                                     std::string_view code) override {
+    return std::make_shared<CudaKernel>(context_, name, code);
+  }
+
+  void LoadProductLibrary() override { cublas_.Load(); }
+
+  std::unique_ptr<const Product> PrepareProduct(
+      const codegen::Gemm& gemm, ProductAlignment alignment) override {
+    return cublas_.Prepare(gemm, alignment);
+  }
+
+ private:
+  const CUcontext context_;
+  const int arch_;
+  const int64_t memory_bytes_;
+  const std::string identity_;
+  Cublas cublas_;
+};
+
+// 0 if the driver does not have it.
+int Attribute(CUdevice device, CUdevice_attribute attribute) {
+  int value = 0;
+  const CUresult result =
+      GetDriver().cuDeviceGetAttribute(&value, attribute, device);
+  return result == CUDA_SUCCESS ? value : 0;
+}
+
+codegen::Target DescribeTarget(CUdevice device, int arch) {
+  codegen::Target target = codegen::CudaTarget(arch);
+  const int processors =
+      std::max(Attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1);
+  target.instructions_per_second *= 1.0 * processors / target.processors;
+  target.processors = processors;
+  if (const int bytes = Attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)) {
+    target.cache_bytes = bytes;
+  }
+  // Two transfers in each cycle of a clock that is given in kHz.
+  const double nominal =
+      2e3 * Attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+      Attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+  if (nominal > 0) target.bytes_per_second = kReachableBandwidth * nominal;
+  if (Attribute(device, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) == 0) {
+    target.max_cluster = 1;
+  } else if (processors < kProcessorsForLargeClusters) {
+    target.max_cluster = std::min(target.max_cluster, 8);
+  }
+  if (std::min(DriverVersion(), NvrtcVersion()) < 12010) {
+    target.max_argument_bytes = kClassicArgumentBytes;
+  }
+  return target;
+}
+
+std::unique_ptr<Device> CreateDevice(int ordinal) {
+  const Driver& driver = GetDriver();
+  const int count = CountDevices();
+  if (ordinal >= count) {
+    throw DeviceError(absl::StrCat("the driver shows ", count,
+                                   count == 1 ? " GPU" : " GPUs",
+                                   ", and they are numbered from 0"));
+  }
+  constexpr std::string_view kDoing = "opening the device";
+  CUdevice device = 0;
+  Check(driver.cuDeviceGet(&device, ordinal), kDoing);
+  char card[256] = {};
+  Check(driver.cuDeviceGetName(card, sizeof card - 1, device), kDoing);
+  size_t memory_bytes = 0;
+  Check(driver.cuDeviceTotalMem(&memory_bytes, device), kDoing);
+  const int card_arch =
+      10 * Attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+      Attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  if (card_arch < kOldestArchitecture) {
+    throw DeviceError(absl::StrCat(card, " is sm_", card_arch,
+                                   ", but Tarry needs sm_", kOldestArchitecture,
+                                   " or later"));
+  }
+  const int arch = ChooseArchitecture(card_arch, card);
+  const codegen::Target target = DescribeTarget(device, arch);
+
+  // The one that the CUDA runtime and other libraries use. It is kept until the
+  // process ends, with whatever flags the host program gave it.
+  CUcontext context = nullptr;
+  Check(driver.cuDevicePrimaryCtxRetain(&context, device), kDoing);
+  return std::make_unique<Device>(
+      absl::StrCat("cuda:", ordinal),
+      absl::StrCat(card, ", sm_", card_arch, ", ", target.processors,
+                   " multiprocessors, ", BytesText(memory_bytes)),
+      target, std::make_unique<CudaBackend>(context, arch, memory_bytes));
+}
+
+}  // namespace
+
+int CountDevices() {
+  try {
+    int count = 0;
+    Check(GetDriver().cuDeviceGetCount(&count), "counting the devices");
+    return count;
+  } catch (const DeviceError&) {
+    return 0;
+  }
+}
+
+Device& GetDevice(int ordinal) {
+  struct Registry {
+    std::mutex mutex;
+    std::map<int, std::unique_ptr<Device>> devices;
+  };
+  static auto* const registry = new Registry;
+  try {
+    GetDriver();  // Turns a forked child away before it meets the lock.
+    std::lock_guard lock(registry->mutex);
+    std::unique_ptr<Device>& device = registry->devices[ordinal];
+    if (device == nullptr) device = CreateDevice(ordinal);
+    return *device;
+  } catch (const Error& error) {
+    throw DeviceError(
+        absl::StrCat("cannot use cuda:", ordinal, ": ", error.what()));
+  }
+}
+
+}  // namespace tarry::runtime::cuda

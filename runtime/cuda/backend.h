@@ -1,0 +1,16 @@
+#ifndef TARRY_RUNTIME_CUDA_BACKEND_H_
+#define TARRY_RUNTIME_CUDA_BACKEND_H_
+
+#include "runtime/device.h"
+
+namespace tarry::runtime::cuda {
+
+// The GPUs that the driver shows, usable or not. 0 if it does not start.
+int CountDevices();
+
+// Throws DeviceError, with the cause and the remedy, if it is not usable.
+Device& GetDevice(int ordinal);
+
+}  // namespace tarry::runtime::cuda
+
+#endif  // TARRY_RUNTIME_CUDA_BACKEND_H_

@@ -1,0 +1,294 @@
+#include "runtime/cuda/cublas.h"
+
+#include <cublasLt.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "ir/check.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/stream.h"
+#include "runtime/shared_library.h"
+#include "tarry/error.h"
+
+namespace tarry::runtime::cuda {
+namespace {
+
+using codegen::Gemm;
+
+// Some kernels put the batch on a grid axis, which ends at 65,535. A power of
+// two keeps each further call's operands aligned as the first's are.
+constexpr int64_t kLargestBatch = 1 << 15;
+
+// What NVIDIA recommends for Hopper on, and before it.
+constexpr uint64_t kLargeWorkspaceBytes = 32 << 20;
+constexpr uint64_t kSmallWorkspaceBytes = 4 << 20;
+
+#define TARRY_CUBLAS_FUNCTIONS(X)         \
+  X(cublasLtCreate)                       \
+  X(cublasLtGetStatusString)              \
+  X(cublasLtGetVersion)                   \
+  X(cublasLtMatmul)                       \
+  X(cublasLtMatmulAlgoGetHeuristic)       \
+  X(cublasLtMatmulDescCreate)             \
+  X(cublasLtMatmulDescDestroy)            \
+  X(cublasLtMatmulDescSetAttribute)       \
+  X(cublasLtMatmulPreferenceCreate)       \
+  X(cublasLtMatmulPreferenceDestroy)      \
+  X(cublasLtMatmulPreferenceSetAttribute) \
+  X(cublasLtMatrixLayoutCreate)           \
+  X(cublasLtMatrixLayoutDestroy)          \
+  X(cublasLtMatrixLayoutSetAttribute)
+
+struct Library {
+#define TARRY_DECLARE(name) decltype(&::name) name = nullptr;
+  TARRY_CUBLAS_FUNCTIONS(TARRY_DECLARE)
+#undef TARRY_DECLARE
+  LibraryReport report;
+};
+
+void Bind(const SharedLibrary& file, Library& library, LibraryReport& report) {
+#define TARRY_BIND(name) file.Bind(#name, library.name);
+  TARRY_CUBLAS_FUNCTIONS(TARRY_BIND)
+#undef TARRY_BIND
+  const size_t version = library.cublasLtGetVersion();
+  report.version = absl::StrCat(version / 10000, ".", version / 100 % 100, ".",
+                                version % 100);
+  report.path = file.PathOf("cublasLtGetVersion");
+}
+
+const Library& Lt() {
+  static const Library* const loaded = [] {
+    LibraryQuery query = ToolkitQuery("libcublasLt", "cublas");
+    query.name = "cuBLASLt";
+    query.purpose = "multiplies matrices on the GPU";
+    query.probe = "cublasLtGetVersion";
+    auto library = std::make_unique<Library>();
+    library->report = LoadLibrary(
+        query, [&](const SharedLibrary& file, LibraryReport& report) {
+          Bind(file, *library, report);
+        });
+    return library.release();
+  }();
+  return *loaded;
+}
+
+void CheckStatus(cublasStatus_t status, std::string_view doing) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  const std::string message = absl::StrCat(
+      "cuBLASLt failed while ", doing, ": ", Lt().cublasLtGetStatusString(status));
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfMemoryError(message);
+  throw DeviceError(message);
+}
+
+template <typename Opaque>
+using Owned = std::unique_ptr<Opaque, cublasStatus_t (*)(Opaque*)>;
+
+template <typename Opaque, typename Create, typename... Arguments>
+Owned<Opaque> Make(Create create, cublasStatus_t (*destroy)(Opaque*),
+                   Arguments... arguments) {
+  Opaque* object = nullptr;
+  CheckStatus(create(&object, arguments...), "describing a product");
+  return {object, destroy};
+}
+
+// The library checks the size of `Value`, so callers name it.
+template <typename Value, typename Setter, typename Opaque, typename Attribute>
+void Set(Setter set, const Owned<Opaque>& object, Attribute attribute,
+         std::type_identity_t<Value> value) {
+  CheckStatus(set(object.get(), attribute, &value, sizeof value),
+              "describing a product");
+}
+
+cudaDataType_t DataType(DType dtype) {
+  switch (dtype) {
+    case f16:
+      return CUDA_R_16F;
+    case bf16:
+      return CUDA_R_16BF;
+    case f32:
+      return CUDA_R_32F;
+    case f64:
+      return CUDA_R_64F;
+    default:
+      TARRY_UNREACHABLE();
+  }
+}
+
+// A row-major matrix is its own transpose in the library's column order. So
+// the library is asked for c^T = b^T a^T, with `b` as its first operand.
+Owned<cublasLtMatmulDescOpaque_t> DescribeOperation(const Gemm& gemm) {
+  cublasComputeType_t compute = CUBLAS_COMPUTE_32F;
+  if (gemm.dtype == f64) compute = CUBLAS_COMPUTE_64F;
+  if (gemm.dtype == f32 && gemm.math == Math::fast) {
+    compute = CUBLAS_COMPUTE_32F_FAST_TF32;
+  }
+  auto operation =
+      Make(Lt().cublasLtMatmulDescCreate, Lt().cublasLtMatmulDescDestroy,
+           compute, DataType(ir::ComputeType(gemm.dtype)));
+  const auto set = Lt().cublasLtMatmulDescSetAttribute;
+  Set<int32_t>(set, operation, CUBLASLT_MATMUL_DESC_TRANSA,
+               gemm.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+  Set<int32_t>(set, operation, CUBLASLT_MATMUL_DESC_TRANSB,
+               gemm.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+  return operation;
+}
+
+// Of an operand with `rows` and `columns` as Gemm counts them.
+Owned<cublasLtMatrixLayoutOpaque_t> DescribeMatrix(DType dtype,
+                                                   const Gemm::Operand& operand,
+                                                   int64_t rows,
+                                                   int64_t columns,
+                                                   int64_t batch) {
+  const uint64_t contiguous = operand.transposed ? rows : columns;
+  const uint64_t strided = operand.transposed ? columns : rows;
+  auto layout =
+      Make(Lt().cublasLtMatrixLayoutCreate, Lt().cublasLtMatrixLayoutDestroy,
+           DataType(dtype), contiguous, strided, operand.leading);
+  if (batch > 1) {
+    const auto set = Lt().cublasLtMatrixLayoutSetAttribute;
+    Set<int32_t>(set, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+                 static_cast<int32_t>(batch));
+    Set<int64_t>(set, layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                 operand.batch_stride);
+  }
+  return layout;
+}
+
+Owned<cublasLtMatmulPreferenceOpaque_t> DescribePreference(
+    const Gemm& gemm, ProductAlignment alignment, int arch) {
+  auto preference = Make(Lt().cublasLtMatmulPreferenceCreate,
+                         Lt().cublasLtMatmulPreferenceDestroy);
+  const auto set = Lt().cublasLtMatmulPreferenceSetAttribute;
+  Set<uint64_t>(set, preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                arch >= 90 ? kLargeWorkspaceBytes : kSmallWorkspaceBytes);
+  if (ir::IsHalf(gemm.dtype)) {
+    // The other ways of splitting the sum round its parts to the half type.
+    Set<uint32_t>(set, preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+                  CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+  }
+  const auto align = [&](auto attribute, int64_t first, int64_t batch_stride) {
+    const int64_t bits =
+        first | (gemm.batch > 1 ? batch_stride * itemsize(gemm.dtype) : 0);
+    Set<uint32_t>(set, preference, attribute,
+                  static_cast<uint32_t>(bits & -bits));
+  };
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment.b,
+        gemm.b.batch_stride);
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment.a,
+        gemm.a.batch_stride);
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment.c, gemm.m * gemm.n);
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment.c, gemm.m * gemm.n);
+  return preference;
+}
+
+class LtProduct final : public Product {
+ public:
+  LtProduct(CUcontext context, cublasLtHandle_t handle, const Gemm& gemm,
+            cublasLtMatmulPreference_t preference)
+      : context_(context),
+        handle_(handle),
+        gemm_(gemm),
+        operation_(DescribeOperation(gemm)),
+        full_(Describe(std::min(gemm.batch, kLargestBatch), preference)) {
+    if (gemm.batch % full_.batch != 0) {
+      rest_ = Describe(gemm.batch % full_.batch, preference);
+    }
+  }
+
+  int64_t workspace_bytes() const override {
+    return static_cast<int64_t>(std::max(
+        full_.choice.workspaceSize, rest_ ? rest_->choice.workspaceSize : 0));
+  }
+
+  void Run(Stream& stream, const void* a, const void* b, void* c,
+           void* workspace) const override {
+    static constexpr float kFloats[] = {1, 0};
+    static constexpr double kDoubles[] = {1, 0};
+    const auto scale = [&](int i) -> const void* {
+      if (gemm_.dtype == f64) return &kDoubles[i];
+      return &kFloats[i];
+    };
+    const ContextScope scope(context_);
+    for (int64_t first = 0; first < gemm_.batch; first += full_.batch) {
+      const Call& call = gemm_.batch - first < full_.batch ? *rest_ : full_;
+      const int64_t skip = first * itemsize(gemm_.dtype);
+      void* out = static_cast<char*>(c) + skip * gemm_.m * gemm_.n;
+      CheckStatus(
+          Lt().cublasLtMatmul(
+              handle_, operation_.get(), scale(0),
+              static_cast<const char*>(b) + skip * gemm_.b.batch_stride,
+              call.b.get(),
+              static_cast<const char*>(a) + skip * gemm_.a.batch_stride,
+              call.a.get(), scale(1), out, call.c.get(), out, call.c.get(),
+              &call.choice.algo, workspace, call.choice.workspaceSize,
+              static_cast<CudaStream&>(stream).handle()),
+          "multiplying matrices");
+    }
+  }
+
+ private:
+  struct Call {
+    int64_t batch;
+    Owned<cublasLtMatrixLayoutOpaque_t> a;
+    Owned<cublasLtMatrixLayoutOpaque_t> b;
+    Owned<cublasLtMatrixLayoutOpaque_t> c;
+    cublasLtMatmulHeuristicResult_t choice = {};
+  };
+
+  Call Describe(int64_t batch, cublasLtMatmulPreference_t preference) const {
+    const Gemm& g = gemm_;
+    Call call = {
+        batch, DescribeMatrix(g.dtype, g.a, g.m, g.k, batch),
+        DescribeMatrix(g.dtype, g.b, g.k, g.n, batch),
+        DescribeMatrix(g.dtype, {.batch_stride = g.m * g.n, .leading = g.n},
+                       g.m, g.n, batch)};
+    int found = 0;
+    const cublasStatus_t status = Lt().cublasLtMatmulAlgoGetHeuristic(
+        handle_, operation_.get(), call.b.get(), call.a.get(), call.c.get(),
+        call.c.get(), preference, 1, &call.choice, &found);
+    if (status != CUBLAS_STATUS_SUCCESS || found == 0) {
+      throw DeviceError(absl::StrCat(
+          "matmul: cuBLASLt ", Lt().report.version, " cannot multiply ",
+          ir::TypeText(g.dtype, {g.m, g.k}), " by ",
+          ir::TypeText(g.dtype, {g.k, g.n}), " on this GPU: ",
+          status == CUBLAS_STATUS_SUCCESS
+              ? "it has no algorithm"
+              : Lt().cublasLtGetStatusString(status)));
+    }
+    return call;
+  }
+
+  const CUcontext context_;
+  const cublasLtHandle_t handle_;
+  const Gemm gemm_;
+  const Owned<cublasLtMatmulDescOpaque_t> operation_;
+  const Call full_;
+  std::optional<Call> rest_;
+};
+
+}  // namespace
+
+const LibraryReport& CublasReport() { return Lt().report; }
+
+void Cublas::Load() {
+  RequireLibrary(CublasReport());
+  const ContextScope scope(context_);
+  std::lock_guard lock(mutex_);
+  if (handle_ != nullptr) return;
+  cublasLtHandle_t handle = nullptr;
+  CheckStatus(Lt().cublasLtCreate(&handle), "starting");
+  handle_ = handle;
+}
+
+std::unique_ptr<const Product> Cublas::Prepare(const Gemm& gemm,
+                                               ProductAlignment alignment) {
+  Load();
+  const ContextScope scope(context_);
+  return std::make_unique<LtProduct>(
+      context_, handle_, gemm, DescribePreference(gemm, alignment, arch_).get());
+}
+
+}  // namespace tarry::runtime::cuda

@@ -1,0 +1,43 @@
+// Matrix products on cuBLASLt, which is loaded at first use.
+
+#ifndef TARRY_RUNTIME_CUDA_CUBLAS_H_
+#define TARRY_RUNTIME_CUDA_CUBLAS_H_
+
+#include <cuda.h>
+
+#include <memory>
+#include <mutex>
+
+#include "codegen/plan.h"
+#include "runtime/backend.h"
+#include "runtime/diagnostics.h"
+
+struct cublasLtContext;
+
+namespace tarry::runtime::cuda {
+
+const LibraryReport& CublasReport();
+
+// One for each device, shared by its threads and never destroyed.
+class Cublas {
+ public:
+  Cublas(CUcontext context, int arch) : context_(context), arch_(arch) {}
+
+  // Throws DeviceError if the library is missing.
+  void Load();
+
+  // Chooses the algorithm by cuBLASLt's heuristic, and never by timing, so that
+  // results repeat.
+  std::unique_ptr<const Product> Prepare(const codegen::Gemm& gemm,
+                                         ProductAlignment alignment);
+
+ private:
+  const CUcontext context_;
+  const int arch_;
+  std::mutex mutex_;
+  cublasLtContext* handle_ = nullptr;
+};
+
+}  // namespace tarry::runtime::cuda
+
+#endif  // TARRY_RUNTIME_CUDA_CUBLAS_H_

@@ -1,0 +1,105 @@
+// The CUDA driver API, loaded at first use.
+
+#ifndef TARRY_RUNTIME_CUDA_DRIVER_H_
+#define TARRY_RUNTIME_CUDA_DRIVER_H_
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "runtime/diagnostics.h"
+#include "runtime/shared_library.h"
+
+namespace tarry::runtime::cuda {
+
+// Each function with the version of the signature that Tarry calls. The driver
+// has several under one name, so none is looked up without it.
+#define TARRY_CUDA_FUNCTIONS(X)     \
+  X(cuCtxGetCurrent, 4000)          \
+  X(cuCtxPopCurrent, 4000)          \
+  X(cuCtxPushCurrent, 4000)         \
+  X(cuCtxSynchronize, 2000)         \
+  X(cuDeviceGet, 2000)              \
+  X(cuDeviceGetAttribute, 2000)     \
+  X(cuDeviceGetCount, 2000)         \
+  X(cuDeviceGetName, 2000)          \
+  X(cuDevicePrimaryCtxRetain, 7000) \
+  X(cuDeviceTotalMem, 3020)         \
+  X(cuEventCreate, 2000)            \
+  X(cuEventDestroy, 4000)           \
+  X(cuEventElapsedTime, 2000)       \
+  X(cuEventQuery, 2000)             \
+  X(cuEventRecord, 2000)            \
+  X(cuFuncSetAttribute, 9000)       \
+  X(cuGetErrorName, 6000)           \
+  X(cuGetErrorString, 6000)         \
+  X(cuInit, 2000)                   \
+  X(cuLaunchKernelEx, 11060)        \
+  X(cuMemAlloc, 3020)               \
+  X(cuMemFree, 3020)                \
+  X(cuMemHostAlloc, 2020)           \
+  X(cuMemcpyDtoDAsync, 3020)        \
+  X(cuMemcpyDtoHAsync, 3020)        \
+  X(cuMemcpyHtoDAsync, 3020)        \
+  X(cuMemsetD8Async, 3020)          \
+  X(cuModuleGetFunction, 2000)      \
+  X(cuModuleLoadData, 2000)         \
+  X(cuModuleUnload, 2000)           \
+  X(cuStreamCreate, 2000)           \
+  X(cuStreamSynchronize, 2000)      \
+  X(cuStreamWaitEvent, 3020)
+
+// cuda.h's macros add a suffix to some of these names, here and in callers alike.
+struct Driver {
+#define TARRY_DECLARE(name, version) PFN_##name##_v##version name = nullptr;
+  TARRY_CUDA_FUNCTIONS(TARRY_DECLARE)
+#undef TARRY_DECLARE
+};
+
+// Loads the library, but does not start CUDA.
+const LibraryReport& DriverReport();
+
+// The newest CUDA that the driver supports, as 1000 * major + 10 * minor, or 0
+// with no driver. It does not start CUDA.
+int DriverVersion();
+
+// Starts CUDA. Throws DeviceError, with the cause, if that fails or if the
+// process was forked since.
+const Driver& GetDriver();
+
+// Where to look for a library of the CUDA toolkit, in the major versions that
+// the driver can run. `stem` is as in "libnvrtc", and `wheel` as in "cuda_nvrtc".
+LibraryQuery ToolkitQuery(std::string_view stem, std::string_view wheel);
+
+[[noreturn]] void ThrowDriverError(CUresult result, std::string_view doing);
+
+// `doing` completes "CUDA failed while".
+inline void Check(CUresult result, std::string_view doing) {
+  if (result != CUDA_SUCCESS) ThrowDriverError(result, doing);
+}
+
+// Makes a context current, and then leaves the thread's as it found it.
+class ContextScope {
+ public:
+  explicit ContextScope(CUcontext context);
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope();
+
+  const Driver* operator->() const { return &driver_; }
+
+ private:
+  const Driver& driver_;
+  bool pushed_ = false;
+};
+
+// For destructors. Does nothing where the context cannot be entered, after a
+// fork or at exit, since what it would release is gone already.
+void ReleaseIn(CUcontext context,
+               absl::FunctionRef<void(const Driver&)> release) noexcept;
+
+}  // namespace tarry::runtime::cuda
+
+#endif  // TARRY_RUNTIME_CUDA_DRIVER_H_

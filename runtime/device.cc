@@ -1,0 +1,138 @@
+#include "runtime/device.h"
+
+#include <mutex>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "runtime/cpu/backend.h"
+#include "runtime/cuda/backend.h"
+#include "runtime/device_resources.h"
+#include "runtime/environment.h"
+#include "tarry/error.h"
+
+namespace tarry::runtime {
+namespace {
+
+thread_local StreamScope* innermost_scope = nullptr;
+
+Device& ChooseDefaultDevice() {
+  const std::string name = GetVariable("TARRY_DEVICE");
+  if (name.empty()) {
+    return WhyCudaIsUnusable().empty() ? cuda::GetDevice(0) : CpuDevice();
+  }
+  try {
+    return FindDevice(name);
+  } catch (const DeviceError& error) {
+    throw DeviceError(absl::StrCat("TARRY_DEVICE: ", error.what()));
+  }
+}
+
+}  // namespace
+
+Device::Device(std::string name, std::string description,
+               codegen::Target target, std::unique_ptr<Backend> backend)
+    : name_(std::move(name)),
+      description_(std::move(description)),
+      target_(target),
+      backend_(std::move(backend)),
+      resources_(std::make_unique<DeviceResources>(*this)) {}
+
+Device::~Device() = default;
+
+Device& FindDevice(std::string_view name) {
+  if (name == "cpu") return CpuDevice();
+  if (name == "cuda") return cuda::GetDevice(0);
+  std::string_view number = name;
+  int ordinal = 0;
+  if (absl::ConsumePrefix(&number, "cuda:") && !number.empty() &&
+      absl::ascii_isdigit(number.front()) &&
+      absl::SimpleAtoi(number, &ordinal)) {
+    return cuda::GetDevice(ordinal);
+  }
+  throw DeviceError(absl::StrCat("unknown device '", name,
+                                 "'; the names are cpu, cuda and cuda:N"));
+}
+
+Device& CpuDevice() {
+  static Device* const device = cpu::CreateDevice().release();
+  return *device;
+}
+
+Device& DefaultDevice() {
+  static Device& device = ChooseDefaultDevice();
+  return device;
+}
+
+std::vector<Device*> AvailableDevices() {
+  std::vector<Device*> devices = {&CpuDevice()};
+  for (int ordinal = 0; ordinal < cuda::CountDevices(); ++ordinal) {
+    try {
+      devices.push_back(&cuda::GetDevice(ordinal));
+    } catch (const DeviceError&) {
+      // FindDevice gives the cause to whoever asks for this one.
+    }
+  }
+  return devices;
+}
+
+std::string WhyCudaIsUnusable() {
+  try {
+    cuda::GetDevice(0);
+    return "";
+  } catch (const DeviceError& error) {
+    return error.what();
+  }
+}
+
+std::shared_ptr<Stream> NewStream(Device& device) {
+  DeviceResources& resources = device.resources();
+  const auto make_idle = [&resources](Stream* stream) {
+    std::lock_guard lock(resources.streams_mutex);
+    resources.idle_streams.push_back(stream);
+  };
+  std::unique_lock lock(resources.streams_mutex);
+  Stream* stream = nullptr;
+  if (resources.idle_streams.empty()) {
+    lock.unlock();
+    std::unique_ptr<Stream> created = device.backend().CreateStream(device);
+    lock.lock();
+    stream = resources.streams.emplace_back(std::move(created)).get();
+  } else {
+    stream = resources.idle_streams.back();
+    resources.idle_streams.pop_back();
+  }
+  lock.unlock();
+  return {stream, make_idle};
+}
+
+Device& DeviceOf(const Stream& stream) { return stream.device(); }
+
+Stream& CurrentStream(Device& device) {
+  for (StreamScope* scope = innermost_scope; scope; scope = scope->outer_) {
+    if (&scope->stream_->device() == &device) return *scope->stream_;
+  }
+  return *device.resources().default_stream;
+}
+
+StreamScope::StreamScope(std::shared_ptr<Stream> stream)
+    : stream_(std::move(stream)),
+      outer_(std::exchange(innermost_scope, this)) {}
+
+StreamScope::~StreamScope() { innermost_scope = outer_; }
+
+void Synchronize(Stream& stream) { stream.Synchronize(); }
+
+void Synchronize(Device& device) {
+  DeviceResources& resources = device.resources();
+  std::vector<Stream*> streams = {resources.default_stream.get()};
+  {
+    std::lock_guard lock(resources.streams_mutex);
+    for (const auto& stream : resources.streams) streams.push_back(stream.get());
+  }
+  for (Stream* stream : streams) stream->Synchronize();
+}
+
+}  // namespace tarry::runtime

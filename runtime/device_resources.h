@@ -1,0 +1,44 @@
+#ifndef TARRY_RUNTIME_DEVICE_RESOURCES_H_
+#define TARRY_RUNTIME_DEVICE_RESOURCES_H_
+
+#include <memory>
+#include <vector>
+
+#include "runtime/backend.h"
+#include "runtime/device.h"
+#include "runtime/fork.h"
+#include "runtime/index_check.h"
+#include "runtime/lru_cache.h"
+#include "runtime/memory.h"
+#include "runtime/stream.h"
+
+namespace tarry::runtime {
+
+class Executable;
+
+// What every kind of device keeps in the same way. Each part has its own lock.
+struct DeviceResources {
+  // A plan weighs its graph's nodes plus kPlanWeight. So the cache holds about a
+  // thousand small plans, or some dozens of the largest.
+  static constexpr int64_t kPlanWeight = 256;
+  static constexpr int64_t kPlanCapacity = 1024 * kPlanWeight;
+  // A loaded CPU kernel takes five of a process's 65,530 memory mappings.
+  static constexpr int64_t kKernelCapacity = 2048;
+
+  explicit DeviceResources(Device& device)
+      : default_stream(device.backend().CreateStream(device)), memory(device) {}
+
+  const std::unique_ptr<Stream> default_stream;
+  MemoryPool memory;
+  ErrorFlagPool error_flags;
+  LruCache<Executable> plans{kPlanCapacity};
+  LruCache<Kernel> kernels{kKernelCapacity};
+
+  ForkSafeMutex streams_mutex;
+  std::vector<std::unique_ptr<Stream>> streams;  // All but the default.
+  std::vector<Stream*> idle_streams;
+};
+
+}  // namespace tarry::runtime
+
+#endif  // TARRY_RUNTIME_DEVICE_RESOURCES_H_

@@ -1,0 +1,21 @@
+#include "runtime/diagnostics.h"
+
+#include "runtime/cpu/blas.h"
+#include "runtime/cpu/compiler.h"
+#include "runtime/cuda/cublas.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/nvrtc.h"
+#include "runtime/disk_cache.h"
+
+namespace tarry::runtime {
+
+std::vector<LibraryReport> ReportLibraries() {
+  return {cuda::DriverReport(), cuda::NvrtcReport(), cuda::CublasReport(),
+          cpu::CompilerReport(), cpu::BlasReport()};
+}
+
+DiskCacheInfo GetDiskCacheInfo() { return DiskCache::FromEnvironment().Info(); }
+
+DiskCacheInfo ClearDiskCache() { return DiskCache::FromEnvironment().Clear(); }
+
+}  // namespace tarry::runtime

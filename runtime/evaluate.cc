@@ -1,0 +1,132 @@
+#include "runtime/evaluate.h"
+
+#include <memory>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "runtime/binding.h"
+#include "runtime/device_resources.h"
+#include "runtime/executable.h"
+#include "runtime/live_node.h"
+#include "runtime/retention.h"
+#include "runtime/walk.h"
+#include "tarry/error.h"
+
+namespace tarry::runtime {
+namespace {
+
+std::shared_ptr<const Executable> FindOrBuild(const Binding& binding,
+                                              Device& device) {
+  LruCache<Executable>& plans = device.resources().plans;
+  const Digest key = binding.Key();
+  if (auto executable = plans.Find(key)) {
+    counters.plan_cache_hits.Add();
+    return executable;
+  }
+  ir::Graph graph = binding.BuildGraph();
+  const int64_t weight = DeviceResources::kPlanWeight + graph.size();
+  auto executable = BuildExecutable(std::move(graph), device);
+  plans.Insert(key, executable, weight);
+  return executable;
+}
+
+void EvaluateOn(Device& device, absl::Span<Node* const> roots) {
+  const Walk walk(roots, Walk::Purpose::kStore);
+  if (walk.outputs().empty()) return;
+  Walk::Ids outputs = walk.outputs();
+  AddRecomputedNodes(walk, outputs);
+
+  Stream& stream = CurrentStream(device);
+  const Binding binding(walk, std::move(outputs), &stream);
+  const Arguments& arguments = binding.arguments();
+  Results results = FindOrBuild(binding, device)->Run(arguments, stream);
+
+  for (size_t i = 0; i < results.buffers.size(); ++i) {
+    const Walk::Entry& entry = walk[binding.outputs()[i]];
+    entry.node->Store(entry.claimed, std::move(results.buffers[i]),
+                      results.checks);
+  }
+  for (const Walk::Entry& entry : walk.entries()) {
+    if (entry.survives && !entry.is_leaf()) entry.node->NoteComputed();
+  }
+}
+
+void ThrowIfRaised(const Node& node) {
+  if (AnyRaised(node.checks())) {
+    throw IndexError(
+        "an index read from an array was out of range, in the evaluation of "
+        "this array or of one that it was computed from");
+  }
+}
+
+// On the buffer's own stream, which needs no ordering.
+void Read(const Node& node, void* out) {
+  const Buffer& buffer = node.buffer();
+  const int64_t bytes = node.operation().bytes();
+  if (bytes > 0) buffer.stream().CopyToHost(out, buffer.data(), bytes);
+  counters.copies.Add();
+}
+
+}  // namespace
+
+void Evaluate(absl::Span<Node* const> nodes) {
+  absl::InlinedVector<Node*, 8> roots;
+  for (size_t first = 0; first < nodes.size(); ++first) {
+    if (nodes[first]->stored()) continue;
+    Device& device = nodes[first]->device();
+    roots.clear();
+    for (Node* node : nodes.subspan(first)) {
+      if (&node->device() == &device) roots.push_back(node);
+    }
+    EvaluateOn(device, roots);
+  }
+}
+
+void Wait(absl::Span<Node* const> nodes) {
+  Evaluate(nodes);
+  for (const Node* node : nodes) {
+    const Buffer& buffer = node->buffer();
+    if (!buffer.stream().Finished(buffer.ticket())) {
+      buffer.stream().Synchronize();
+    }
+    ThrowIfRaised(*node);
+  }
+}
+
+void CopyToHost(Node& node, void* out) {
+  if (const auto scalar = ScalarOf(node)) {
+    scalar->Write(out, DTypeOf(node));
+    return;
+  }
+  Evaluate({&node});
+  ThrowIfRaised(node);
+  Read(node, out);
+}
+
+NodeRef MoveTo(Node& node, Device& device) {
+  if (&node.device() == &device) return NodeRef::Share(&node);
+  Evaluate({&node});
+  const int64_t bytes = node.operation().bytes();
+  Stream& stream = CurrentStream(device);
+  BufferRef moved = device.resources().memory.Allocate(bytes, stream);
+  if (device.target().kind == codegen::Target::kCpu) {
+    Read(node, moved->data());
+  } else {
+    // The host is the one path that any two devices have.
+    const NodeRef on_host = MoveTo(node, CpuDevice());
+    if (bytes > 0) {
+      stream.CopyFromHost(moved->data(), on_host->buffer().data(), bytes);
+    }
+    counters.copies.Add();
+  }
+  return NodeRef::Adopt(new Node(DTypeOf(node), ShapeOf(node), std::move(moved),
+                                 AnyRaised(node.checks()) ? node.checks()
+                                                          : nullptr));
+}
+
+ir::Graph CaptureGraph(absl::Span<Node* const> nodes) {
+  const Walk walk(nodes, Walk::Purpose::kInspect);
+  return Binding(walk, walk.outputs(), nullptr).BuildGraph();
+}
+
+}  // namespace tarry::runtime

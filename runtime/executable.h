@@ -1,0 +1,52 @@
+// A graph made ready to run on one device, with any arguments of its types.
+
+#ifndef TARRY_RUNTIME_EXECUTABLE_H_
+#define TARRY_RUNTIME_EXECUTABLE_H_
+
+#include <memory>
+
+#include "absl/container/inlined_vector.h"
+#include "codegen/plan.h"
+#include "ir/graph.h"
+#include "runtime/index_check.h"
+#include "runtime/kernel_cache.h"
+#include "runtime/memory.h"
+#include "runtime/stream.h"
+
+namespace tarry::runtime {
+
+struct Arguments {
+  absl::InlinedVector<Buffer*, 16> buffers;  // For Graph::inputs.
+  absl::InlinedVector<ir::Literal, 16> scalars;
+  IndexChecks checks;  // Those of all the buffers.
+};
+
+struct Results {
+  absl::InlinedVector<BufferRef, 8> buffers;  // For Graph::outputs.
+  IndexChecks checks;                         // The arguments' and the run's.
+};
+
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  // Queues the work. Everything is allocated before anything is written, so
+  // that running out of memory loses no donated input.
+  virtual Results Run(const Arguments& arguments, Stream& stream) const = 0;
+};
+
+// Loads the kernels and prepares the library calls of `graph`'s plan.
+std::shared_ptr<const Executable> LoadPlan(const ir::Graph& graph,
+                                           const codegen::Plan& plan,
+                                           Device& device, Caches caches);
+
+// Runs the graph with the reference evaluator, on the CPU.
+std::shared_ptr<const Executable> Interpret(ir::Graph graph);
+
+// Whichever of the two the device uses.
+std::shared_ptr<const Executable> BuildExecutable(ir::Graph graph,
+                                                  Device& device);
+
+}  // namespace tarry::runtime
+
+#endif  // TARRY_RUNTIME_EXECUTABLE_H_

@@ -1,0 +1,116 @@
+#include "runtime/live_node.h"
+
+#include <algorithm>
+#include <limits>
+#include <thread>
+#include <utility>
+
+namespace tarry::runtime {
+
+// Held for a few instructions, and seldom wanted by two threads.
+class Node::Lock {
+ public:
+  explicit Lock(Node& node) : locked_(node.locked_) {
+    while (locked_.exchange(true, std::memory_order_acquire)) {
+      std::this_thread::yield();
+    }
+  }
+  ~Lock() { locked_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool>& locked_;
+};
+
+Node::Node(ir::Operation operation, absl::Span<Node* const> operands,
+           Device& device)
+    : state_(State::kPending),
+      needs_placeholder_(operation.op == ir::Op::kInput),
+      device_(&device),
+      operation_(std::move(operation)) {
+  operands_.reserve(operands.size());
+  for (Node* operand : operands) {
+    operands_.push_back(NodeRef::Share(operand));
+    if (operand->stored()) {
+      backlog_.stored_bytes += static_cast<float>(operand->buffer().bytes());
+      continue;
+    }
+    const Backlog& other = operand->backlog_;
+    needs_placeholder_ |= operand->needs_placeholder_;
+    backlog_.operations += other.operations;
+    backlog_.stored_bytes += other.stored_bytes;
+    backlog_.depth = std::max(backlog_.depth, other.depth);
+    backlog_.recount_depth =
+        std::max(backlog_.recount_depth, other.recount_depth);
+  }
+  if (!operands.empty()) {
+    ++backlog_.operations;
+    ++backlog_.depth;
+  }
+}
+
+Node::Node(DType dtype, ir::ShapeSpan shape, BufferRef buffer,
+           IndexChecks checks)
+    : state_(State::kStored),
+      device_(&buffer->stream().device()),
+      operation_{.dtype = dtype, .shape = {shape.begin(), shape.end()}},
+      buffer_(std::move(buffer)),
+      checks_(std::move(checks)) {}
+
+void Node::Destroy() noexcept {
+  next_dead_ = nullptr;
+  for (Node* dead = this; dead != nullptr;) {
+    Node* next = dead->next_dead_;
+    for (NodeRef& edge : dead->operands_) {
+      Node* operand = edge.Release();
+      if (operand->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+        operand->next_dead_ = std::exchange(next, operand);
+      }
+    }
+    delete std::exchange(dead, next);
+  }
+}
+
+Node::State Node::ShareOperands(bool claimed_by_caller, EdgeList& edges) {
+  if (stored()) return State::kStored;
+  const Lock lock(*this);
+  const State found = state();
+  if (found == State::kPending || claimed_by_caller) {
+    for (const NodeRef& operand : operands_) edges.push_back(operand);
+  }
+  return found;
+}
+
+Node::State Node::Claim() {
+  const Lock lock(*this);
+  const State found = state();
+  if (found == State::kPending) {
+    state_.store(State::kClaimed, std::memory_order_release);
+  }
+  return found;
+}
+
+void Node::Unclaim() {
+  if (stored()) return;
+  const Lock lock(*this);
+  state_.store(State::kPending, std::memory_order_release);
+}
+
+void Node::Store(bool claimed_by_caller, BufferRef buffer, IndexChecks checks) {
+  decltype(operands_) dropped;  // Destroyed after the lock is released.
+  const Lock lock(*this);
+  if (!claimed_by_caller && state() != State::kPending) return;
+  buffer_ = std::move(buffer);
+  checks_ = std::move(checks);
+  dropped = std::move(operands_);
+  operands_.clear();
+  state_.store(State::kStored, std::memory_order_release);
+}
+
+void Node::NoteComputed() {
+  const int times = times_computed();
+  if (times < std::numeric_limits<uint8_t>::max()) {
+    times_computed_.store(times + 1, std::memory_order_relaxed);
+  }
+}
+
+}  // namespace tarry::runtime

@@ -1,0 +1,173 @@
+#include "runtime/memory.h"
+
+#include <algorithm>
+#include <bit>
+#include <exception>
+#include <memory>
+#include <mutex>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "ir/shape.h"
+#include "runtime/device.h"
+#include "runtime/device_resources.h"
+#include "runtime/environment.h"
+#include "runtime/shared_library.h"
+#include "tarry/error.h"
+
+namespace tarry::runtime {
+namespace {
+
+// Eight classes between powers of two waste at most an eighth of a buffer.
+constexpr int kClassesPerDoubling = 8;
+
+// Spare memory may reach this share of the device, or the most that was ever in
+// use, before a new allocation gives it back.
+constexpr int kSpareShareDivisor = 4;
+
+int64_t SizeClass(int64_t bytes) {
+  const auto floor =
+      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)));
+  return ir::RoundUp(
+      bytes, std::max(floor / kClassesPerDoubling, codegen::kBufferAlignment));
+}
+
+bool WantsExactAllocation() {
+  const std::string choice = GetVariable("TARRY_EXACT_ALLOCATION");
+  if (!choice.empty()) return choice != "0";
+  // compute-sanitizer shows in the first two ways, AddressSanitizer in the last.
+  return !GetVariable("NV_SANITIZER_INJECTION_PORT_BASE").empty() ||
+         IsLibraryLoaded("libsanitizer-collection") ||
+         IsLibraryLoaded("libasan.so");
+}
+
+}  // namespace
+
+void Buffer::PrepareRead(Stream& reader) {
+  if (&reader == stream_ || reader.immediate()) return;
+  ForkSafeMutex& mutex = reader.device().resources().memory.mutex_;
+  {
+    std::lock_guard lock(mutex);
+    if (absl::c_linear_search(readers_, &reader)) return;
+  }
+  if (!stream_->Finished(ticket_)) reader.WaitFor(*stream_);
+  std::lock_guard lock(mutex);
+  readers_.push_back(&reader);
+}
+
+void BufferRef::Drop() noexcept {
+  if (buffer_->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    buffer_->stream().device().resources().memory.Recycle(buffer_);
+  }
+}
+
+MemoryPool::MemoryPool(Device& device)
+    : device_(device), exact_(WantsExactAllocation()) {}
+
+BufferRef MemoryPool::Allocate(int64_t bytes, Stream& stream, int64_t offset) {
+  const int64_t needed = offset + bytes;
+  const int64_t capacity = exact_ ? needed : SizeClass(needed);
+  Buffer* buffer = TakeSpare(capacity, stream);
+  if (buffer == nullptr) buffer = Create(needed, capacity, stream);
+  buffer->offset_ = offset;
+  buffer->bytes_ = bytes;
+  buffer->ticket_ = 0;
+  buffer->lost_ = false;
+  peak_used_bytes_.RaiseTo(used_bytes_.Add(buffer->capacity_));
+  counters.peak_bytes_in_use.RaiseTo(counters.bytes_in_use.Add(bytes));
+  return BufferRef(buffer);
+}
+
+Buffer* MemoryPool::TakeSpare(int64_t capacity, Stream& stream) {
+  std::lock_guard lock(mutex_);
+  const auto list = free_lists_.find({&stream, capacity});
+  if (list == free_lists_.end() || list->second == nullptr) return nullptr;
+  return std::exchange(list->second, list->second->next_free_);
+}
+
+Buffer* MemoryPool::Create(int64_t bytes, int64_t capacity, Stream& stream) {
+  Backend& backend = device_.backend();
+  auto buffer = std::make_unique<Buffer>();
+  buffer->stream_ = &stream;
+  if (bytes == 0) return buffer.release();
+
+  if (reserved_bytes_.value() - used_bytes_.value() >
+      std::max(backend.memory_bytes() / kSpareShareDivisor,
+               peak_used_bytes_.value())) {
+    Trim();
+  }
+  void* memory = backend.Allocate(capacity);
+  if (memory == nullptr) {
+    Trim();
+    memory = backend.Allocate(capacity);
+  }
+  if (memory == nullptr && capacity > bytes) {
+    capacity = bytes;
+    memory = backend.Allocate(capacity);
+  }
+  if (memory == nullptr) {
+    throw OutOfMemoryError(absl::StrCat(
+        device_.name(), " is out of memory: cannot allocate ", BytesText(bytes),
+        " while Tarry's arrays take ", BytesText(used_bytes_.value()),
+        " of its ", BytesText(backend.memory_bytes())));
+  }
+  buffer->memory_ = static_cast<std::byte*>(memory);
+  buffer->capacity_ = capacity;
+  reserved_bytes_.Add(capacity);
+  counters.bytes_reserved.Add(capacity);
+  return buffer.release();
+}
+
+void MemoryPool::Recycle(Buffer* buffer) noexcept {
+  used_bytes_.Add(-buffer->capacity_);
+  counters.bytes_in_use.Add(-buffer->bytes_);
+  try {
+    for (Stream* reader : buffer->readers_) buffer->stream_->WaitFor(*reader);
+    buffer->readers_.clear();
+    if (!exact_ && buffer->capacity_ == SizeClass(buffer->capacity_)) {
+      std::lock_guard lock(mutex_);
+      Buffer*& head = free_lists_[{buffer->stream_, buffer->capacity_}];
+      buffer->next_free_ = std::exchange(head, buffer);
+      return;
+    }
+    buffer->stream_->Synchronize();
+  } catch (const std::exception&) {
+    // The device has failed, is shutting down, or belongs to the parent of this
+    // process. The next call that needs it reports that.
+  }
+  Destroy(buffer);
+}
+
+void MemoryPool::Destroy(Buffer* buffer) noexcept {
+  if (buffer->memory_ != nullptr) {
+    device_.backend().Free(buffer->memory_, buffer->capacity_);
+  }
+  reserved_bytes_.Add(-buffer->capacity_);
+  counters.bytes_reserved.Add(-buffer->capacity_);
+  delete buffer;
+}
+
+void MemoryPool::Trim() {
+  decltype(free_lists_) lists;
+  {
+    std::lock_guard lock(mutex_);
+    lists.swap(free_lists_);
+  }
+  for (auto [key, buffer] : lists) {
+    if (buffer != nullptr) key.first->Synchronize();
+    while (buffer != nullptr) {
+      Destroy(std::exchange(buffer, buffer->next_free_));
+    }
+  }
+}
+
+std::string BytesText(int64_t bytes) {
+  if (bytes < 1024) return absl::StrCat(bytes, " bytes");
+  const char* prefix = "KMGTPE";
+  double amount = static_cast<double>(bytes) / 1024;
+  for (; amount >= 1024; ++prefix) amount /= 1024;
+  return absl::StrFormat("%.1f %ciB", amount, *prefix);
+}
+
+}  // namespace tarry::runtime

@@ -1,0 +1,126 @@
+// Device memory: counted buffers, from a pool that reuses them in stream order.
+
+#ifndef TARRY_RUNTIME_MEMORY_H_
+#define TARRY_RUNTIME_MEMORY_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "runtime/fork.h"
+#include "runtime/stream.h"
+
+namespace tarry::runtime {
+
+class Buffer {
+ public:
+  // May be null if the buffer is empty.
+  std::byte* data() const { return memory_ + offset_; }
+  int64_t bytes() const { return bytes_; }
+  // Where it is written, and where its memory is reused once it is dropped.
+  Stream& stream() const { return *stream_; }
+
+  // When the latest write is over.
+  Ticket ticket() const { return ticket_; }
+  void set_ticket(Ticket ticket) { ticket_ = ticket; }
+
+  // Call before queueing a read. It orders the read after the write, and the
+  // memory's reuse after the read.
+  void PrepareRead(Stream& reader);
+
+  // Whether the one holder may have `writer` overwrite it.
+  bool IsExclusiveTo(const Stream& writer) const {
+    return references_.load(std::memory_order_acquire) == 1 &&
+           stream_ == &writer && readers_.empty();
+  }
+
+  // A run that was overwriting it failed half-way.
+  bool lost() const { return lost_; }
+  void set_lost() { lost_ = true; }
+
+ private:
+  friend class BufferRef;
+  friend class MemoryPool;
+
+  std::atomic<int64_t> references_{0};
+  std::byte* memory_ = nullptr;
+  int64_t offset_ = 0;
+  int64_t bytes_ = 0;
+  int64_t capacity_ = 0;
+  Stream* stream_ = nullptr;
+  Ticket ticket_ = 0;
+  bool lost_ = false;
+  std::vector<Stream*> readers_;  // Other streams. Added under the pool's lock.
+  Buffer* next_free_ = nullptr;
+};
+
+class BufferRef {
+ public:
+  BufferRef() = default;
+  explicit BufferRef(Buffer* buffer) : buffer_(buffer) {
+    if (buffer_) buffer_->references_.fetch_add(1, std::memory_order_relaxed);
+  }
+  BufferRef(const BufferRef& other) : BufferRef(other.buffer_) {}
+  BufferRef(BufferRef&& other) noexcept
+      : buffer_(std::exchange(other.buffer_, nullptr)) {}
+  BufferRef& operator=(BufferRef other) noexcept {
+    std::swap(buffer_, other.buffer_);
+    return *this;
+  }
+  ~BufferRef() {
+    if (buffer_) Drop();
+  }
+
+  Buffer* get() const { return buffer_; }
+  Buffer* operator->() const { return buffer_; }
+
+ private:
+  void Drop() noexcept;
+
+  Buffer* buffer_ = nullptr;
+};
+
+// A dropped buffer goes to a free list of its stream and size class, where the
+// next work on that stream can take it at once. So a steady loop makes no call
+// to the driver and takes no page fault.
+class MemoryPool {
+ public:
+  explicit MemoryPool(Device& device);
+
+  // Gives back its spare memory and tries again before it throws
+  // OutOfMemoryError. The data starts `offset` bytes past an address aligned to
+  // codegen::kBufferAlignment.
+  BufferRef Allocate(int64_t bytes, Stream& stream, int64_t offset = 0);
+
+  // Waits for the work that may use spare memory, and gives it all back.
+  void Trim();
+
+ private:
+  friend class Buffer;
+  friend class BufferRef;
+
+  Buffer* TakeSpare(int64_t capacity, Stream& stream);
+  Buffer* Create(int64_t bytes, int64_t capacity, Stream& stream);
+  void Recycle(Buffer* buffer) noexcept;
+  void Destroy(Buffer* buffer) noexcept;
+
+  Device& device_;
+  // Nothing is rounded up or reused, so that a memory checker sees every fault.
+  const bool exact_;
+  Counter used_bytes_;
+  Counter peak_used_bytes_;
+  Counter reserved_bytes_;
+  ForkSafeMutex mutex_;
+  absl::flat_hash_map<std::pair<Stream*, int64_t>, Buffer*> free_lists_;
+};
+
+// "1.5 GiB".
+std::string BytesText(int64_t bytes);
+
+}  // namespace tarry::runtime
+
+#endif  // TARRY_RUNTIME_MEMORY_H_

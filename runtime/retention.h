@@ -1,0 +1,23 @@
+// When to store a node that nobody asked for. The choices depend only on the
+// program's calls, never on timing, so that they cannot change its bits from
+// one run to the next.
+
+#ifndef TARRY_RUNTIME_RETENTION_H_
+#define TARRY_RUNTIME_RETENTION_H_
+
+#include "runtime/live_node.h"
+#include "runtime/walk.h"
+
+namespace tarry::runtime {
+
+// If the graph beneath a new node has too many operations, or alone keeps too
+// much memory alive, evaluates the parts of it that the program still holds.
+void BoundBacklog(Node& node);
+
+// Appends to an evaluation's outputs the held nodes that it should store as
+// well, since earlier evaluations have computed all or part of them.
+void AddRecomputedNodes(const Walk& walk, Walk::Ids& outputs);
+
+}  // namespace tarry::runtime
+
+#endif  // TARRY_RUNTIME_RETENTION_H_

@@ -1,0 +1,77 @@
+#ifndef TARRY_RUNTIME_STREAM_H_
+#define TARRY_RUNTIME_STREAM_H_
+
+#include <atomic>
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+#include "codegen/plan.h"
+#include "runtime/backend.h"
+#include "runtime/counters.h"
+
+namespace tarry::runtime {
+
+// Stands for all the work put on a stream up to some moment.
+using Ticket = int64_t;
+
+// An ordered queue of work on one device, which threads may share. Streams are
+// reused and never destroyed, so buffers point at them freely.
+class Stream {
+ public:
+  enum class Timing : uint8_t {
+    kImmediate,  // Work is over when the call that gave it returns.
+    kQueued,
+  };
+
+  Stream(Device& device, Timing timing) : device_(device), timing_(timing) {}
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  virtual ~Stream() = default;
+
+  Device& device() const { return device_; }
+  bool immediate() const { return timing_ == Timing::kImmediate; }
+
+  virtual void Launch(const Kernel& kernel, const codegen::Launch& launch,
+                      const uint64_t* words) = 0;
+  virtual void Clear(void* to, int64_t bytes) = 0;
+  virtual void Copy(void* to, const void* from, int64_t bytes) = 0;
+  // These two return when the copy is over.
+  virtual void CopyFromHost(void* to, const void* from, int64_t bytes) = 0;
+  virtual void CopyToHost(void* to, const void* from, int64_t bytes) = 0;
+  // The area behind codegen::Argument::kCounters.
+  virtual void* KernelCounters() = 0;
+  // Later work here starts after the work now on `other`, of the same device.
+  virtual void WaitFor(Stream& other) = 0;
+  // The seconds taken by the work that `enqueue` puts on this idle stream.
+  virtual double Time(absl::FunctionRef<void()> enqueue) = 0;
+
+  // A ticket for the work that this thread has queued. It costs no driver call.
+  Ticket TakeTicket() { return immediate() ? 0 : issued_.Add(); }
+  // True only if the work is over. It may lag until Synchronize or Poll.
+  bool Finished(Ticket ticket) const {
+    return ticket <= finished_.load(std::memory_order_acquire);
+  }
+  void Synchronize();
+  // Brings Finished forward without waiting, at best to the previous Poll.
+  void Poll();
+
+ protected:
+  virtual void Drain() = 0;
+  // Moves the stream's one marker behind the work queued so far.
+  virtual void SetMarker() = 0;
+  virtual bool MarkerReached() = 0;
+
+ private:
+  void AdvanceTo(Ticket ticket);
+
+  Device& device_;
+  const Timing timing_;
+  Counter issued_;
+  std::atomic<Ticket> finished_{0};
+  std::atomic<bool> polling_{false};
+  Ticket marked_ = 0;  // Guarded by `polling_`.
+};
+
+}  // namespace tarry::runtime
+
+#endif  // TARRY_RUNTIME_STREAM_H_
