@@ -233,7 +233,7 @@ void PlanExecutor::RunStep(const KernelStep& step, Frame& frame) const {
         *word = argument.value;
         break;
       case Argument::kCounters:
-        *word = Word(frame.kernel_counters);
+        *word = Word(frame.kernel_counters) + argument.value;
         break;
       case Argument::kIndexError:
         *word = Word(frame.error_word);
