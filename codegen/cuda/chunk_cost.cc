@@ -113,8 +113,12 @@ ChunkCost EstimateChunk(const Kernel& kernel, Lanes lanes, const Warp& warp,
   }
   std::vector<int> stores;
   for (int i = 0; i < std::ssize(kernel.stores); ++i) {
-    if (counted(kernel.indices.vars(kernel.stores[i].index)))
+    const Store& store = kernel.stores[i];
+    // Column totals are stored once, by another kernel.
+    if (counted(kernel.indices.vars(store.index)) &&
+        kernel[store.value].kind != Value::kColumnReduce) {
       stores.push_back(i);
+    }
   }
   for (const Window& window : LoadWindows(kernel, lanes, loads)) {
     AddWindow(kernel, lanes, warp, window, /*store=*/false, cost);

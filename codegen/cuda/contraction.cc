@@ -15,7 +15,8 @@ namespace {
 constexpr int kThreads = 128;
 // Each loaded element must be used at least this often.
 constexpr int64_t kMinReuse = 16;
-// For a tile's row values, totals and loads, leaving room for four blocks.
+constexpr int kResidentBlocks = 4;
+// For a tile's row values, totals and loads.
 constexpr int64_t kMaxWords = 96;
 // A loop body this long hides its own overhead and the latency of its loads.
 constexpr double kLoopInstructions = 256;
@@ -55,7 +56,7 @@ Choice ChooseTeam(const Kernel& kernel, const Target& target) {
                    .size = size,
                    .stacked = kThreads / size,
                    .streamed = true,
-                   .resident_blocks = 4};
+                   .resident_blocks = kResidentBlocks};
       const TeamCost cost = EstimateTeam(kernel, team);
       const int64_t fixed = cost.row.load_words + totals;
       if (fixed + cost.chunk.load_words > kMaxWords ||

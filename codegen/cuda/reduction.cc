@@ -19,10 +19,14 @@ using ir::CeilDiv;
 constexpr int kMinThreads = 128;
 constexpr int kThreads = 256;
 constexpr int kMaxThreads = 512;
+constexpr int kPortableCluster = 8;
+constexpr int kLargestCluster = 16;
 // The registers that a thread likes to give to its share of a row, and the most
 // that it can while two blocks of kThreads still fit a multiprocessor.
 constexpr int64_t kPreferredWords = 32;
 constexpr int64_t kMaxWords = 64;
+// The threads that must fit a multiprocessor, which caps their registers.
+constexpr int kResidentThreads = 512;
 // In a streaming loop, enough loads in flight.
 constexpr int64_t kStreamedWords = 16;
 constexpr int kStreamedBlocksPerProcessor = 4;
@@ -75,6 +79,11 @@ class TeamSizer {
   std::optional<Team> Run() {
     const int64_t preferred = ChunksIn(kPreferredWords);
     team_.size = PowerOfTwo(CeilDiv(columns_, preferred), kThreads);
+    // Half the team, a little over its share, is better than one largely idle.
+    if (team_.size > 1 &&
+        2 * CeilDiv(columns_, team_.size / 2) <= 3 * preferred) {
+      team_.size /= 2;
+    }
     if (team_.across == 1) {
       team_.size = std::max(
           team_.size, PowerOfTwo(std::min(columns_, kLineBytes / chunk_bytes_),
@@ -135,13 +144,13 @@ class TeamSizer {
     // In order of what each costs: a portable cluster, narrower strips of
     // columns, a large cluster, and a block that has a multiprocessor to
     // itself.
-    grow_cluster(8);
+    grow_cluster(kPortableCluster);
     while (!fits() && team_.across > 1 &&
            team_.across * chunk_bytes_ > kSectorBytes) {
       team_.across /= 2;
       team_.size *= 2;
     }
-    grow_cluster(16);
+    grow_cluster(kLargestCluster);
     if (!fits() && team_.across * team_.size < kMaxThreads) team_.size *= 2;
     if (!fits() || (words_ > 2 * kMaxWords && team_.lanes.count > 1))
       return false;
@@ -155,8 +164,9 @@ class TeamSizer {
       team_.whole_chunks = static_cast<int>(columns_ / sharing);
     }
     if (team_.across * team_.size <= kThreads && words_ <= kMaxWords) {
-      team_.resident_blocks =
-          2 * kThreads / std::max(team_.across * team_.size, kMinThreads);
+      team_.resident_blocks = std::max(
+          kResidentThreads / std::max(team_.across * team_.size, kMinThreads),
+          1);
     }
     return true;
   }

@@ -96,8 +96,8 @@ struct SquaredDeviation {
       squares = maximum(fma(-sum, mean, squares), (T)0);
   }
   TA_FN void merge(SquaredDeviation other) {
-    if (count == 0) origin = other.origin;
-    if (other.count == 0) return;
+    origin = count == 0 ? other.origin : origin;
+    other.origin = other.count == 0 ? origin : other.origin;
     const T gap = (other.origin - origin) + (other.mean - mean);
     const T share =
         count == 0 ? 1 : divide_fast(other.count, count + other.count);

@@ -27,7 +27,9 @@ TA_FN State shuffled(const State& state, Shuffle shuffle) {
 // helper: merge_in_warp
 template <int ACROSS, int TEAM, typename State>
 TA_FN void merge_in_warp(State& state) {
-#pragma unroll
+// Large states belong to streamed rows, where merging is a small part of the
+// time.
+#pragma unroll(sizeof(State) <= 32 ? 5 : 1)
   for (int step = ACROSS; step < ACROSS * TEAM && step < 32; step *= 2) {
     state.merge(shuffled(
         state, [step](u32 word) { return __shfl_xor_sync(~0U, word, step); }));
@@ -41,7 +43,7 @@ TA_FN void merge_slots(State& state, const State* slots) {
   constexpr int kAtOnce = COUNT < 32 / ACROSS ? COUNT : 32 / ACROSS;
   slots += threadIdx.x % (kAtOnce * ACROSS);
   state = slots[0];
-#pragma unroll
+#pragma unroll(sizeof(State) <= 32 ? 8 : 1)
   for (int i = kAtOnce; i < COUNT; i += kAtOnce) state.merge(slots[i * ACROSS]);
   merge_in_warp<ACROSS, kAtOnce>(state);
 }
@@ -115,7 +117,7 @@ TA_FN bool merge_in_grid(State& state, State* slots, State* partials,
   __syncthreads();
   if (arrived[0] != splits - 1) return false;
   state.reset();
-#pragma unroll 4
+#pragma unroll(sizeof(State) <= 16 ? 4 : 1)
   for (u32 i = threadIdx.x / ACROSS; i < splits; i += TEAM) {
     state.merge(partials[i * ACROSS]);
   }
