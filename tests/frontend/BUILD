@@ -1,0 +1,60 @@
+load("//tools:pytest.bzl", "pytest_test")
+
+cc_library(
+    name = "fixture",
+    testonly = True,
+    srcs = ["fixture.cc"],
+    hdrs = ["fixture.h"],
+    deps = [
+        "//frontend:tarry",
+        "//frontend/program",
+        "//third_party:gtest",
+    ],
+)
+
+# On the CPU this uses the reference evaluator, which compiles nothing.
+cc_test(
+    name = "api_test",
+    size = "medium",
+    srcs = [
+        "agreement_test.cc",
+        "api_test.cc",
+        "mistakes_test.cc",
+        "program_test.cc",
+    ],
+    deps = [
+        ":fixture",
+        "//frontend:tarry",
+        "//frontend/cli:commands",
+        "//frontend/program",
+        "//frontend/registry",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "cases_test",
+    size = "medium",
+    srcs = ["cases_test.cc"],
+    deps = [
+        ":fixture",
+        "//frontend:tarry",
+        "//third_party:gtest_main",
+    ],
+)
+
+pytest_test(
+    name = "command_test",
+    size = "medium",
+    srcs = [
+        "command_test.py",
+        "files_test.py",
+        "numpy_test.py",
+    ],
+    data = [
+        "conftest.py",
+        "//bench:workloads",
+        "//examples",
+        "//frontend/cli:tarry",
+    ],
+)
