@@ -187,7 +187,7 @@ TEST_P(Api, ScopesNestAndBelongToTheirThread) {
     }
     EXPECT_EQ(math_mode(), Math::fast);
   }
-  EXPECT_ERROR(DeviceError, Scope(Math::fast, "tpu"), "tpu");
+  EXPECT_ERROR(DeviceError, const Scope scope(Math::fast, "tpu"), "tpu");
   EXPECT_EQ(math_mode(), Math::standard);
   EXPECT_EQ(default_device(), GetParam());
 }

@@ -77,7 +77,14 @@ def test_help_shows_every_command(tarry):
 
 
 def test_explain_plans_for_a_gpu_without_allocating_inputs(tarry):
-    arguments = ["explain", "-e", SOFTMAX, "x=f32[1073741824,1024]", "--target", "sm_90"]
+    arguments = [
+        "explain",
+        "-e",
+        SOFTMAX,
+        "x=f32[1073741824,1024]",
+        "--target",
+        "sm_90",
+    ]
     plan = json.loads(tarry(*arguments, "--json").stdout)
     [kernel] = plan["kernels"]
     assert kernel["schedule"] == "row"
