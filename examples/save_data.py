@@ -7,6 +7,9 @@ public domain and comes with scikit-image. The embeddings are the first rows of 
 token table of OpenAI's GPT-2, published under the MIT licence.
 """
 
+# Only this script needs these packages, so the lint does not install them.
+# mypy: disable-error-code="import-not-found"
+
 import argparse
 from pathlib import Path
 
