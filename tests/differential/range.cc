@@ -102,6 +102,10 @@ Range AtPoint(Op op, Math math, DType taken, DType given,
   if ((op == Op::kMaximum || op == Op::kMinimum) && a == b && x[0] != x[1]) {
     return Range::Between(-0.0, 0.0, given);
   }
+  // A contracted product can be too small to represent, and still give its sign.
+  if (fast && value == 0 && (op == Op::kAdd || op == Op::kSubtract)) {
+    return Range::Between(-0.0, 0.0, given);
+  }
   if (op == Op::kCopySign && std::isnan(b)) {
     return Range::Between(-std::abs(a), std::abs(a), given);
   }
