@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
+
 namespace tarry::codegen::cpu {
 namespace {
 
@@ -13,6 +15,8 @@ constexpr int64_t kEnoughTiles = 48;
 constexpr int64_t kWantedSegments = 128;
 // Setting up a vector loop and leaving it.
 constexpr double kRunOverhead = 20 * kScalarInstruction;
+
+constexpr double kSlightCost = 2;
 
 double Bytes(const Work& work) {
   return static_cast<double>(work.bytes_read + work.bytes_written);
@@ -30,6 +34,29 @@ double Raggedness(int64_t run) {
   return 16.0 * static_cast<double>(iterations) / static_cast<double>(run);
 }
 
+// An access with a short stride shuffles whole vectors, which is cheap only when
+// other accesses in the same body use the elements in between.
+class Interleaving {
+ public:
+  Interleaving(const Kernel& kernel, VarId lane) : kernel_(kernel), lane_(lane) {
+    for (const Value& value : kernel.values()) {
+      if (value.kind == Value::kLoad) ++accesses_[value.memory.buffer];
+    }
+    for (const Store& store : kernel.stores) ++accesses_[store.memory.buffer];
+  }
+
+  double Waste(const Memory& memory, Index index) const {
+    if (lane_ < 0 || AccessForm(kernel_, index, lane_) != Form::kVector) return 1;
+    const auto stride = static_cast<double>(kernel_.indices.Stride(index, lane_));
+    return std::max(1.0, stride / accesses_.at(memory.buffer));
+  }
+
+ private:
+  const Kernel& kernel_;
+  VarId lane_;
+  absl::flat_hash_map<BufferId, int> accesses_;
+};
+
 }  // namespace
 
 Work LoopWork(const Kernel& kernel, VarId lane, int64_t run,
@@ -37,38 +64,48 @@ Work LoopWork(const Kernel& kernel, VarId lane, int64_t run,
   run = lane < 0 ? 1 : std::min(run, kernel.indices.extent(lane));
   const double ragged = Raggedness(run);
   const VarSet rows = kernel.row_set();
-  const VarSet columns = kernel.column_set();
+  const VarSet all = rows | kernel.column_set();
+  const auto points = [&](VarSet vars) {
+    return static_cast<double>(kernel.Extent(vars));
+  };
+  // What is done once for a row, or is slight and is broadcast, hides behind the
+  // rest. Counting each repeat would make fusion store such values, and a step
+  // of their own can keep two large kernels apart.
   const auto cost = [&](VarSet vars, double each) {
-    const VarSet loops = (vars & columns) != 0 ? rows | columns : rows;
-    const auto points = static_cast<double>(kernel.Extent(loops));
+    const VarSet loops = (vars & ~rows) != 0 ? all : rows;
+    if (vars != loops && each <= kSlightCost) return points(vars) * each;
     if ((vars & LaneSet(lane)) != 0) {
-      return points * each * (each < 2 * kScalarInstruction ? ragged : 1);
+      return points(loops) * each * (each < 2 * kScalarInstruction ? ragged : 1);
     }
-    const auto sharers = (loops & LaneSet(lane)) != 0 ? run : 1;
-    return points * each * kScalarInstruction / static_cast<double>(sharers);
+    if ((loops & LaneSet(lane)) == 0) return points(loops) * each;
+    return points(loops) * each * kScalarInstruction / static_cast<double>(run);
   };
 
   Work work = MeasureWork(kernel);
-  work.instructions = kRunOverhead * kernel.passes() *
-                      static_cast<double>(kernel.Extent(rows | columns)) /
-                      static_cast<double>(run);
+  work.instructions =
+      kRunOverhead * kernel.passes() * points(all) / static_cast<double>(run);
   std::vector<bool> skipped(kernel.size());
   for (ValueId id : Reach(kernel, shared, [](ValueId) { return false; })) {
     skipped[id] = true;
   }
+  const Interleaving interleaving(kernel, lane);
   for (ValueId id = 0; id < kernel.size(); ++id) {
     const Value& value = kernel[id];
-    if (value.vars == 0 && value.kind != Value::kReduce) continue;
-    const bool reduces =
-        value.kind == Value::kReduce || value.kind == Value::kColumnReduce;
-    if (skipped[id] && !reduces) continue;
-    work.instructions +=
-        cost(reduces ? rows | columns : value.vars, LaneCost(kernel, id, lane));
+    double each = LaneCost(kernel, id, lane);
+    if (value.kind == Value::kLoad) {
+      each *= interleaving.Waste(value.memory, value.index);
+    }
+    if (value.kind == Value::kReduce || value.kind == Value::kColumnReduce) {
+      work.instructions += cost(all, each);
+    } else if (!skipped[id]) {
+      work.instructions += cost(value.vars, each);
+    }
   }
   for (const Store& store : kernel.stores) {
     work.instructions +=
         cost(kernel.indices.vars(store.index),
-             AccessCost(kernel, store.index, kernel[store.value].dtype, lane));
+             AccessCost(kernel, store.index, kernel[store.value].dtype, lane) *
+                 interleaving.Waste(store.memory, store.index));
   }
   return work;
 }

@@ -19,6 +19,10 @@ constexpr ValueId kLargeBody = 128;
 constexpr int64_t kLargeBodyLanes = 128;
 // The side of a tile that is transposed, or that shares values between strips.
 constexpr int64_t kTileSide = 64;
+// Keeps the rows of a transposed tile out of each other's cache sets.
+constexpr int64_t kPadding = 16;
+// Within a tile the runs are too short for the processor to prefetch.
+constexpr int64_t kStripsAhead = 4;
 // A loop shorter than this runs no vector iteration.
 constexpr int64_t kShortestVector = 8;
 // A value cheaper than this is recomputed in each strip.
@@ -61,10 +65,17 @@ ValueList Transposable(const Kernel& kernel, const ValueList& live, VarId lane,
         kernel.indices.Stride(value.index, second) != 1) {
       continue;
     }
-    bytes += kTileSide * kTileSide * itemsize(value.dtype);
+    bytes += kTileSide * (kTileSide + kPadding) * itemsize(value.dtype);
     if (bytes <= kStackBytes) loads.push_back(id);
   }
   return loads;
+}
+
+// Larger tiles read longer runs of memory.
+int64_t TransposedSide(const Kernel& kernel, const ValueList& loads) {
+  const int64_t side = 2 * kTileSide;
+  const int64_t bytes = side * (side + kPadding) * KeptBytes(kernel, loads);
+  return bytes <= kStackBytes ? side : kTileSide;
 }
 
 void ChooseSecond(const Kernel& kernel, Layout& layout) {
@@ -90,7 +101,7 @@ void ChooseSecond(const Kernel& kernel, Layout& layout) {
   }
   const int64_t extent = kernel.indices.extent(layout.lane);
   if (!layout.transposed.empty()) {
-    layout.lanes = layout.strips = kTileSide;
+    layout.lanes = layout.strips = TransposedSide(kernel, layout.transposed);
   } else if (!layout.shared.empty()) {
     layout.lanes = std::min(layout.lanes, 4 * kTileSide);
     layout.strips = kTileSide;
@@ -167,7 +178,7 @@ void TransposeLoads(Writer& w, const Layout& layout) {
   for (ValueId id : layout.transposed) {
     const Value& load = w.kernel()[id];
     w.Line("alignas(64) ", StorageType(load.dtype), " b", id, "[",
-           layout.strips, "][", layout.lanes, "];");
+           layout.strips, "][", layout.lanes + kPadding, "];");
     w.Open();
     w.Line("const idx ", Writer::VarName(layout.second), " = first_strip;");
     w.Line("transpose(b", id, ", &", w.body().Element(load), ", ",
@@ -211,6 +222,9 @@ Emitted Emit(const Kernel& kernel, const Layout& layout) {
     w.Open("for (idx strip = 0; strip < strips; ++strip)");
     w.Line("const idx ", Writer::VarName(layout.second),
            " = first_strip + strip;");
+  }
+  if (!layout.transposed.empty()) {
+    Prefetch(w, layout.lane, layout.second, kStripsAhead);
   }
   if (whole) {
     WriteStrip(w, {.lane = layout.lane,

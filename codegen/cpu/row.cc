@@ -20,8 +20,6 @@ constexpr int64_t kStripsPerRow = 16;
 constexpr double kFoldCost = 60 * kScalarInstruction;
 // A row may use this many times a core's own cache, as its share of the last one.
 constexpr int64_t kSharedCacheFactor = 2;
-// In bytes. Two such rows, and what is kept, fit a core's own cache.
-constexpr int64_t kLongestPrefetchedRow = 256 << 10;
 // Groups of rows, where each group needs scratch space as long as a row.
 constexpr int64_t kMostGroups = 64;
 constexpr int64_t kFewestRowsInGroup = 8;
@@ -34,10 +32,10 @@ struct Layout {
   int64_t lanes = 0;
   int64_t strips = 0;  // In a row.
   int64_t segments = 1;
-  int64_t groups = 0;  // Zero if each tile has one row.
+  int64_t groups = 0;  // Of rows, if there are column reductions.
   ValueList kept;
   ValueList column_reductions;
-  bool keeps_on_stack = true;
+  bool prefetches = false;
   bool cached = true;
   Work work;
   std::vector<Writer::Stage> stages;
@@ -71,14 +69,11 @@ double WastedLinesCost(const Kernel& kernel) {
 void ChooseStages(const Kernel& kernel, Layout& layout) {
   const int64_t rows = kernel.row_count();
   const int64_t blocks = WorthwhileBlocks(layout.work);
-  if (!layout.column_reductions.empty() || !layout.keeps_on_stack) {
-    const int64_t fewest = layout.column_reductions.empty() ? 1 : kFewestRowsInGroup;
-    const int64_t wanted = std::min({kMostGroups, blocks, CeilDiv(rows, fewest)});
+  if (!layout.column_reductions.empty()) {
+    const int64_t wanted = std::min({kMostGroups, blocks, CeilDiv(rows, kFewestRowsInGroup)});
     layout.groups = CeilDiv(rows, CeilDiv(rows, wanted));
-    layout.stages = {{layout.groups, layout.groups}};
-    if (!layout.column_reductions.empty()) {
-      layout.stages.push_back({layout.strips, CeilDiv(layout.groups, 8)});
-    }
+    layout.stages = {{layout.groups, layout.groups},
+                     {layout.strips, CeilDiv(layout.groups, kFewestRowsInGroup)}};
     return;
   }
   layout.stages = {{rows * layout.segments, blocks}};
@@ -118,12 +113,12 @@ Layout ChooseLayout(const Kernel& kernel, VarId lane, const Target& target) {
   if (layout.segments == 1) {
     Passes keeping = layout.passes;
     ValueList kept = keeping.ChooseKeeps(kernel, lane);
-    const int64_t bytes = KeptBytes(kernel, kept);
-    if (bytes * layout.strips * layout.lanes <= room) {
+    // Beyond the core's own cache, computing again is as quick as reading back.
+    if (KeptBytes(kernel, kept) * layout.capacity() <= kStackBytes) {
       layout.passes = std::move(keeping);
       layout.kept = std::move(kept);
-      layout.keeps_on_stack = bytes * layout.capacity() <= kStackBytes;
-    }
+      }
+    layout.prefetches = rows > 1 && 2 * layout.work.bytes_read / rows <= target.cache_bytes;
   }
   ChooseStages(kernel, layout);
   return layout;
@@ -139,7 +134,9 @@ class RowWriter {
         strips_(w_.parameters().Size("strips", layout.strips)) {}
 
   Emitted Write() {
-    DeclareKept();
+    for (ValueId id : layout_.kept) {
+      w_.Line("alignas(64) ", ArrayType(kernel_[id].dtype), " k", id, "[", layout_.capacity(), "];");
+    }
     if (layout_.segments > 1) {
       WriteSegment();
     } else if (layout_.groups > 0) {
@@ -160,20 +157,6 @@ class RowWriter {
   }
 
  private:
-  void DeclareKept() {
-    const int64_t length = layout_.strips * layout_.lanes;
-    for (ValueId id : layout_.kept) {
-      const std::string_view type = ArrayType(kernel_[id].dtype);
-      if (layout_.keeps_on_stack) {
-        w_.Line("alignas(64) ", type, " k", id, "[", layout_.capacity(), "];");
-      } else {
-        const int64_t bytes = layout_.groups * length * KeptBytes(kernel_, {id});
-        w_.Line(type, "* const k", id, " = ", w_.Scratch(type, bytes),
-                " + tile * ", strips_, " * ", lanes_, ";");
-      }
-    }
-  }
-
   // Defines the column variables, `n` and `at` for the strip of this number.
   void DecodeStrip(std::string_view strip) {
     std::vector<VarId> outer = kernel_.columns;
@@ -190,25 +173,6 @@ class RowWriter {
             " - ", lane, "), at = ", strip, " * ", lanes_, ";");
   }
 
-  // Only the first pass reads memory, which would otherwise idle during the rest.
-  void PrefetchNextRow() {
-    if (layout_.segments > 1 || kernel_.rows.empty() ||
-        layout_.work.bytes_read / kernel_.row_count() > kLongestPrefetchedRow) {
-      return;
-    }
-    const ir::IndexPool& pool = kernel_.indices;
-    for (const Value& value : kernel_.values()) {
-      if (value.kind != Value::kLoad || pool.NonlinearVars(value.index) != 0 ||
-          !pool.DataValues(value.index).empty()) {
-        continue;
-      }
-      const int64_t ahead = pool.Stride(value.index, kernel_.rows.back());
-      if (ahead == 0 || pool.Stride(value.index, layout_.lane) != 1) continue;
-      w_.Line("prefetch(&", w_.body().Element(value), ", ",
-              w_.parameters().Size("ahead", ahead), ", n);");
-    }
-  }
-
   // Runs a pass over strips [first, last), and leaves its results in lane 0.
   void WritePass(const Pass& pass, std::string_view first, std::string_view last) {
     w_.Hoist(pass.roots, kernel_.column_set());
@@ -223,7 +187,10 @@ class RowWriter {
     }
     w_.Open("for (idx strip = ", first, "; strip < ", last, "; ++strip)");
     DecodeStrip("strip");
-    if (&pass == layout_.passes.list.data() + 1) PrefetchNextRow();
+    // Only the first pass reads memory, which would otherwise idle in the rest.
+    if (layout_.prefetches && &pass == layout_.passes.list.data() + 1) {
+      Prefetch(w_, layout_.lane, kernel_.rows.back(), 1);
+    }
     WriteStrip(w_, strip);
     FlushAccumulators(w_, pass.reductions, lanes_, "strip");
     w_.Close();
@@ -295,7 +262,7 @@ class RowWriter {
       partials.push_back(w_.Scratch(AccumulatorType(kernel_, id, layout_.capacity()),
                                     layout_.groups * layout_.capacity() * kStateBytes));
     }
-    if (!columns.empty()) WriteColumnMerge(partials);
+    WriteColumnMerge(partials);
     for (size_t i = 0; i < columns.size(); ++i) {
       w_.Line("auto& ", AccumulatorName(columns[i]), " = ", partials[i], "[tile];");
       w_.Line(AccumulatorStart(kernel_, columns[i], length));

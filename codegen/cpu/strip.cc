@@ -78,6 +78,7 @@ class StripWriter {
   bool StoresUnrounded(const Store& store) const {
     const Value& value = kernel_[store.value];
     return ir::IsHalf(value.dtype) && value.kind == Value::kApply &&
+           kernel_[value.operands.back()].dtype != bool_ &&
            (value.vars & LaneSet(strip_.lane)) != 0 && !w_.Knows(store.value) &&
            FormOf(kernel_, store.value, strip_.lane) == Form::kVector;
   }
@@ -265,6 +266,20 @@ void WriteStrip(Writer& writer, const Strip& strip) {
   writer.Open();
   StripWriter(writer, strip).Write();
   writer.Close();
+}
+
+void Prefetch(Writer& writer, VarId lane, VarId var, int64_t steps) {
+  const ir::IndexPool& pool = writer.kernel().indices;
+  for (const Value& value : writer.kernel().values()) {
+    if (value.kind != Value::kLoad || pool.NonlinearVars(value.index) != 0 ||
+        !pool.DataValues(value.index).empty()) {
+      continue;
+    }
+    const int64_t ahead = pool.Stride(value.index, var) * steps;
+    if (ahead == 0 || pool.Stride(value.index, lane) != 1) continue;
+    writer.Line("prefetch(&", writer.body().Element(value), ", ",
+                writer.parameters().Size("ahead", ahead), ", n);");
+  }
 }
 
 void KeepStrip(Writer& writer, VarId lane, int64_t capacity,

@@ -37,6 +37,9 @@ struct Strip {
 
 void WriteStrip(Writer& writer, const Strip& strip);
 
+// Asks for what the strip will load contiguously when `var` is `steps` greater.
+void Prefetch(Writer& writer, VarId lane, VarId var, int64_t steps);
+
 // Computes `values` into new arrays, which stand for them for the rest of the
 // scope.
 void KeepStrip(Writer& writer, VarId lane, int64_t capacity,

@@ -123,6 +123,11 @@ void Writer::Define(ValueId id) {
     }
     Line("const ", RegisterType(value.dtype), " v", id, " = ", accumulator,
          ".result(", arguments, ");");
+  } else if (value.Is(Op::kCast) && kernel_[value.operands[0]].dtype == bool_) {
+    // GCC vectorises this choice, and not always the conversion.
+    const std::string_view type = RegisterType(value.dtype);
+    Line("const ", type, " v", id, " = ", Name(value.operands[0]), " ? (", type,
+         ")1 : (", type, ")0;");
   } else {
     Line(body_.Definition(id));
   }

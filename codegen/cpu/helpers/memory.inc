@@ -1,5 +1,13 @@
 // Moving elements between memory and a kernel's local arrays.
 
+// helper: prefetch
+// Asks for n elements, `ahead` of those at `from`. They need not exist.
+template <typename T>
+TA_FN void prefetch(const T* from, i64 ahead, i64 n) {
+  const u64 first = (u64)from + ahead * sizeof(T);
+  for (i64 i = 0; i < n * (i64)sizeof(T); i += 64) __builtin_prefetch((const void*)(first + i), 0, 2);
+}
+
 // helper: transpose
 template <int kBytes> struct Word;
 template <> struct Word<1> { typedef u8 Four __attribute__((vector_size(4))); };
@@ -13,6 +21,7 @@ __attribute__((noinline)) void transpose(T (*to)[kWidth], const T* from, i64 str
   using Four = typename Word<sizeof(T)>::Four;
   const i64 whole_rows = rows & ~3, whole_columns = columns & ~3;
   for (i64 r = 0; r < whole_rows; r += 4) {
+    for (i64 i = r + 8; i < r + 12 && i < rows; ++i) prefetch(from, i * stride, columns);
     for (i64 c = 0; c < whole_columns; c += 4) {
       Four v[4];
 #pragma GCC unroll 4
@@ -74,11 +83,3 @@ TA_FN void stream_out(void* to, const void* from, i64 bytes) {
 }
 TA_FN void end_streams() {}
 #endif
-
-// helper: prefetch
-// Asks for n elements, `ahead` of those at `from`. They need not exist.
-template <typename T>
-TA_FN void prefetch(const T* from, i64 ahead, i64 n) {
-  const u64 first = (u64)from + ahead * sizeof(T);
-  for (i64 i = 0; i < n * (i64)sizeof(T); i += 64) __builtin_prefetch((const void*)(first + i), 0, 2);
-}

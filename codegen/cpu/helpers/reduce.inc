@@ -196,7 +196,8 @@ struct Deviation {
     return (T)(squares[j] + count[j] * gap * gap + clash);
   }
 
-  alignas(64) T seen[N], origin[N], first[N], second[N];
+  // The padding keeps one lane's fields out of the same cache set.
+  alignas(64) T seen[N + 16], origin[N + 16], first[N + 16], second[N + 16];
   alignas(64) double count[N], mean[N], squares[N];
 };
 

@@ -64,10 +64,8 @@ void RunLaunch(const Launch& launch, const Source& source, const Library& librar
 void ExpectClose(const ir::Node& node, const std::byte* got, const std::byte* wanted,
                  double tolerance) {
   const int size = itemsize(node.dtype);
-  if (!ir::IsFloat(node.dtype)) {
-    EXPECT_EQ(std::memcmp(got, wanted, node.bytes()), 0);
-    return;
-  }
+  if (std::memcmp(got, wanted, node.bytes()) == 0) return;
+  ASSERT_TRUE(ir::IsFloat(node.dtype)) << "the integers differ";
   const auto read = [&](const std::byte* from, int64_t i) {
     return ir::Literal::Read(from + i * size, node.dtype).as_double();
   };

@@ -91,12 +91,18 @@ TEST_F(CpuSchedule, PaddedStencilsAndConcatenationsAreCutIntoRegions) {
   Check({Apply(kNegative, {Slice(joined, 1, 107, 54, -2)})}, kExact);
 }
 
+TEST_F(CpuSchedule, LargeResultsStreamPastTheCacheFromAnyAlignment) {
+  const Id sum = Apply(kAdd, {Input(f64, {3001, 1}), Input(f64, {2101})});
+  EXPECT_THAT(Compile({sum}).sources.at(0).text, HasSubstr("stream_out"));
+  Check({sum}, kExact);
+}
+
 TEST_F(CpuSchedule, SoftmaxKeepsItsRowInCache) {
   const Id x = Cast(Input(bf16, {50, 1001}), f32);
   EXPECT_THAT(Check({Cast(Softmax(x, 1), bf16)}, kBf16Step), One("row", "in cache"));
 }
 
-TEST_F(CpuSchedule, RowsTooLongForTheStackKeepValuesInScratchSpace) {
+TEST_F(CpuSchedule, RowsTooLongToKeepComputeTheirValuesAgain) {
   EXPECT_THAT(Check({Softmax(Input(f64, {49, 33001}), 1)}, 1e-14), One("row", "in cache"));
 }
 
