@@ -47,13 +47,17 @@ int Doctor() {
   for (Device device : devices()) {
     std::cout << "  " << device << ": " << device.description() << "\n";
   }
+  const std::vector<runtime::LibraryReport> libraries =
+      runtime::ReportLibraries();
   if (const std::string why = runtime::WhyCudaIsUnusable(); !why.empty()) {
-    std::cout << "  cuda is not usable: " << why << "\n";
+    // The first library is the driver, whose entry below has the details.
+    std::cout << "  "
+              << (libraries[0].found ? why
+                                     : "no GPU: the CUDA driver is missing")
+              << "\n";
   }
   std::cout << "\nlibraries:\n";
-  for (const runtime::LibraryReport& library : runtime::ReportLibraries()) {
-    PrintLibrary(library);
-  }
+  for (const runtime::LibraryReport& library : libraries) PrintLibrary(library);
   std::cout << "\n";
   PrintCache();
   // Last, since a wrong TARRY_DEVICE makes this throw.

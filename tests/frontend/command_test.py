@@ -152,7 +152,7 @@ def test_doctor_shows_each_library(tarry):
     shown = tarry("doctor").stdout
     for library in ("NVRTC", "cuBLASLt", "OpenBLAS", "compiler", "driver"):
         assert library in shown
-    assert shown.count("  missing  ") == shown.count("remedy: ")
+    assert shown.count("\n  missing  ") == shown.count("remedy: ")
 
 
 def test_the_examples_match_numpy(tmp_path):

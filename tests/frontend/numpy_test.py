@@ -32,7 +32,7 @@ NAMESPACE = {
     **vars(np),
     **DTYPES,
     "rsqrt": lambda x: 1 / np.sqrt(x),
-    "erf": lambda x: np.vectorize(math.erf)(x).astype(x.dtype),
+    "erf": lambda x: np.vectorize(math.erf, otypes=[x.dtype])(x),
     "fma": lambda a, b, c: (a.astype(float) * b + c).astype(a.dtype),
 }
 
@@ -114,7 +114,7 @@ HOST_NUMBERS = """
     2 ** 3 ** 2, 1 << 40 >> 38, ~5 & 0xff | 0b1 ^ 0o7, 1_000, 1e3, .5, 5., 1 < 2 < 2,
     1 == 1.0, True + True, 0 or 3, 2 and 0, not 0, 1 if 0 else 2, max(1, 2.5),
     min(3, 1, 2), abs(-4), int(-2.7), float(3), pow(2, 10), 2 ** 53 + 1 > 2.0 ** 53,
-    (2 ** 64 - 1) % 1000, -2 ** 63 // 2 ** 60, 0.1 + 0.2"""
+    0xffffffffffffffff % 1000, -2 ** 63 // 2 ** 60, 0.1 + 0.2"""
 
 
 def compare(tarry, text):

@@ -72,7 +72,9 @@ class Scalar {
 template <typename Tag>
 class Flag {
  public:
-  explicit constexpr Flag(bool on) : on_(on) {}
+  // Only from a bool, so that the `{0}` of `sum(x, {0})` can only be axes.
+  template <typename T, std::enable_if_t<std::is_same_v<T, bool>, int> = 0>
+  explicit constexpr Flag(T on) : on_(on) {}
   explicit constexpr operator bool() const { return on_; }
 
  private:
