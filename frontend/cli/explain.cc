@@ -30,6 +30,7 @@ int Explain(const Options& options) {
   const frontend::Program program = ReadProgram(options);
   // The graph is the same on every device, and the CPU is always there.
   const Scope scope{"cpu", options.math};
+  const runtime::KeepPendingScope nothing_runs;
   frontend::Inputs inputs(options.inputs, frontend::Inputs::kPlaceholders);
   const codegen::Plan plan = codegen::Compile(
       runtime::CaptureGraph(NodesOf(program.Build(inputs))), target);

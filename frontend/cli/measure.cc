@@ -96,9 +96,11 @@ class Benchmark {
       : program_(program), inputs_(given, Inputs::kData) {}
 
   Measurement Run() {
+    // However long the program is, all of it must be in what is timed.
+    const runtime::KeepPendingScope one_evaluation;
     program_.Build(inputs_);  // Makes the inputs.
     wait(inputs_.arrays());
-    const double build_seconds = BuildWhole();
+    const double build_seconds = TimeBuild();
     PreparedEvaluation fused(NodesOf(pending_), {.ignore_caches = true});
     const codegen::Plan& plan = fused.plan();
     measurement_.bytes_moved = plan.bytes_moved;
@@ -121,19 +123,12 @@ class Benchmark {
   bool OnCpu() const { return default_device().name() == "cpu"; }
 
   // Builds the graph, and returns how long that took.
-  double BuildWhole() {
-    const int64_t evaluations = stats().evaluations;
+  double TimeBuild() {
     const auto start = std::chrono::steady_clock::now();
     pending_ = program_.Build(inputs_);
-    const std::chrono::duration<double> taken =
-        std::chrono::steady_clock::now() - start;
-    if (stats().evaluations != evaluations) {
-      throw ValueError(
-          "the program is too long to be one evaluation, so it cannot be "
-          "timed; "
-          "shorten its loops");
-    }
-    return taken.count();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() -
+                                         start)
+        .count();
   }
 
   // Nothing if that does not fit in memory.
