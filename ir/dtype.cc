@@ -17,7 +17,7 @@ struct DTypeInfo {
 constexpr DTypeInfo kDTypes[] = {
     {"bool", 1}, {"i8", 1},  {"i16", 2}, {"i32", 4}, {"i64", 8},
     {"u8", 1},   {"u16", 2}, {"u32", 4}, {"u64", 8}, {"f16", 2},
-    {"bf16", 2}, {"f32", 4}, {"f64", 8},
+    {"bf16", 2}, {"f32", 4}, {"f64", 8}, {"c64", 8}, {"c128", 16},
 };
 
 }  // namespace
@@ -53,8 +53,8 @@ Literal OfDouble(double value) { return {std::bit_cast<uint64_t>(value)}; }
 }  // namespace
 
 std::optional<DType> ParseDType(std::string_view text) {
-  for (DType dtype : kAllDTypes) {
-    if (name(dtype) == text) return dtype;
+  for (size_t i = 0; i < std::size(kDTypes); ++i) {
+    if (kDTypes[i].name == text) return static_cast<DType>(i);
   }
   return std::nullopt;
 }

@@ -11,6 +11,7 @@
 
 namespace tarry::ir {
 
+// Every dtype that a kernel can hold, which leaves out the complex ones.
 inline constexpr std::array kAllDTypes = {bool_, i8,  i16, i32,  i64, u8, u16,
                                           u32,   u64, f16, bf16, f32, f64};
 
@@ -19,6 +20,10 @@ constexpr bool IsUnsigned(DType t) { return t >= u8 && t <= u64; }
 constexpr bool IsInteger(DType t) { return t >= i8 && t <= u64; }
 constexpr bool IsFloat(DType t) { return t >= f16 && t <= f64; }
 constexpr bool IsHalf(DType t) { return t == f16 || t == bf16; }
+constexpr bool IsComplex(DType t) { return t == c64 || t == c128; }
+
+// The type of a complex number's parts.
+constexpr DType PartType(DType t) { return t == c64 ? f32 : f64; }
 
 // The type in which kernels hold and accumulate a value.
 constexpr DType ComputeType(DType t) { return IsHalf(t) ? f32 : t; }

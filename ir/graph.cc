@@ -2,13 +2,13 @@
 
 namespace tarry::ir {
 
-ViewMap ViewMap::Of(const Operation& view) {
+ViewMap ViewMap::Of(const Attrs& attrs, int view_rank) {
   ViewMap map;
-  const int64_t* next = view.attrs.data();
-  for (int axis = 0; axis < view.rank(); ++axis, next += 2) {
+  const int64_t* next = attrs.data();
+  for (int axis = 0; axis < view_rank; ++axis, next += 2) {
     map.axes.push_back({next[0], next[1]});
   }
-  map.starts.assign(next, view.attrs.data() + view.attrs.size());
+  map.starts.assign(next, attrs.data() + attrs.size());
   return map;
 }
 

@@ -40,6 +40,24 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 //           kReduce.
 // kMatmul   [batch..., m, k] and [batch..., k, n], with equal batch shapes and
 //           one float dtype.
+// kUpdate   (x, values), with a ViewMap for a view of x that has the shape of
+//           `values` and shows no element twice: x with that view replaced.
+// kScatter  (x, values, i0 .. ik-1), {Combiner or kReplace}: x, with `values`
+//           combined into x[i0, .., ik-1]. The indices are as for kGather, and
+//           `values` has the shape of that gather. A write out of range is
+//           dropped and raises the index error. The combiner is kSum, kProd,
+//           kMax or kMin, and takes in every duplicate, in row-major order
+//           under Math::strict; with kReplace the last duplicate wins.
+// kSort     {axis, 1 if descending}. Stable. NaN is greatest; -0.0 equals 0.0.
+// kArgSort  The same, giving the i64 positions along the axis.
+// kComplex  (real, imaginary), both of the node's shape and its PartType.
+// kPart     {0 for the real part of the operand, 1 for the imaginary}.
+//
+// A complex dtype is allowed on kInput and kComplex, and on the nodes that
+// treat the two parts alike: kReshape, kView, kPad, kConcat, kGather, kUpdate,
+// kWhere, kAdd, kSubtract, kNegative, a kScatter that replaces or sums, and a
+// kReduce or kScan that sums. ExpandComplex removes them all before anything
+// else runs.
 struct Operation {
   Op op = Op::kInput;
   DType dtype = f32;
@@ -64,6 +82,9 @@ struct Operation {
   bool operator==(const Operation&) const = default;
 };
 
+// The attribute of a kScatter that overwrites.
+inline constexpr int64_t kReplace = -1;
+
 // The attributes of a kView. The operand's index on axis `a` is `starts[a]`
 // plus step * i for each result axis, with index i, whose source is `a`. Every
 // index so reached is in range.
@@ -76,7 +97,10 @@ struct ViewMap {
   absl::InlinedVector<Axis, 4> axes;  // One for each axis of the result.
   Shape starts;                       // One for each axis of the operand.
 
-  static ViewMap Of(const Operation& view);
+  static ViewMap Of(const Operation& view) {
+    return Of(view.attrs, view.rank());
+  }
+  static ViewMap Of(const Attrs& attrs, int view_rank);
   Attrs ToAttrs() const;
 };
 

@@ -29,7 +29,9 @@ bool Accepts(Takes takes, DType dtype) {
     case Takes::kIntegers:
       return IsInteger(dtype);
     case Takes::kBits:
-      return !IsFloat(dtype);
+      return dtype == bool_ || IsInteger(dtype);
+    case Takes::kU64:
+      return dtype == u64;
   }
   TARRY_UNREACHABLE();
 }

@@ -16,7 +16,14 @@ enum class Op : uint8_t {
 #include "ir/primitives.def"
 };
 
-enum class Takes : uint8_t { kEvery, kNumbers, kFloats, kIntegers, kBits };
+enum class Takes : uint8_t {
+  kEvery,
+  kNumbers,
+  kFloats,
+  kIntegers,
+  kBits,
+  kU64
+};
 enum class Gives : uint8_t { kSame, kBool, kAny };
 
 struct OpInfo {

@@ -24,6 +24,8 @@ enum class DType : std::uint8_t {
   bf16,
   f32,
   f64,
+  c64,
+  c128,
 };
 
 inline constexpr DType bool_ = DType::bool_;
@@ -39,6 +41,8 @@ inline constexpr DType f16 = DType::f16;
 inline constexpr DType bf16 = DType::bf16;
 inline constexpr DType f32 = DType::f32;
 inline constexpr DType f64 = DType::f64;
+inline constexpr DType c64 = DType::c64;
+inline constexpr DType c128 = DType::c128;
 
 // Bytes in one element.
 TARRY_API int itemsize(DType dtype);
