@@ -1,0 +1,52 @@
+cc_library(
+    name = "support",
+    testonly = True,
+    srcs = ["support.cc"],
+    hdrs = ["support.h"],
+    deps = [
+        "//codegen:plan",
+        "//ir",
+        "//runtime",
+        "//third_party:absl",
+        "//third_party:gtest",
+    ],
+)
+
+# Runs on every device that the machine has.
+cc_test(
+    name = "runtime_test",
+    size = "medium",
+    srcs = [
+        "device_test.cc",
+        "host_test.cc",
+    ],
+    deps = [
+        ":support",
+        "//ir",
+        "//runtime",
+        "//third_party:absl",
+        "//third_party:gtest_main",
+    ],
+)
+
+# The binary exports the mock's symbols, so the runtime finds it already loaded.
+cc_test(
+    name = "mock_cuda_test",
+    size = "medium",
+    srcs = [
+        "mock_cublas.cc",
+        "mock_cuda.cc",
+        "mock_cuda.h",
+        "mock_cuda_test.cc",
+    ],
+    linkopts = ["-rdynamic"],
+    deps = [
+        ":support",
+        "//codegen:plan",
+        "//ir",
+        "//runtime",
+        "//third_party:absl",
+        "//third_party:cuda_headers",
+        "//third_party:gtest_main",
+    ],
+)

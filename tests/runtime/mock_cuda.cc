@@ -1,0 +1,269 @@
+#include "tests/runtime/mock_cuda.h"
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+struct CUctx_st {};
+struct CUstream_st {};
+struct CUevent_st {
+  CUstream stream = nullptr;
+};
+struct CUfunc_st {
+  std::string name;
+  bool large_clusters = false;
+};
+struct CUmod_st {
+  CUfunc_st function;
+};
+
+namespace tarry::runtime {
+
+MockCuda& Mock() {
+  static auto* const mock = new MockCuda;
+  return *mock;
+}
+
+namespace {
+
+CUctx_st primary;
+
+CUresult InContext() {
+  if (!Mock().context_stack.empty() &&
+      Mock().context_stack.back() == &primary) {
+    return CUDA_SUCCESS;
+  }
+  ADD_FAILURE() << "a call was made outside the primary context";
+  return CUDA_ERROR_INVALID_CONTEXT;
+}
+
+template <typename T, typename V>
+CUresult Give(T* out, V value) {
+  *out = value;
+  return CUDA_SUCCESS;
+}
+
+// Device memory, which must lie inside one allocation.
+void* Range(CUdeviceptr address, size_t bytes) {
+  const auto after = Mock().memory.upper_bound(address);
+  EXPECT_TRUE(after != Mock().memory.begin() &&
+              address + bytes <=
+                  std::prev(after)->first + std::prev(after)->second);
+  return reinterpret_cast<void*>(address);
+}
+
+CUresult Copy(void* to, const void* from, size_t bytes) {
+  std::memcpy(to, from, bytes);
+  return InContext();
+}
+
+CUresult GetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  const std::map<CUdevice_attribute, int> values = {
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, Mock().arch / 10},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, Mock().arch % 10},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 114},
+      {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 40 << 20},
+      {CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, Mock().arch >= 90}};
+  if (!values.contains(attribute)) return CUDA_ERROR_INVALID_VALUE;
+  return Give(value, values.at(attribute));
+}
+
+CUresult Allocate(CUdeviceptr* address, size_t bytes) {
+  size_t total = bytes;
+  for (const auto& block : Mock().memory) total += block.second;
+  if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
+  if (total > Mock().memory_bytes) return CUDA_ERROR_OUT_OF_MEMORY;
+  void* memory = nullptr;
+  EXPECT_EQ(posix_memalign(&memory, 256, bytes), 0);
+  std::memset(memory, 0xff, bytes);
+  *address = reinterpret_cast<CUdeviceptr>(memory);
+  Mock().memory[*address] = bytes;
+  ++Mock().allocations;
+  return InContext();
+}
+
+CUresult Launch(const CUlaunchConfig* config, CUfunction function,
+                void** parameters, void** extra) {
+  if (Mock().launch_result != CUDA_SUCCESS) return Mock().launch_result;
+  EXPECT_EQ(extra, nullptr);
+  const auto* words = static_cast<const uint64_t*>(parameters[0]);
+  MockLaunch launch = {
+      .name = function->name,
+      .stream = config->hStream,
+      .blocks = config->gridDimX * config->gridDimY * config->gridDimZ,
+      .threads = config->blockDimX * config->blockDimY * config->blockDimZ,
+      .words = {words, words + Mock().words_to_record}};
+  for (unsigned i = 0; i < config->numAttrs; ++i) {
+    const CUlaunchAttributeValue& value = config->attrs[i].value;
+    if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+      launch.cluster =
+          value.clusterDim.x * value.clusterDim.y * value.clusterDim.z;
+    } else if (config->attrs[i].id ==
+               CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
+      launch.programmatic = value.programmaticStreamSerializationAllowed == 1;
+    }
+  }
+  if (launch.cluster > 8 && !function->large_clusters) {
+    return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+  }
+  Mock().launches.push_back(launch);
+  return InContext();
+}
+
+// Each function must convert to the type that cuda.h declares for it.
+#define MOCK(name, ...) \
+  {#name, reinterpret_cast<void*>(static_cast<decltype(&name)>(__VA_ARGS__))}
+
+const std::map<std::string_view, void*>& Functions() {
+  static const auto* const functions = new std::map<std::string_view, void*>{
+      MOCK(cuInit,
+           [](unsigned) {
+             ++Mock().inits;
+             return Mock().init_result;
+           }),
+      MOCK(cuGetErrorName,
+           [](CUresult, const char** name) { return Give(name, "MOCK"); }),
+      MOCK(cuGetErrorString,
+           [](CUresult, const char** text) { return Give(text, "it broke"); }),
+      MOCK(cuDeviceGetCount, [](int* count) { return Give(count, 1); }),
+      MOCK(cuDeviceGet, [](CUdevice* device, int i) { return Give(device, i); }),
+      MOCK(cuDeviceGetName,
+           [](char* name, int size, CUdevice) {
+             std::strncpy(name, "Mock Card", size);
+             return CUDA_SUCCESS;
+           }),
+      MOCK(cuDeviceGetAttribute, GetAttribute),
+      MOCK(cuDeviceTotalMem,
+           [](size_t* out, CUdevice) { return Give(out, Mock().memory_bytes); }),
+      MOCK(cuDevicePrimaryCtxRetain,
+           [](CUcontext* out, CUdevice) { return Give(out, &primary); }),
+      MOCK(cuCtxGetCurrent,
+           [](CUcontext* out) {
+             const auto& stack = Mock().context_stack;
+             return Give(out, stack.empty() ? nullptr : stack.back());
+           }),
+      MOCK(cuCtxPushCurrent,
+           [](CUcontext context) {
+             Mock().context_stack.push_back(context);
+             return CUDA_SUCCESS;
+           }),
+      MOCK(cuCtxPopCurrent,
+           [](CUcontext*) {
+             Mock().context_stack.pop_back();
+             return CUDA_SUCCESS;
+           }),
+      MOCK(cuCtxSynchronize, InContext),
+      MOCK(cuMemAlloc, Allocate),
+      MOCK(cuMemFree,
+           [](CUdeviceptr address) {
+             EXPECT_EQ(Mock().memory.erase(address), 1);
+             std::free(reinterpret_cast<void*>(address));
+             return InContext();
+           }),
+      MOCK(cuMemHostAlloc,
+           [](void** out, size_t bytes, unsigned) {
+             *out = std::memset(std::malloc(bytes), 0xff, bytes);
+             ++Mock().host_allocations;
+             return InContext();
+           }),
+      MOCK(cuMemcpyHtoDAsync,
+           [](CUdeviceptr to, const void* from, size_t bytes, CUstream) {
+             return Copy(Range(to, bytes), from, bytes);
+           }),
+      MOCK(cuMemcpyDtoHAsync,
+           [](void* to, CUdeviceptr from, size_t bytes, CUstream) {
+             return Copy(to, Range(from, bytes), bytes);
+           }),
+      MOCK(cuMemcpyDtoDAsync,
+           [](CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
+             return Copy(Range(to, bytes), Range(from, bytes), bytes);
+           }),
+      MOCK(cuMemsetD8Async,
+           [](CUdeviceptr to, unsigned char value, size_t bytes, CUstream) {
+             std::memset(Range(to, bytes), value, bytes);
+             return InContext();
+           }),
+      MOCK(cuStreamCreate,
+           [](CUstream* out, unsigned flags) {
+             EXPECT_EQ(flags, CU_STREAM_NON_BLOCKING);
+             *out = new CUstream_st;
+             return InContext();
+           }),
+      MOCK(cuStreamSynchronize,
+           [](CUstream) {
+             ++Mock().synchronisations;
+             return InContext();
+           }),
+      MOCK(cuStreamWaitEvent,
+           [](CUstream stream, CUevent event, unsigned) {
+             Mock().waits.emplace_back(stream, event->stream);
+             return InContext();
+           }),
+      MOCK(cuEventCreate,
+           [](CUevent* out, unsigned) {
+             *out = new CUevent_st;
+             return InContext();
+           }),
+      MOCK(cuEventDestroy,
+           [](CUevent event) {
+             delete event;
+             return InContext();
+           }),
+      MOCK(cuEventRecord,
+           [](CUevent event, CUstream stream) {
+             event->stream = stream;
+             return InContext();
+           }),
+      MOCK(cuEventQuery, [](CUevent) { return InContext(); }),
+      MOCK(cuEventElapsedTime,
+           [](float* out, CUevent, CUevent) { return Give(out, 2.0F); }),
+      MOCK(cuModuleLoadData,
+           [](CUmodule* out, const void* image) {
+             EXPECT_EQ(std::memcmp(image, "\177ELF", 4), 0);
+             *out = new CUmod_st;
+             return InContext();
+           }),
+      MOCK(cuModuleUnload,
+           [](CUmodule module) {
+             delete module;
+             return InContext();
+           }),
+      MOCK(cuModuleGetFunction,
+           [](CUfunction* out, CUmodule module, const char* name) {
+             module->function.name = name;
+             return Give(out, &module->function);
+           }),
+      MOCK(cuFuncSetAttribute,
+           [](CUfunction function, CUfunction_attribute attribute, int value) {
+             if (attribute ==
+                 CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
+               function->large_clusters = value == 1;
+             }
+             return InContext();
+           }),
+      MOCK(cuLaunchKernelEx, Launch),
+  };
+  return *functions;
+}
+
+}  // namespace
+}  // namespace tarry::runtime
+
+using tarry::runtime::Mock;
+
+CUresult cuDriverGetVersion(int* version) {
+  return tarry::runtime::Give(version, Mock().version);
+}
+
+CUresult cuGetProcAddress(const char* symbol, void** function, int version,
+                          cuuint64_t, CUdriverProcAddressQueryResult* status) {
+  if (version > Mock().version) return CUDA_ERROR_INVALID_VALUE;
+  const auto& functions = tarry::runtime::Functions();
+  const bool has = functions.contains(symbol) && symbol != Mock().missing_symbol;
+  *function = has ? functions.at(symbol) : nullptr;
+  *status =
+      has ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+  return CUDA_SUCCESS;
+}
