@@ -53,7 +53,7 @@ TARRY_API Array stack(const std::vector<Array>& arrays, Int axis = 0);
 class PadWidth {
  public:
   struct Pair {
-    Pair(Int before, Int after) : before(before), after(after) {}
+    Pair(Int low, Int high) : before(low), after(high) {}
 
     std::int64_t before;
     std::int64_t after;

@@ -96,7 +96,7 @@ inline Array mean(const Array& x, KeepDims keep) {
 
 // What `var` and `std` subtract from the number of elements: NumPy's `ddof`.
 struct Correction {
-  explicit constexpr Correction(double value) : value(value) {}
+  explicit constexpr Correction(double ddof) : value(ddof) {}
 
   double value;
 };
