@@ -70,6 +70,37 @@ Terms AnyGraph(Generator& g) {
   return Grow(g, {g.Data(g.AnyType(), shape)}, g.Size(3, 20), RandomStep);
 }
 
+// Large enough to meet the limits on one kernel. Floats would soon be all NaN.
+Terms Deep(Generator& g) {
+  const Shape shape = g.RandomShape(Rank(g, 1, 3), g.Size(1, 300));
+  Terms outputs = {g.Data(g.Pick({i32, i64, u16}), shape)};
+  const double moving = g.Pick({0.0, 0.1, 0.5});
+  for (int64_t steps = g.Size(30, 300); steps > 0; --steps) {
+    const Term x = outputs.back();
+    const Term y = g.Chance(moving) ? RandomMovement(g, x) : x;
+    const Term other = Cast(g.Pick(g.terms()), x.dtype);
+    const Op op = g.Pick({Op::kAdd, Op::kSubtract, Op::kXor});
+    if (g.Chance(0.02)) outputs.push_back(x);
+    if (y.size() > 4 * ir::ElementCount(shape)) continue;
+    outputs.back() = Apply(
+        op, {y, other.shape == y.shape ? other
+                : g.Chance(0.1) ? Sum(y, g.RandomAxes(y.rank()))
+                                : g.Data(x.dtype, y.shape)});
+  }
+  return outputs;
+}
+
+Terms ManyAxes(Generator& g) {
+  Shape shape(Rank(g, 6, 16), 1);
+  for (int64_t axis : g.RandomOrder(static_cast<int>(shape.size()))) {
+    const int64_t room = g.budget() / ir::ElementCount(shape);
+    shape[axis] = std::min(room, g.Between(1, 3));
+  }
+  const Term x = g.Data(g.AnyType(), shape);
+  return Grow(g, {Permute(x, g.RandomOrder(x.rank()))}, g.Between(1, 4),
+              RandomStep);
+}
+
 Terms Elementwise(Generator& g) {
   const Shape shape = g.RandomShape(Rank(g, 1, 3), g.Size(50, 3000));
   const DType dtype = g.AnyType();
@@ -380,6 +411,10 @@ constexpr Family kFamilies[] = {
     {"any", AnyGraph},
     {"product", Product},
     {"elementwise", Elementwise},
+    {"deep", Deep},
+    {"many_axes", ManyAxes},
+    {"long_lines", LongLines},
+    {"norm", OverAnyAxes<Norm>},
 };
 
 }  // namespace

@@ -105,7 +105,7 @@ Term RandomPad(Generator& g, const Term& x) {
 
 Term RandomConcat(Generator& g, const Term& x, int axis) {
   std::vector<Term> parts = {x};
-  for (int64_t more = g.Pick({0, 1, 1, 1, 2, 4}); more > 0; --more) {
+  for (int64_t more = g.Pick({0, 1, 1, 1, 1, 2, 4, 11}); more > 0; --more) {
     Shape shape = x.shape;
     shape[axis] = g.Size(1, shape[axis]);
     Term part = g.Pick(g.terms());
@@ -201,7 +201,7 @@ Term RandomElementwise(Generator& g, const Term& x) {
 }
 
 Term RandomMovement(Generator& g, const Term& x) {
-  constexpr int kMaxRank = 6;
+  constexpr int kMaxRank = 16;
   if (x.rank() >= kMaxRank) return Reshape(x, {x.size()});
   if (x.rank() == 0) return Broadcast(x, {g.Size(1, g.budget())});
   const int axis = AnyAxis(g, x);

@@ -81,6 +81,23 @@ std::string PlanText(const codegen::Plan& plan, bool with_source) {
   return text;
 }
 
+// A step's description, with each large number cut down to its length.
+std::string Outline(const codegen::StepReport& report) {
+  std::string outline = report.schedule;
+  const std::string& detail = report.detail;
+  for (size_t i = 0; i < detail.size();) {
+    const size_t end =
+        std::min(detail.find_first_not_of("0123456789", i), detail.size());
+    if (end == i) {
+      outline += detail[i++];
+      continue;
+    }
+    outline += end - i > 1 ? std::string(end - i, '#') : detail.substr(i, 1);
+    i = end;
+  }
+  return outline;
+}
+
 class Sweeper {
  public:
   Sweeper(const Backend& backend, const Settings& settings,
@@ -157,8 +174,26 @@ class Sweeper {
     return found;
   }
 
+  bool IsNovel(const Case& test, uint64_t seed) {
+    try {
+      const codegen::Plan plan =
+          codegen::Compile(test.graph, backend_.target(seed));
+      const std::lock_guard lock(mutex_);
+      const size_t known = outlines_.size();
+      for (const codegen::Step& step : plan.steps) {
+        if (std::holds_alternative<codegen::Launch>(step.action)) {
+          outlines_.insert(Outline(step.report));
+        }
+      }
+      return outlines_.size() > known;
+    } catch (const Error&) {
+      return true;
+    }
+  }
+
   void CheckSeed(uint64_t seed) {
     const Case test = CaseOf(seed);
+    if (settings_.only_novel && !IsNovel(test, seed)) return;
     const bool unfused = seed % kUnfusedEvery == 0;
     const auto failure = [&](const Case& c) {
       return Check(backend_, backend_.target(seed), c, seed, unfused);
@@ -207,6 +242,7 @@ class Sweeper {
   std::atomic<int> failures_ = 0;
   std::mutex mutex_;  // Guards the rest while threads run.
   int checked_ = 0;
+  std::set<std::string> outlines_;
   std::map<std::string, int> reached_;
 };
 
@@ -223,8 +259,9 @@ Settings Settings::FromEnvironment(int64_t default_count, int64_t default_budget
       .threads = Variable("TARRY_FUZZ_THREADS",
                           std::max(1U, std::thread::hardware_concurrency()), 1),
       .seconds = Variable("TARRY_FUZZ_SECONDS", kSecondsInAYear, 1),
-      .show_source = Variable("TARRY_FUZZ_SOURCE", 0, 0) != 0};
-  settings.standard = settings.first_seed == 0 && family == nullptr &&
+      .show_source = Variable("TARRY_FUZZ_SOURCE", 0, 0) != 0,
+      .only_novel = Variable("TARRY_FUZZ_NOVEL", 0, 0) != 0};
+  settings.standard = settings.first_seed == 0 && family == nullptr && !settings.only_novel &&
                       settings.budget >= kDefaultBudget;
   // Reports an unknown family here, and not in a worker thread.
   if (family != nullptr) Generate(family, 0, settings.budget);

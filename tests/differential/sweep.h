@@ -26,6 +26,8 @@ struct Settings {
   int64_t threads = 1;
   int64_t seconds = 0;
   bool show_source = false;
+  // Skips a case whose steps all look like those of earlier ones.
+  bool only_novel = false;
   // Whether the seeds are the default ones.
   bool standard = true;
 };
