@@ -1,6 +1,9 @@
 #include "ir/verify.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "ir/print.h"
@@ -25,25 +28,55 @@ bool ValidElementwise(const Graph& graph, const Node& node) {
       return false;
     }
   }
-  return Accepts(info.takes, taken) &&
+  if (node.op == Op::kBitcast &&
+      (node.dtype == bool_ || itemsize(node.dtype) != itemsize(taken))) {
+    return false;
+  }
+  return (IsComplex(taken) || Accepts(info.takes, taken)) &&
          (info.gives == Gives::kAny ||
           node.dtype == (info.gives == Gives::kBool ? bool_ : taken));
 }
 
-bool ValidView(const Node& node, const Node& x) {
-  if (node.attrs.size() != 2 * node.shape.size() + x.shape.size()) return false;
-  if (node.size() == 0) return true;
-  const ViewMap map = ViewMap::Of(node);
+// Whether `attrs` describe a view of `x` with this shape.
+bool ValidView(const Attrs& attrs, const Shape& shape, const Node& x) {
+  if (attrs.size() != 2 * shape.size() + x.shape.size()) return false;
+  if (ElementCount(shape) == 0) return true;
+  const ViewMap map = ViewMap::Of(attrs, static_cast<int>(shape.size()));
   Shape low = map.starts;
   Shape high = map.starts;
-  for (int axis = 0; axis < node.rank(); ++axis) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
     const auto [source, step] = map.axes[axis];
     if (step == 0) continue;
     if (source < 0 || source >= x.rank()) return false;
-    (step < 0 ? low : high)[source] += step * (node.shape[axis] - 1);
+    (step < 0 ? low : high)[source] += step * (shape[axis] - 1);
   }
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (low[axis] < 0 || high[axis] >= x.shape[axis]) return false;
+  }
+  return true;
+}
+
+bool ValidUpdate(const Node& node, const Node& x, const Node& values) {
+  if (node.shape != x.shape || values.dtype != x.dtype ||
+      !ValidView(node.attrs, values.shape, x)) {
+    return false;
+  }
+  if (values.size() == 0) return true;
+  // No element shows twice if each stride clears all the smaller ones.
+  const ViewMap map = ViewMap::Of(node.attrs, values.rank());
+  const Shape strides = RowMajorStrides(x.shape);
+  std::vector<std::pair<int64_t, int64_t>> axes;
+  for (int axis = 0; axis < values.rank(); ++axis) {
+    const auto [source, step] = map.axes[axis];
+    if (values.shape[axis] == 1) continue;
+    if (step == 0) return false;
+    axes.emplace_back(std::abs(step) * strides[source], values.shape[axis]);
+  }
+  std::ranges::sort(axes);
+  int64_t reach = 0;
+  for (const auto& [stride, size] : axes) {
+    if (stride <= reach) return false;
+    reach += stride * (size - 1);
   }
   return true;
 }
@@ -74,19 +107,71 @@ bool ValidConcat(const Graph& graph, const Node& node) {
   return total == node.shape[axis];
 }
 
-bool ValidGather(const Graph& graph, const Node& node, const Node& x) {
-  const int indexed = static_cast<int>(node.operands.size()) - 1;
-  const int leading = node.rank() - (x.rank() - indexed);
+// Whether x[indices] has this shape.
+bool ValidIndexing(const Graph& graph, const Node& x,
+                   absl::Span<const NodeId> indices, ShapeSpan shape) {
+  const int indexed = static_cast<int>(indices.size());
+  const int leading = static_cast<int>(shape.size()) - (x.rank() - indexed);
   if (indexed < 1 || indexed > x.rank() || leading < 0) return false;
-  const ShapeSpan shape = node.shape;
   for (int i = 0; i < indexed; ++i) {
-    const Node& index = graph[node.operands[i + 1]];
+    const Node& index = graph[indices[i]];
     if (index.dtype != i64 || x.shape[i] == 0 ||
         !BroadcastsTo(index.shape, shape.first(leading))) {
       return false;
     }
   }
   return shape.subspan(leading) == ShapeSpan(x.shape).subspan(indexed);
+}
+
+bool ValidScatter(const Graph& graph, const Node& node, const Node& x) {
+  if (node.operands.size() < 3 || node.attrs.size() != 1) return false;
+  const Node& values = graph[node.operands[1]];
+  const bool replaces = node.attrs[0] == kReplace;
+  const Combiner least = x.dtype == bool_ ? Combiner::kMax : Combiner::kSum;
+  return node.shape == x.shape && values.dtype == x.dtype &&
+         (replaces ||
+          (node.combiner() >= least && node.combiner() <= Combiner::kMin)) &&
+         ValidIndexing(graph, x, absl::MakeSpan(node.operands).subspan(2),
+                       values.shape);
+}
+
+bool ValidSort(const Node& node, const Node& x) {
+  return node.attrs.size() == 2 && node.attrs[0] >= 0 &&
+         node.attrs[0] < node.rank() &&
+         (node.attrs[1] == 0 || node.attrs[1] == 1) && node.shape == x.shape &&
+         node.dtype == (node.op == Op::kSort ? x.dtype : i64);
+}
+
+bool IsPartOf(const Node& part, const Node& whole) {
+  return IsComplex(whole.dtype) && part.dtype == PartType(whole.dtype) &&
+         part.shape == whole.shape;
+}
+
+// Whether the node may take or give complex numbers.
+bool AllowsComplex(const Node& node) {
+  switch (node.op) {
+    case Op::kInput:
+    case Op::kComplex:
+    case Op::kPart:
+    case Op::kReshape:
+    case Op::kView:
+    case Op::kPad:
+    case Op::kConcat:
+    case Op::kGather:
+    case Op::kUpdate:
+    case Op::kWhere:
+    case Op::kAdd:
+    case Op::kSubtract:
+    case Op::kNegative:
+      return true;
+    case Op::kScatter:
+    case Op::kReduce:
+    case Op::kScan:
+      return !node.attrs.empty() &&
+             (node.attrs[0] == kReplace || node.combiner() == Combiner::kSum);
+    default:
+      return false;
+  }
 }
 
 bool ValidCombination(const Node& node, const Node& x) {
@@ -126,6 +211,11 @@ bool Valid(const Graph& graph, NodeId id) {
       std::ranges::any_of(node.shape, [](int64_t n) { return n < 0; })) {
     return false;
   }
+  const bool complex =
+      IsComplex(node.dtype) || std::ranges::any_of(node.operands, [&](NodeId o) {
+        return IsComplex(graph[o].dtype);
+      });
+  if (complex && !AllowsComplex(node)) return false;
   if (info.elementwise) return ValidElementwise(graph, node);
   if (node.op == Op::kIota) return node.dtype == i64;
   if (count == 0) {
@@ -133,18 +223,32 @@ bool Valid(const Graph& graph, NodeId id) {
            (node.op != Op::kScalar || node.rank() == 0);
   }
   const Node& x = graph[node.operands[0]];
-  if (node.op != Op::kReduce && node.dtype != x.dtype) return false;
+  const bool keeps_dtype = node.op != Op::kReduce && node.op != Op::kArgSort &&
+                           node.op != Op::kComplex && node.op != Op::kPart;
+  if (keeps_dtype && node.dtype != x.dtype) return false;
   switch (node.op) {
+    case Op::kComplex:
+      return IsPartOf(x, node) && IsPartOf(graph[node.operands[1]], node);
+    case Op::kPart:
+      return IsPartOf(node, x) && node.attrs.size() == 1 &&
+             (node.attrs[0] == 0 || node.attrs[0] == 1);
+    case Op::kUpdate:
+      return ValidUpdate(node, x, graph[node.operands[1]]);
+    case Op::kScatter:
+      return ValidScatter(graph, node, x);
+    case Op::kSort:
+    case Op::kArgSort:
+      return ValidSort(node, x);
     case Op::kReshape:
       return node.size() == x.size();
     case Op::kView:
-      return ValidView(node, x);
+      return ValidView(node.attrs, node.shape, x);
     case Op::kPad:
       return ValidPad(node, x, graph[node.operands[1]]);
     case Op::kConcat:
       return ValidConcat(graph, node);
     case Op::kGather:
-      return ValidGather(graph, node, x);
+      return ValidIndexing(graph, x, absl::MakeSpan(node.operands).subspan(1), node.shape);
     case Op::kMatmul:
       return ValidMatmul(node, x, graph[node.operands[1]]);
     default:

@@ -1,9 +1,11 @@
 #include "ir/reference/combine.h"
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
 #include "ir/reference/cursor.h"
+#include "ir/reference/movement.h"
 #include "ir/reference/scalar.h"
 
 namespace tarry::ir::reference {
@@ -102,6 +104,64 @@ void ReduceOrScan(const Node& node, const Node& x, const std::byte* data,
                                  node.dtype);
     }
   }
+}
+
+bool SortsBefore(Literal a, Literal b, DType dtype) {
+  if (IsFloat(dtype)) {
+    return !std::isnan(a.as_double()) && !(a.as_double() >= b.as_double());
+  }
+  return IsSigned(dtype) ? a.as_int() < b.as_int() : a.bits < b.bits;
+}
+
+void Sort(const Node& node, const Node& x, const std::byte* data,
+          std::byte* result) {
+  struct Element {
+    Literal value;
+    int64_t position;
+    int64_t offset;
+  };
+  auto [across, along] = Lines::Of(node, x.shape);
+  const int width = itemsize(x.dtype);
+  const bool descending = node.attrs[1] != 0;
+  std::vector<Element> line(along.size());
+  for (int64_t left = across.size(); left > 0; --left) {
+    const int64_t start = across.Next();
+    for (int64_t i = 0; i < std::ssize(line); ++i) {
+      const int64_t offset = (start + along.Next()) * width;
+      line[i] = {Literal::Read(data + offset, x.dtype), i, offset};
+    }
+    std::ranges::stable_sort(line, [&](const Element& a, const Element& b) {
+      return descending ? SortsBefore(b.value, a.value, x.dtype)
+                        : SortsBefore(a.value, b.value, x.dtype);
+    });
+    for (const Element& element : line) {
+      std::byte* to = result + (start + along.Next()) * itemsize(node.dtype);
+      if (node.op == Op::kSort) {
+        std::copy_n(data + element.offset, width, to);
+      } else {
+        Literal::FromInt(element.position, i64).Write(to, i64);
+      }
+    }
+  }
+}
+
+Outcome ScatterCombining(const Graph& graph, const Node& node,
+                         absl::Span<const std::byte* const> operands,
+                         std::byte* result) {
+  const DType dtype = node.dtype;
+  const DType wide = ComputeType(dtype);
+  const int width = itemsize(dtype);
+  const Op op = CombinerOp(node.combiner());
+  std::copy_n(operands[0], node.bytes(), result);
+  std::vector<Literal> totals(node.size());
+  for (int64_t i = 0; i < std::ssize(totals); ++i) {
+    totals[i] = Literal::Read(result + i * width, dtype);
+  }
+  return ForEachIndexed(graph, node, operands, [&](int64_t i, int64_t at) {
+    const Literal x = Literal::Read(operands[1] + i * width, dtype);
+    totals[at] = ApplyScalar(op, wide, wide, {totals[at], x});
+    totals[at].Write(result + at * width, dtype);
+  });
 }
 
 void Matmul(const Node& node, int64_t depth, const std::byte* a,

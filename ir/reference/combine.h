@@ -1,4 +1,4 @@
-// The nodes that combine many elements into one.
+// The nodes that combine or compare many elements.
 
 #ifndef TARRY_IR_REFERENCE_COMBINE_H_
 #define TARRY_IR_REFERENCE_COMBINE_H_
@@ -6,12 +6,26 @@
 #include <cstddef>
 
 #include "ir/graph.h"
+#include "ir/reference/evaluate.h"
 
 namespace tarry::ir::reference {
 
 // Computes a kReduce or a kScan of `x`, whose elements are at `data`.
 void ReduceOrScan(const Node& node, const Node& x, const std::byte* data,
                   std::byte* result);
+
+// Computes a kSort or a kArgSort likewise.
+void Sort(const Node& node, const Node& x, const std::byte* data,
+          std::byte* result);
+
+// Whether `a` comes before `b` in an ascending sort.
+bool SortsBefore(Literal a, Literal b, DType dtype);
+
+// Computes a kScatter with a combiner, in row-major order. f16 and bf16
+// accumulate in f32.
+Outcome ScatterCombining(const Graph& graph, const Node& node,
+                         absl::Span<const std::byte* const> operands,
+                         std::byte* result);
 
 // `depth` is the length of the contracted axis.
 void Matmul(const Node& node, int64_t depth, const std::byte* a,

@@ -48,14 +48,16 @@ class Cursor {
   int64_t offset_;
 };
 
-// The operand of a reduction or a scan, as lines that are each combined. An
+// The operand of a reduction, a scan or a sort, as independent lines. An
 // element's offset is that of its line plus its own along the line.
 struct Lines {
-  static Lines Of(const Operation& combination, const Shape& operand) {
+  static Lines Of(const Operation& node, const Shape& operand) {
+    const bool sorts = node.op == Op::kSort || node.op == Op::kArgSort;
     Shape across = operand;
     Shape along = operand;
-    for (int axis = 0; axis < combination.rank(); ++axis) {
-      (combination.combines(axis) ? across : along)[axis] = 1;
+    for (int axis = 0; axis < node.rank(); ++axis) {
+      const bool in_line = sorts ? axis == node.attrs[0] : node.combines(axis);
+      (in_line ? across : along)[axis] = 1;
     }
     const Shape strides = RowMajorStrides(operand);
     return {.across = {across, strides}, .along = {along, strides}};

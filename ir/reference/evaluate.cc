@@ -1,6 +1,7 @@
 #include "ir/reference/evaluate.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <vector>
 
@@ -30,6 +31,18 @@ void Elementwise(const Graph& graph, const Node& node, Operands operands,
   for (NodeId operand : node.operands) {
     cursors.push_back(Cursor::Broadcasting(graph[operand].shape, node.shape));
   }
+  if (node.op == Op::kWhere || node.op == Op::kBitcast) {
+    // Plain copies, since a Literal does not keep every bit of a NaN.
+    const int width = itemsize(node.dtype);
+    for (int64_t left = node.size(); left > 0; --left) {
+      std::array<int64_t, 3> at = {};
+      for (size_t i = 0; i < cursors.size(); ++i) at[i] = cursors[i].Next();
+      size_t from = 0;
+      if (node.op == Op::kWhere) from = operands[0][at[0]] != std::byte{0} ? 1 : 2;
+      result = std::copy_n(operands[from] + at[from] * width, width, result);
+    }
+    return;
+  }
   const DType taken = graph[node.operands.back()].dtype;
   Fill(node, result, [&](int64_t) {
     ScalarOperands x;
@@ -42,9 +55,75 @@ void Elementwise(const Graph& graph, const Node& node, Operands operands,
   });
 }
 
+// These two move one part of each element of a complex array.
+void TakePart(const Node& whole, int64_t part, const std::byte* from,
+              std::byte* to) {
+  const int width = itemsize(PartType(whole.dtype));
+  for (int64_t i = whole.size(); i-- > 0;) {
+    std::copy_n(from + (2 * i + part) * width, width, to + i * width);
+  }
+}
+
+void PutPart(const Node& whole, int64_t part, const std::byte* from,
+             std::byte* to) {
+  const int width = itemsize(PartType(whole.dtype));
+  for (int64_t i = whole.size(); i-- > 0;) {
+    std::copy_n(from + i * width, width, to + (2 * i + part) * width);
+  }
+}
+
+Outcome Compute(const Graph& graph, const Node& node, Operands operands,
+                absl::Span<const Literal> scalars, std::byte* result);
+
+// Computes a complex node that treats its parts alike, as two real ones.
+Outcome ComputeByParts(const Graph& graph, const Node& node, Operands operands,
+                       std::byte* result) {
+  Graph parts;
+  Node real = node;
+  real.dtype = PartType(node.dtype);
+  for (NodeId& id : real.operands) {
+    const Node& x = graph[id];
+    id = parts.Add(
+        {.dtype = IsComplex(x.dtype) ? real.dtype : x.dtype, .shape = x.shape});
+  }
+  Outcome outcome;
+  for (int part : {0, 1}) {
+    std::vector<const std::byte*> taken(operands.begin(), operands.end());
+    std::vector<std::vector<std::byte>> planes(operands.size());
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const Node& x = graph[node.operands[i]];
+      if (!IsComplex(x.dtype)) continue;
+      planes[i].resize(x.bytes() / 2);
+      TakePart(x, part, operands[i], planes[i].data());
+      taken[i] = planes[i].data();
+    }
+    std::vector<std::byte> plane(real.bytes());
+    outcome = Compute(parts, real, taken, {}, plane.data());
+    PutPart(node, part, plane.data(), result);
+  }
+  return outcome;
+}
+
 Outcome Compute(const Graph& graph, const Node& node, Operands operands,
                 absl::Span<const Literal> scalars, std::byte* result) {
+  if (IsComplex(node.dtype) && node.op != Op::kComplex) {
+    return ComputeByParts(graph, node, operands, result);
+  }
   switch (node.op) {
+    case Op::kComplex:
+      for (int part : {0, 1}) PutPart(node, part, operands[part], result);
+      return {};
+    case Op::kPart:
+      TakePart(graph[node.operands[0]], node.attrs[0], operands[0], result);
+      return {};
+    case Op::kSort:
+    case Op::kArgSort:
+      Sort(node, graph[node.operands[0]], operands[0], result);
+      return {};
+    case Op::kScatter:
+      return node.attrs[0] == kReplace
+                 ? Move(graph, node, operands, itemsize(node.dtype), result)
+                 : ScatterCombining(graph, node, operands, result);
     case Op::kScalar:
       scalars[node.attrs[0]].Write(result, node.dtype);
       return {};

@@ -12,7 +12,7 @@
 namespace tarry::ir::reference {
 
 struct Outcome {
-  // A gather met an index out of range, and read zero in its place.
+  // A gather or a scatter met an index out of range.
   bool index_error = false;
 };
 

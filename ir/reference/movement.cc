@@ -17,17 +17,21 @@ int64_t Offset(ShapeSpan point, ShapeSpan strides) {
   return offset;
 }
 
-void View(const Node& node, const Node& x, const std::byte* data, int64_t width,
-          std::byte* result) {
-  const ViewMap map = ViewMap::Of(node);
+// Over a view of `x` with this shape, giving offsets into `x`.
+Cursor ViewCursor(const Attrs& attrs, const Shape& shape, const Node& x) {
+  const ViewMap map = ViewMap::Of(attrs, static_cast<int>(shape.size()));
   const Shape source_strides = RowMajorStrides(x.shape);
   Shape strides;
   for (const auto [source, step] : map.axes) {
     strides.push_back(step == 0 ? 0 : step * source_strides[source]);
   }
-  Cursor from(node.shape, strides, Offset(map.starts, source_strides));
-  for (int64_t left = node.size(); left > 0; --left) {
-    result = std::copy_n(data + from.Next() * width, width, result);
+  return {shape, strides, Offset(map.starts, source_strides)};
+}
+
+void CopyThrough(Cursor to, const std::byte* data, int64_t width,
+                 std::byte* result) {
+  for (int64_t left = to.size(); left > 0; --left, data += width) {
+    std::copy_n(data, width, result + to.Next() * width);
   }
 }
 
@@ -35,47 +39,48 @@ void View(const Node& node, const Node& x, const std::byte* data, int64_t width,
 void Place(const Node& node, const Node& part, ShapeSpan corner,
            const std::byte* data, int64_t width, std::byte* result) {
   const Shape strides = RowMajorStrides(node.shape);
-  Cursor to(part.shape, strides, Offset(corner, strides));
-  for (int64_t left = part.size(); left > 0; --left, data += width) {
-    std::copy_n(data, width, result + to.Next() * width);
-  }
+  CopyThrough({part.shape, strides, Offset(corner, strides)}, data, width,
+              result);
 }
 
-Outcome Gather(const Graph& graph, const Node& node,
-               absl::Span<const std::byte* const> operands, int64_t width,
-               std::byte* result) {
+}  // namespace
+
+Outcome ForEachIndexed(const Graph& graph, const Node& node,
+                       absl::Span<const std::byte* const> operands,
+                       absl::FunctionRef<void(int64_t, int64_t)> visit) {
+  const bool gathers = node.op == Op::kGather;
+  const size_t first = gathers ? 1 : 2;
+  const size_t indexed = operands.size() - first;
   const ShapeSpan table = graph[node.operands[0]].shape;
-  const size_t indexed = operands.size() - 1;
+  const ShapeSpan shape = gathers ? node.shape : graph[node.operands[1]].shape;
   const ShapeSpan trailing = table.subspan(indexed);
-  const ShapeSpan leading =
-      ShapeSpan(node.shape).first(node.shape.size() - trailing.size());
-  const int64_t slice_bytes = ElementCount(trailing) * width;
+  const ShapeSpan leading = shape.first(shape.size() - trailing.size());
+  const int64_t length = ElementCount(trailing);
+  const int64_t size = ElementCount(shape);
   std::vector<Cursor> cursors;
-  for (size_t axis = 0; axis < indexed; ++axis) {
+  for (size_t i = first; i < operands.size(); ++i) {
     cursors.push_back(
-        Cursor::Broadcasting(graph[node.operands[axis + 1]].shape, leading));
+        Cursor::Broadcasting(graph[node.operands[i]].shape, leading));
   }
   Outcome outcome;
-  for (int64_t left = ElementCount(leading); left > 0; --left) {
+  for (int64_t start = 0; start < size; start += length) {
     int64_t slice = 0;
     bool inside = true;
     for (size_t axis = 0; axis < indexed; ++axis) {
       const std::byte* element =
-          operands[axis + 1] + cursors[axis].Next() * itemsize(i64);
+          operands[first + axis] + cursors[axis].Next() * itemsize(i64);
       int64_t index = Literal::Read(element, i64).as_int();
       if (index < 0) index += table[axis];
       inside = inside && index >= 0 && index < table[axis];
       if (inside) slice = slice * table[axis] + index;
     }
-    result = inside ? std::copy_n(operands[0] + slice * slice_bytes,
-                                  slice_bytes, result)
-                    : std::fill_n(result, slice_bytes, std::byte{0});
+    for (int64_t i = 0; inside && i < length; ++i) {
+      visit(start + i, slice * length + i);
+    }
     outcome.index_error |= !inside;
   }
   return outcome;
 }
-
-}  // namespace
 
 Outcome Move(const Graph& graph, const Node& node,
              absl::Span<const std::byte* const> operands, int64_t width,
@@ -87,9 +92,22 @@ Outcome Move(const Graph& graph, const Node& node,
     case Op::kReshape:
       std::copy_n(operands[0], size * width, result);
       return {};
-    case Op::kView:
-      View(node, x, operands[0], width, result);
+    case Op::kView: {
+      Cursor from = ViewCursor(node.attrs, node.shape, x);
+      for (int64_t i = 0; i < size; ++i) {
+        std::copy_n(operands[0] + from.Next() * width, width,
+                    result + i * width);
+      }
       return {};
+    }
+    case Op::kUpdate: {
+      const Node& values = graph[node.operands[1]];
+      std::copy_n(operands[0], size * width, result);
+      if (values.size() == 0) return {};
+      CopyThrough(ViewCursor(node.attrs, values.shape, x), operands[1], width,
+                  result);
+      return {};
+    }
     case Op::kPad:
       for (int64_t i = 0; i < size; ++i) {
         std::copy_n(operands[1], width, result + i * width);
@@ -106,7 +124,15 @@ Outcome Move(const Graph& graph, const Node& node,
       return {};
     }
     case Op::kGather:
-      return Gather(graph, node, operands, width, result);
+      std::fill_n(result, size * width, std::byte{0});
+      return ForEachIndexed(graph, node, operands, [&](int64_t i, int64_t at) {
+        std::copy_n(operands[0] + at * width, width, result + i * width);
+      });
+    case Op::kScatter:
+      std::copy_n(operands[0], size * width, result);
+      return ForEachIndexed(graph, node, operands, [&](int64_t i, int64_t at) {
+        std::copy_n(operands[1] + i * width, width, result + at * width);
+      });
     default:
       TARRY_UNREACHABLE();
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "absl/numeric/int128.h"
@@ -41,6 +42,47 @@ std::pair<T, T> FloatDivMod(T a, T b) {
   return {quotient - whole > T{0.5} ? whole + 1 : whole, remainder};
 }
 
+// Newton's method, from Winitzki's approximation. Near 1 it solves for erfc,
+// which keeps the digits that erf loses there.
+template <typename Wide>
+Wide InverseErf(Wide y) {
+  const Wide size = std::abs(y);
+  if (!(size < 1)) return size == 1 ? y * INFINITY : NAN;
+  constexpr Wide kShape = 0.147;
+  const Wide tail = std::log1p(-size) + std::log1p(size);
+  const Wide middle = 2 / (std::numbers::pi_v<Wide> * kShape) + tail / 2;
+  Wide x = size < Wide{0.1} ? size
+                            : std::sqrt(std::sqrt(middle * middle - tail / kShape) - middle);
+  for (int step = 0; step < 7; ++step) {
+    const Wide excess =
+        size < Wide{0.5} ? std::erf(x) - size : (1 - size) - std::erfc(x);
+    x -= excess * std::exp(x * x) / (2 * std::numbers::inv_sqrtpi_v<Wide>);
+  }
+  return std::copysign(x, y);
+}
+
+// Unlike std::lgamma, it sets no global variable.
+long double LogGamma(long double x) {
+  int sign = 0;
+  return lgammal_r(x, &sign);
+}
+
+// Philox4x32-10, of Salmon, Moraes, Dror and Shaw.
+uint64_t Philox(const ScalarOperands& x, bool high_half) {
+  const auto low = [](uint64_t word) { return static_cast<uint32_t>(word); };
+  const auto high = [](uint64_t word) { return static_cast<uint32_t>(word >> 32); };
+  std::array key = {low(x[0].bits), high(x[0].bits)};
+  std::array c = {low(x[1].bits), high(x[1].bits), low(x[2].bits), high(x[2].bits)};
+  for (int round = 0; round < 10; ++round) {
+    const uint64_t first = uint64_t{0xd2511f53} * c[0];
+    const uint64_t second = uint64_t{0xcd9e8d57} * c[2];
+    c = {high(second) ^ c[1] ^ key[0], low(second), high(first) ^ c[3] ^ key[1], low(first)};
+    key[0] += 0x9e3779b9;
+    key[1] += 0xbb67ae85;
+  }
+  return high_half ? uint64_t{c[3]} << 32 | c[2] : uint64_t{c[1]} << 32 | c[0];
+}
+
 template <typename Wide>
 Wide Function(Op op, Wide a, Wide b) {
   // clang-format off
@@ -68,6 +110,9 @@ Wide Function(Op op, Wide a, Wide b) {
     case Op::kAcosh: return std::acosh(a);
     case Op::kAtanh: return std::atanh(a);
     case Op::kErf:   return std::erf(a);
+    case Op::kErfc:  return std::erfc(a);
+    case Op::kErfinv: return InverseErf(a);
+    case Op::kLgamma: return static_cast<Wide>(LogGamma(a));
     default:         TARRY_UNREACHABLE();
   }
   // clang-format on
@@ -159,6 +204,14 @@ Literal Cast(Literal x, DType from, DType to) {
 
 Literal ApplyScalar(Op op, DType taken, DType given, const ScalarOperands& x) {
   if (op == Op::kCast) return Cast(x[0], taken, given);
+  if (op == Op::kBitcast) {
+    uint64_t bytes = 0;
+    x[0].Write(&bytes, taken);
+    return Literal::Read(&bytes, given);
+  }
+  if (op == Op::kPhiloxLow || op == Op::kPhiloxHigh) {
+    return {Philox(x, op == Op::kPhiloxHigh)};
+  }
   if (op == Op::kWhere) return x[0].bits != 0 ? x[1] : x[2];
   const bool compares = Info(op).gives == Gives::kBool;
   if (IsFloat(taken)) {

@@ -27,10 +27,13 @@ void cluster_wait();
 // same `site`.
 unsigned emulated_shuffle(unsigned mask, unsigned value, unsigned lane,
                           const void* site);
+// The lanes that pass the same `value`, likewise.
+unsigned emulated_match(unsigned mask, unsigned value, const void* site);
 // This block's copy of the shared array that `declaration` stands for.
 void* emulated_shared(const void* declaration, unsigned long bytes);
 void* emulated_peer(const volatile void* address, unsigned rank);
 
+double emulated_erfinv(double y);
 float emulated_widen_f16(unsigned short bits);
 unsigned short emulated_narrow_f16(float value);
 unsigned short emulated_narrow_bf16(float value);

@@ -292,6 +292,17 @@ unsigned emulated_shuffle(unsigned mask, unsigned value, unsigned lane,
   return warp.shuffled[SyncWarp(mask, site) % 2][lane % kWarpSize];
 }
 
+unsigned emulated_match(unsigned mask, unsigned value, const void* site) {
+  Warp& warp = *machine.warp;
+  warp.shuffled[warp.barrier.generation % 2][threadIdx.x % kWarpSize] = value;
+  const unsigned* values = warp.shuffled[SyncWarp(mask, site) % 2];
+  unsigned lanes = 0;
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    if (values[lane] == value) lanes |= 1U << lane;
+  }
+  return lanes;
+}
+
 void* emulated_shared(const void* declaration, unsigned long bytes) {
   size_t total = bytes;
   for (size_t i = 0; i < machine.shared.size(); ++i) {

@@ -21,6 +21,18 @@ const char* __asan_default_options() {
          "redzone=512:print_legend=0:verify_asan_link_order=0";
 }
 
+// erf is concave, so Newton's method climbs to the root from zero.
+double emulated_erfinv(double y) {
+  const long double size = fabs(y);
+  if (!(size < 1)) return size == 1 ? y * INFINITY : NAN;
+  long double x = 0;
+  for (long double step = 1; step > x * 0x1p-60L; x += step) {
+    step = (size < 0.5 ? size - erfl(x) : erfcl(x) - (1 - size)) * expl(x * x) /
+           M_2_SQRTPIl;
+  }
+  return copysign(static_cast<double>(x), y);
+}
+
 float emulated_widen_f16(unsigned short bits) {
   const int exponent = bits >> 10 & 31;
   const int fraction = bits & 1023;

@@ -21,8 +21,26 @@
 // Only one fiber runs at a time, so memory is always in order.
 inline void __threadfence() {}
 
-inline unsigned atomicAdd(unsigned* address, unsigned value) {
-  return (*address += value) - value;
+// `operand` does not take part in deducing T.
+#define TARRY_DEFINE_ATOMIC(name, updated)              \
+  template <class T>                                    \
+  T name(T* address, decltype(T{}) operand) { \
+    const T old = *address;                             \
+    *address = (updated);                               \
+    return old;                                         \
+  }
+TARRY_DEFINE_ATOMIC(atomicAdd, static_cast<T>(0.5) != 0 ? static_cast<T>(old + operand) : static_cast<T>(0ULL + old + operand))
+TARRY_DEFINE_ATOMIC(atomicExch, operand)
+TARRY_DEFINE_ATOMIC(atomicMax, old > operand ? old : operand)
+TARRY_DEFINE_ATOMIC(atomicMin, old < operand ? old : operand)
+TARRY_DEFINE_ATOMIC(atomicAnd, old & operand)
+TARRY_DEFINE_ATOMIC(atomicOr, old | operand)
+
+template <class T>
+T atomicCAS(T* address, decltype(T{}) expected, decltype(T{}) desired) {
+  const T old = *address;
+  if (old == expected) *address = desired;
+  return old;
 }
 
 inline unsigned atomicInc(unsigned* address, unsigned limit) {
@@ -54,6 +72,20 @@ inline unsigned __shfl_up_sync(unsigned mask, unsigned value, unsigned delta,
                           __builtin_return_address(0));
 }
 
+inline unsigned __match_any_sync(unsigned mask, unsigned value) {
+  return emulated_match(mask, value, __builtin_return_address(0));
+}
+
+inline unsigned __ballot_sync(unsigned mask, int predicate) {
+  const unsigned alike =
+      emulated_match(mask, predicate != 0, __builtin_return_address(0));
+  return predicate != 0 ? alike : ~alike;
+}
+
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __ffs(int x) { return __builtin_ffs(x); }
+inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
+
 inline void cluster_sync() {
   cluster_arrive();
   cluster_wait();
@@ -83,6 +115,8 @@ inline float __fdividef(float a, float b) { return a * (1 / b); }
 
 inline float rsqrt(float x) { return 1 / __builtin_sqrt(x); }
 inline double rsqrt(double x) { return 1 / __builtin_sqrtl(x); }
+inline float erfinv(float x) { return emulated_erfinv(x); }
+inline double erfinv(double x) { return emulated_erfinv(x); }
 inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline double fma(double a, double b, double c) {
   return __builtin_fma(a, b, c);
@@ -92,7 +126,8 @@ inline double fma(double a, double b, double c) {
 #define TARRY_UNARY_MATH(X)                                                   \
   X(fabs) X(floor) X(ceil) X(trunc) X(rint) X(sqrt) X(exp) X(exp2) X(expm1)   \
   X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos)       \
-  X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf)
+  X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf)       \
+  X(erfc) X(lgamma)
 #define TARRY_BINARY_MATH(X)                                                  \
   X(fmod) X(pow) X(copysign) X(atan2) X(hypot) X(fmax) X(fmin)
 
@@ -110,7 +145,7 @@ TARRY_BINARY_MATH(TARRY_DEFINE_BINARY)
 #define TARRY_USE(name) using ::name;
 #define TARRY_USE_MATH                                                        \
   TARRY_UNARY_MATH(TARRY_USE) TARRY_BINARY_MATH(TARRY_USE)                    \
-  TARRY_USE(rsqrt) TARRY_USE(fma)
+  TARRY_USE(rsqrt) TARRY_USE(fma) TARRY_USE(erfinv)
 // clang-format on
 
 template <auto Entry>
