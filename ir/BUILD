@@ -19,6 +19,7 @@ cc_library(
     name = "ir",
     srcs = [
         "check.cc",
+        "complex.cc",
         "dtype.cc",
         "graph.cc",
         "index.cc",
@@ -31,6 +32,7 @@ cc_library(
     ],
     hdrs = [
         "check.h",
+        "complex.h",
         "dtype.h",
         "graph.h",
         "index.h",

@@ -91,6 +91,8 @@ class Lexer {
       rest_.remove_prefix(rest_.find('\n') + 1);
     } else if (absl::ascii_isdigit(At(At(0) == '.' ? 1 : 0))) {
       Emit(Token::kNumber, NumberLength());
+    } else if (rest_[0] == '"' || rest_[0] == '\'') {
+      Emit(Token::kString, StringLength());
     } else if (IsNamePart(rest_[0])) {
       Emit(Token::kName,
            std::ranges::find_if_not(rest_, IsNamePart) - rest_.begin());
@@ -107,6 +109,19 @@ class Lexer {
                                  absl::ascii_tolower(At(i - 1)) == 'e';
       if (!IsNamePart(At(i)) && At(i) != '.' && !exponent_sign) return i;
     }
+  }
+
+  size_t StringLength() const {
+    size_t end = 1;
+    while (At(end) != rest_[0]) {
+      if (!absl::ascii_isprint(At(end)) || At(end) == '\\') {
+        source_.Fail(
+            rest_,
+            "a string is plain ASCII with no backslash, and ends on its line");
+      }
+      ++end;
+    }
+    return end + 1;
   }
 
   void ReadSymbol() {
@@ -127,7 +142,7 @@ class Lexer {
 
   [[noreturn]] void FailCharacter() const {
     const char c = rest_[0];
-    if (c == '"' || c == '\'') source_.Fail(rest_, "programs have no strings");
+
     if (absl::ascii_isprint(c)) {
       source_.Fail(rest_, absl::StrFormat("unexpected character '%c'", c));
     }

@@ -13,6 +13,7 @@ struct Token {
   enum Kind : uint8_t {
     kName,  // Keywords too.
     kNumber,
+    kString,  // With its quotes.
     kSymbol,
     kNewline,
     kIndent,

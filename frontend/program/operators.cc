@@ -141,8 +141,14 @@ bool IsTrue(const Value& value) {
 }
 
 Value Attribute(const Value& value, std::string_view attribute) {
+  if (const auto* tuple = std::get_if<Sequence>(&value)) {
+    if (const Value* field = tuple->Field(attribute)) return *field;
+  }
   const auto* x = std::get_if<Array>(&value);
-  if (x == nullptr) FailExpected("an array", value);
+  if (x == nullptr) {
+    throw ValueError(
+        absl::StrCat(Describe(value), " has no attribute '", attribute, "'"));
+  }
   if (attribute == "T") return transpose(*x);
   if (attribute == "mT") return matrix_transpose(*x);
   if (attribute == "dtype") return x->dtype();

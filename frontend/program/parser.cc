@@ -348,6 +348,8 @@ class Parser {
         Fail(error.what());
       }
       Take();
+    } else if (Accept(Token::kString)) {
+      atom.literal = std::string(atom.token.substr(1, atom.token.size() - 2));
     } else if (Accept("True") || Accept("False")) {
       atom.literal = Scalar(atom.token == "True");
     } else if (Accept("None")) {

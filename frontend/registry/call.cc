@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <iterator>
 
 #include "absl/strings/str_split.h"
 #include "frontend/ops/check.h"
 #include "frontend/registry/registry.h"
+#include "frontend/registry/topics.h"
 
 namespace tarry::frontend {
 namespace {
@@ -11,6 +13,11 @@ Value DefaultValue(std::string_view text) {
   if (text == "None") return None{};
   if (text == "True" || text == "False") return Scalar(text == "True");
   if (const auto dtype = ir::ParseDType(text)) return *dtype;
+  if (text == "()") return Sequence(Sequence::kTuple, {});
+  if (text.starts_with('\''))
+    return std::string(text.substr(1, text.size() - 2));
+  if (text.find('.') != std::string_view::npos)
+    return Scalar(std::stod(std::string(text)));
   return Scalar(std::stoi(std::string(text)));
 }
 
@@ -24,6 +31,17 @@ bool IsNamed(std::string_view names, std::string_view keyword) {
 }
 
 }  // namespace
+
+absl::Span<const Function> AllFunctions() {
+  static const auto& all = *[] {
+    auto* functions = new std::vector<Function>;
+    for (const auto topic : kTopics) {
+      std::ranges::copy(topic(), std::back_inserter(*functions));
+    }
+    return functions;
+  }();
+  return all;
+}
 
 const Function* FindFunction(std::string_view name) {
   const auto all = AllFunctions();
@@ -42,6 +60,12 @@ BoundArguments::BoundArguments(std::string_view function,
        absl::StrSplit(parameters, ", ", absl::SkipEmpty())) {
     const std::pair<std::string_view, std::string_view> parts =
         absl::StrSplit(parameter, '=');
+    if (parameter.starts_with('*') && values_.size() >= names_.size()) {
+      const auto rest = values_.begin() + std::ssize(names_);
+      Sequence gathered(Sequence::kTuple, {rest, values_.end()});
+      values_.erase(rest, values_.end());
+      values_.emplace_back(std::move(gathered));
+    }
     names_.push_back(parts.first);
     defaults.push_back(parts.second);
   }

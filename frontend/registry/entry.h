@@ -26,6 +26,14 @@ inline Int Read(As<Int>, const Value& value) { return ToInteger(value); }
 inline Scalar Read(As<Scalar>, const Value& value) { return ToScalar(value); }
 inline Shape Read(As<Shape>, const Value& value) { return ToIntegers(value); }
 
+inline double Read(As<double>, const Value& value) {
+  return ToScalar(value).as_double();
+}
+
+inline std::string_view Read(As<std::string_view>, const Value& value) {
+  return ToString(value);
+}
+
 inline HeldOperand Read(As<Operand>, const Value& value) {
   return HeldOperand(value);
 }
@@ -71,13 +79,15 @@ inline PadWidth Read(As<PadWidth>, const Value& value) {
   return pairs;
 }
 
+inline bool Read(As<bool>, const Value& value) {
+  const Scalar flag = ToScalar(value);
+  if (flag.held_as() == f64) FailExpected("True or False", value);
+  return flag.bits() != 0;
+}
+
 template <typename Tag>
 Flag<Tag> Read(As<Flag<Tag>>, const Value& value) {
-  const auto* scalar = std::get_if<Scalar>(&value);
-  if (scalar == nullptr || scalar->held_as() == f64) {
-    FailExpected("True or False", value);
-  }
-  return Flag<Tag>(scalar->bits() != 0);
+  return Flag<Tag>(Read(As<bool>(), value));
 }
 
 template <typename T>
@@ -92,36 +102,51 @@ auto ReadAs(const Value& value) {
   return Read(As<std::decay_t<T>>(), value);
 }
 
+// The place of a string among `choices`, as an enumerator in that order.
+template <typename Enum>
+Enum Choose(std::string_view op, std::string_view given,
+            std::initializer_list<std::string_view> choices) {
+  return static_cast<Enum>(PositionOfChoice(op, given, choices));
+}
+
+// What a function gives: a Value, anything that one holds, or several arrays.
+inline Value ToValue(Value value) { return value; }
+inline Value ToValue(const std::vector<Array>& arrays) {
+  return Sequence(Sequence::kTuple, {arrays.begin(), arrays.end()});
+}
+
 // `Entry<const Array&, DType>::Of("astype", astype, "x, dtype")`. The types
 // choose among overloads.
 template <typename... Parameters>
 class Entry {
  public:
-  using Target = Array (*)(Parameters...);
-
-  static Function Of(std::string_view name, Target target,
+  template <typename Result = Array>
+  static Function Of(std::string_view name,
+                     std::type_identity_t<Result> (*target)(Parameters...),
                      std::string_view parameters,
                      double (*of_number)(double) = nullptr) {
-    return {name, parameters, reinterpret_cast<void (*)()>(target), Invoke,
-            of_number};
+    return {name, parameters, reinterpret_cast<void (*)()>(target),
+            Invoke<Result>, of_number};
   }
 
  private:
-  static Array Invoke(void (*target)(), const BoundArguments& arguments) {
+  template <typename Result>
+  static Value Invoke(void (*target)(), const BoundArguments& arguments) {
     return [&]<size_t... kPositions>(std::index_sequence<kPositions...>) {
       // Braces evaluate in order, so the first wrong argument is the one named.
       const std::tuple<decltype(ReadAs<Parameters>(arguments[0]))...> values{
           arguments.Get(kPositions, ReadAs<Parameters>)...};
-      return std::apply(reinterpret_cast<Target>(target), values);
+      return ToValue(reinterpret_cast<Result (*)(Parameters...)>(target)(
+          std::get<kPositions>(values)...));
     }(std::index_sequence_for<Parameters...>());
   }
 };
 
-// For a function that has no overloads.
-template <typename... Parameters>
-Function Plain(std::string_view name, Array (*target)(Parameters...),
+// For a function that has no overloads, or for `+[](...) { ... }`.
+template <typename Result, typename... Parameters>
+Function Plain(std::string_view name, Result (*target)(Parameters...),
                std::string_view parameters) {
-  return Entry<Parameters...>::Of(name, target, parameters);
+  return Entry<Parameters...>::template Of<Result>(name, target, parameters);
 }
 
 }  // namespace tarry::frontend

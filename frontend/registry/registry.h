@@ -17,11 +17,12 @@ class BoundArguments;
 
 struct Function {
   std::string_view name;
-  // As in Python: "x, axis=None". In "correction|ddof" either name will do.
+  // As in Python: "x, axis=None, side='left'" or "*arrays". In
+  // "correction|ddof" either name will do.
   std::string_view parameters;
   // The C++ function, and what converts its arguments and calls it.
   void (*target)();
-  Array (*invoke)(void (*target)(), const BoundArguments& arguments);
+  Value (*invoke)(void (*target)(), const BoundArguments& arguments);
   // The same function of a host number, if it has one.
   double (*of_number)(double) = nullptr;
 };
@@ -62,7 +63,7 @@ class BoundArguments {
   std::vector<Value> values_;
 };
 
-// Gives an array, or a host number if `of_number` applies.
+// Host numbers give a host number where `of_number` applies.
 Value Call(const Function& function, Arguments arguments);
 
 }  // namespace tarry::frontend

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/promotion.h"
 #include "tarry/creation.h"
@@ -77,7 +79,25 @@ Sequence::Sequence(Kind kind, std::vector<Value> items)
   items_ = std::make_shared<const std::vector<Value>>(std::move(items));
 }
 
+Sequence::Sequence(std::string_view fields, std::vector<Value> items)
+    : Sequence(kTuple, std::move(items)) {
+  fields_ = fields;
+}
+
+const Value* Sequence::Field(std::string_view name) const {
+  const Value* item = items_->data();
+  for (std::string_view field :
+       absl::StrSplit(fields_, ", ", absl::SkipEmpty())) {
+    if (field == name) return item;
+    ++item;
+  }
+  return nullptr;
+}
+
 std::string Describe(const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    return absl::StrCat("the string '", text->substr(0, 40), "'");
+  }
   if (const auto* scalar = std::get_if<Scalar>(&value)) {
     if (scalar->held_as() == bool_) return scalar->bits() ? "True" : "False";
     return absl::StrCat(
@@ -116,7 +136,14 @@ int64_t ToInteger(const Value& value) {
 Scalar ToScalar(const Value& value) {
   const auto* scalar = std::get_if<Scalar>(&value);
   if (scalar == nullptr) FailExpected("a number", value);
+  if (scalar->held_as() == c128) FailExpected("a real number", value);
   return *scalar;
+}
+
+const std::string& ToString(const Value& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  if (text == nullptr) FailExpected("a string", value);
+  return *text;
 }
 
 std::vector<int64_t> ToIntegers(const Value& value) {
@@ -127,6 +154,16 @@ std::vector<int64_t> ToIntegers(const Value& value) {
     integers.push_back(ToInteger(item));
   }
   return integers;
+}
+
+int PositionOfChoice(std::string_view op, std::string_view given,
+                     std::initializer_list<std::string_view> choices) {
+  const auto* found = std::ranges::find(choices, given);
+  if (found == choices.end()) {
+    Fail<ValueError>(op, "'", given.substr(0, 40), "' is not one of '",
+                     absl::StrJoin(choices, "', '"), "'");
+  }
+  return static_cast<int>(found - choices.begin());
 }
 
 Array AsArray(const Value& value, std::optional<DType> dtype) {

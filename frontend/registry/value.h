@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -17,8 +18,8 @@ namespace tarry::frontend {
 struct None {};
 class Sequence;
 
-using Value =
-    std::variant<None, Scalar, DType, Array, Slice, Ellipsis, Sequence>;
+using Value = std::variant<None, Scalar, DType, Array, Slice, Ellipsis,
+                           Sequence, std::string>;
 
 // Limits on a nest of sequences, which keep walking and dropping one cheap.
 inline constexpr int kMaxSequenceDepth = 40;
@@ -31,6 +32,12 @@ class Sequence {
 
   // Throws ValueError past the limits above.
   Sequence(Kind kind, std::vector<Value> items);
+  // A named tuple. `fields` is a literal with a name for each item: "low,
+  // high".
+  Sequence(std::string_view fields, std::vector<Value> items);
+
+  // Null if there is none of that name.
+  const Value* Field(std::string_view name) const;
 
   Kind kind() const { return kind_; }
   const std::vector<Value>& items() const { return *items_; }
@@ -39,6 +46,7 @@ class Sequence {
 
  private:
   std::shared_ptr<const std::vector<Value>> items_;
+  std::string_view fields_;
   int64_t total_items_ = 0;
   int depth_ = 1;
   Kind kind_;
@@ -51,9 +59,14 @@ std::string Describe(const Value& value);
 // got a tuple".
 [[noreturn]] void FailExpected(std::string_view expected, const Value& got);
 int64_t ToInteger(const Value& value);
-Scalar ToScalar(const Value& value);
+Scalar ToScalar(const Value& value);  // A real one.
+const std::string& ToString(const Value& value);
 // One integer, or a sequence of them.
 std::vector<int64_t> ToIntegers(const Value& value);
+
+// Throws ValueError if `given` is none of the choices.
+int PositionOfChoice(std::string_view op, std::string_view given,
+                     std::initializer_list<std::string_view> choices);
 
 // An array, a number, or nested sequences of them with a rectangular shape.
 // Numbers alone give bool, i64 or f32 by default.

@@ -60,7 +60,7 @@ TEST(ProgramText, ErrorsGiveTheLineTheColumnAndTheCause) {
       {"1.5f", "1:1: '1.5f' is not a number"},
       {"010", "1:1: '010' is not a number"},
       {"1 \xe2\x88\x92 2", "1:3: unexpected byte 0xe2"},
-      {"'a'", "1:1: programs have no strings"},
+      {"'a", "1:1: a string is plain ASCII"},
       {"import numpy", "1:1: programs have no 'import'"},
       {"1\n  2", "2:3: unexpected indentation"},
       {"for i in range(2):\n    1\n  2", "3:3: the indentation matches no"},

@@ -1,0 +1,29 @@
+#include "frontend/registry/entry.h"
+#include "frontend/registry/topics.h"
+#include "tarry/tarry.h"
+
+namespace tarry::frontend {
+namespace {
+
+using Range =
+    Entry<Scalar, std::optional<Scalar>, Scalar, std::optional<DType>>;
+using Diagonal = Entry<Int, std::optional<Int>, Int, DType>;
+
+}  // namespace
+
+std::vector<Function> CreationFunctions() {
+  return {
+      Plain("asarray", AsArray, "obj, dtype=None"),
+      Plain("zeros", zeros, "shape, dtype=f32"),
+      Plain("ones", ones, "shape, dtype=f32"),
+      Plain("full", full, "shape, fill_value, dtype=None"),
+      Plain("zeros_like", zeros_like, "x, dtype=None"),
+      Plain("ones_like", ones_like, "x, dtype=None"),
+      Plain("full_like", full_like, "x, fill_value, dtype=None"),
+      Range::Of("arange", arange, "start, stop=None, step=1, dtype=None"),
+      Plain("linspace", linspace, "start, stop, num, dtype=f32, endpoint=True"),
+      Diagonal::Of("eye", eye, "n_rows, n_cols=None, k=0, dtype=f32"),
+  };
+}
+
+}  // namespace tarry::frontend

@@ -1,0 +1,26 @@
+// The registry: a file for each topic, and a line in it for each operation.
+
+#ifndef TARRY_FRONTEND_REGISTRY_TOPICS_H_
+#define TARRY_FRONTEND_REGISTRY_TOPICS_H_
+
+#include <vector>
+
+#include "frontend/registry/registry.h"
+
+namespace tarry::frontend {
+
+std::vector<Function> CreationFunctions();
+std::vector<Function> ElementwiseFunctions();
+std::vector<Function> ManipulationFunctions();
+std::vector<Function> ReductionFunctions();
+
+inline constexpr std::vector<Function> (*kTopics[])() = {
+    CreationFunctions,
+    ElementwiseFunctions,
+    ManipulationFunctions,
+    ReductionFunctions,
+};
+
+}  // namespace tarry::frontend
+
+#endif  // TARRY_FRONTEND_REGISTRY_TOPICS_H_
