@@ -130,7 +130,8 @@ void Synchronize(Device& device) {
   std::vector<Stream*> streams = {resources.default_stream.get()};
   {
     std::lock_guard lock(resources.streams_mutex);
-    for (const auto& stream : resources.streams) streams.push_back(stream.get());
+    for (const auto& stream : resources.streams)
+      streams.push_back(stream.get());
   }
   for (Stream* stream : streams) stream->Synchronize();
 }

@@ -18,8 +18,8 @@ class Executable;
 
 // What every kind of device keeps in the same way. Each part has its own lock.
 struct DeviceResources {
-  // A plan weighs its graph's nodes plus kPlanWeight. So the cache holds about a
-  // thousand small plans, or some dozens of the largest.
+  // A plan weighs its graph's nodes plus kPlanWeight. So the cache holds about
+  // a thousand small plans, or some dozens of the largest.
   static constexpr int64_t kPlanWeight = 256;
   static constexpr int64_t kPlanCapacity = 1024 * kPlanWeight;
   // A loaded CPU kernel takes five of a process's 65,530 memory mappings.

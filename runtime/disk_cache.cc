@@ -166,9 +166,9 @@ void DiskCache::Write(const Digest& key, std::string_view code) const {
   const int folder = folder_.descriptor();
   const std::string name = NameOf(key);
   // The time tells apart containers whose processes have the same number.
-  const std::string unfinished = absl::StrCat(
-      name, ".", getpid(), "-", serial++, "-",
-      std::chrono::steady_clock::now().time_since_epoch().count());
+  const std::string unfinished =
+      absl::StrCat(name, ".", getpid(), "-", serial++, "-",
+                   std::chrono::steady_clock::now().time_since_epoch().count());
   const File file(openat(folder, unfinished.c_str(),
                          O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                          S_IRUSR | S_IWUSR));

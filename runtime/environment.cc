@@ -23,9 +23,8 @@ int GetCount(const char* name, int most, int fallback) {
   if (text.empty()) return fallback;
   int count = 0;
   if (!absl::SimpleAtoi(text, &count) || count < 1 || count > most) {
-    throw ValueError(absl::StrCat(name, " is '", text,
-                                  "', but must be a whole number from 1 to ",
-                                  most));
+    throw ValueError(absl::StrCat(
+        name, " is '", text, "', but must be a whole number from 1 to ", most));
   }
   return count;
 }

@@ -119,9 +119,9 @@ NodeRef MoveTo(Node& node, Device& device) {
     }
     counters.copies.Add();
   }
-  return NodeRef::Adopt(new Node(DTypeOf(node), ShapeOf(node), std::move(moved),
-                                 AnyRaised(node.checks()) ? node.checks()
-                                                          : nullptr));
+  return NodeRef::Adopt(
+      new Node(DTypeOf(node), ShapeOf(node), std::move(moved),
+               AnyRaised(node.checks()) ? node.checks() : nullptr));
 }
 
 ir::Graph CaptureGraph(absl::Span<Node* const> nodes) {

@@ -36,7 +36,8 @@ int64_t SizeClass(int64_t bytes) {
 bool WantsExactAllocation() {
   const std::string choice = GetVariable("TARRY_EXACT_ALLOCATION");
   if (!choice.empty()) return choice != "0";
-  // compute-sanitizer shows in the first two ways, AddressSanitizer in the last.
+  // compute-sanitizer shows in the first two ways, AddressSanitizer in the
+  // last.
   return !GetVariable("NV_SANITIZER_INJECTION_PORT_BASE").empty() ||
          IsLibraryLoaded("libsanitizer-collection") ||
          IsLibraryLoaded("libasan.so");

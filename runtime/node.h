@@ -47,9 +47,9 @@ bool IsStored(const Node& node);
 // The value of a node from MakeScalar, and nothing for any other.
 std::optional<ir::Literal> ScalarOf(const Node& node);
 
-// A pending operation, which must keep the rules in ir/graph.h. `device` is that
-// of the operands, which the caller has checked. It may evaluate the operands,
-// to keep pending work bounded.
+// A pending operation, which must keep the rules in ir/graph.h. `device` is
+// that of the operands, which the caller has checked. It may evaluate the
+// operands, to keep pending work bounded.
 NodeRef MakeNode(ir::Operation operation, absl::Span<Node* const> operands,
                  Device& device);
 
@@ -61,8 +61,8 @@ NodeRef MakeScalar(ir::Literal value, DType dtype, Device& device);
 NodeRef MakeFromHost(const void* data, DType dtype, ir::ShapeSpan shape,
                      Device& device);
 
-// While one lives, MakeNode starts no evaluation on this thread, so that a whole
-// program can be measured however large it is.
+// While one lives, MakeNode starts no evaluation on this thread, so that a
+// whole program can be measured however large it is.
 class KeepPendingScope {
  public:
   KeepPendingScope();

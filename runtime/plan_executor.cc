@@ -153,10 +153,10 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
   BufferRef arena;
   std::byte* arena_start = nullptr;
   if (workspace_bytes_ > 0 || arena_bytes_ > 0) {
-    arena = resources.memory.Allocate(
-        workspace_bytes_ > 0 ? workspace_offset + workspace_bytes_
-                             : arena_bytes_,
-        stream);
+    arena = resources.memory.Allocate(workspace_bytes_ > 0
+                                          ? workspace_offset + workspace_bytes_
+                                          : arena_bytes_,
+                                      stream);
     arena_start = arena->data();
     if (workspace_bytes_ > 0) frame.workspace = arena_start + workspace_offset;
   }

@@ -39,14 +39,10 @@ constexpr int kLargeStateShareDivisor = 8;
 constexpr int kReadCost = 8;
 constexpr int kCostWorthStoring = 2 * kReadCost;
 
-bool IsMovement(ir::Op op) {
-  return op == ir::Op::kReshape || op == ir::Op::kView;
-}
-
 int OwnCost(const Walk::Entry& entry) {
   const ir::Op op = entry.operation().op;
   if (entry.stored) return kReadCost;
-  if (entry.is_leaf() || IsMovement(op)) return 0;
+  if (entry.is_leaf() || entry.operation().is_view()) return 0;
   if (op == ir::Op::kPad || op == ir::Op::kConcat) return 1;
   const ir::OpInfo& info = ir::Info(op);
   return info.elementwise ? std::max(info.cost, 1) : kCostWorthStoring;
@@ -131,7 +127,7 @@ std::vector<NodeRef> ChooseCut(const Walk& walk) {
   std::vector<NodeRef> cut;
   for (int64_t limit = LargestBuffer(walk);; limit *= kLimitGrowth) {
     const auto fits = [limit](const ir::Operation& operation) {
-      return !IsMovement(operation.op) && operation.bytes() <= limit;
+      return !operation.is_view() && operation.bytes() <= limit;
     };
     if (FindCut(walk, fits, cut) <= kMostOperations / 2) return cut;
     if (limit >= largest_node) break;
@@ -169,8 +165,9 @@ void AddRecomputedNodes(const Walk& walk, Walk::Ids& outputs) {
   const auto times = [](const Walk::Entry& entry) {
     return entry.is_leaf() ? 0 : entry.node->times_computed();
   };
-  if (std::none_of(walk.entries().begin(), walk.entries().end(),
-                   [&](const auto& entry) { return times(entry) >= kRepeats; })) {
+  if (std::none_of(
+          walk.entries().begin(), walk.entries().end(),
+          [&](const auto& entry) { return times(entry) >= kRepeats; })) {
     return;
   }
   const int64_t largest_buffer = LargestBuffer(walk);

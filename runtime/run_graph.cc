@@ -19,11 +19,10 @@ HostResults Run(Device& device, const ir::Graph& graph,
   for (size_t i = 0; i < inputs.size(); ++i) {
     const ir::InputInfo& input = graph.inputs[i];
     const int64_t bytes = graph[input.node].bytes();
-    Buffer* buffer =
-        buffers
-            .emplace_back(device.resources().memory.Allocate(
-                bytes, stream, input.alignment % ir::kVectorBytes))
-            .get();
+    Buffer* buffer = buffers
+                         .emplace_back(device.resources().memory.Allocate(
+                             bytes, stream, input.alignment % ir::kVectorBytes))
+                         .get();
     if (bytes > 0) stream.CopyFromHost(buffer->data(), inputs[i], bytes);
     arguments.buffers.push_back(buffer);
   }

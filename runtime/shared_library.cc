@@ -136,8 +136,8 @@ class Search {
   }
 
   bool TryFolders(const std::vector<std::string>& folders) {
-    return absl::c_any_of(folders,
-                          [&](const auto& folder) { return TryFolder(folder); });
+    return absl::c_any_of(
+        folders, [&](const auto& folder) { return TryFolder(folder); });
   }
 
   bool TryInstallations() {
@@ -197,10 +197,10 @@ LibraryReport LoadLibrary(
 
 void RequireLibrary(const LibraryReport& report) {
   if (report.found) return;
-  throw DeviceError(absl::StrCat(
-      report.name, ", which ", report.purpose, ", is not usable: ",
-      report.problem, " (looked in: ", absl::StrJoin(report.searched, ", "),
-      "). ", report.remedy));
+  throw DeviceError(
+      absl::StrCat(report.name, ", which ", report.purpose,
+                   ", is not usable: ", report.problem, " (looked in: ",
+                   absl::StrJoin(report.searched, ", "), "). ", report.remedy));
 }
 
 bool IsLibraryLoaded(std::string_view text) {

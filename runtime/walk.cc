@@ -132,7 +132,8 @@ void Walk::FindSurvivors() {
     // If it has dropped its edges since, its operands' counts say too little.
     entry.survives |= entry.held || entry.stored != entry.node->stored();
     if (!entry.survives || entry.claimed) continue;
-    for (ir::NodeId operand : operands(entry)) entries_[operand].survives = true;
+    for (ir::NodeId operand : operands(entry))
+      entries_[operand].survives = true;
   }
 }
 

@@ -123,7 +123,8 @@ class BlasProduct final : public Product {
     const int64_t parts =
         work > kSingleThreadedWork ? 1 : std::max<int64_t>(useful, 1);
     ParallelFor(parts, [&](int64_t begin, int64_t end) {
-      for (int64_t i = g.batch * begin / parts; i < g.batch * end / parts; ++i) {
+      for (int64_t i = g.batch * begin / parts; i < g.batch * end / parts;
+           ++i) {
         Multiply(static_cast<const T*>(a) + i * g.a.batch_stride,
                  static_cast<const T*>(b) + i * g.b.batch_stride,
                  static_cast<T*>(c) + i * g.m * g.n);

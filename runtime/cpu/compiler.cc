@@ -51,11 +51,12 @@ Compiler FindCompiler() {
   };
   const std::string demand = GetVariable("TARRY_CXX");
   compiler.demanded = !demand.empty();
-  report.found = attempt(demand, "TARRY_CXX") ||
-                 (!compiler.demanded && (attempt(GetVariable("CXX"), "CXX") ||
-                                         attempt("c++", "c++ on PATH") ||
-                                         attempt("g++", "g++ on PATH") ||
-                                         attempt("clang++", "clang++ on PATH")));
+  report.found =
+      attempt(demand, "TARRY_CXX") ||
+      (!compiler.demanded &&
+       (attempt(GetVariable("CXX"), "CXX") || attempt("c++", "c++ on PATH") ||
+        attempt("g++", "g++ on PATH") ||
+        attempt("clang++", "clang++ on PATH")));
   if (report.found) {
     report.path = absl::StrJoin(compiler.command, " ");
   } else if (compiler.demanded) {

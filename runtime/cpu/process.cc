@@ -107,7 +107,8 @@ ProcessResult RunProcess(const std::vector<std::string>& command,
   }
   ProcessResult result = {status == 0, ReadFile(log).value_or("")};
   if (WIFSIGNALED(status)) {
-    absl::StrAppend(&result.output, "it was ended by signal ", WTERMSIG(status));
+    absl::StrAppend(&result.output, "it was ended by signal ",
+                    WTERMSIG(status));
   }
   return result;
 }

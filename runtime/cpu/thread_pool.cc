@@ -180,8 +180,8 @@ class Pool {
   alignas(128) Signal helpers_;
 };
 
-// Never destroyed, so that exit need not stop it. A forked child has none of its
-// parent's threads, and starts a pool of its own.
+// Never destroyed, so that exit need not stop it. A forked child has none of
+// its parent's threads, and starts a pool of its own.
 Pool& GetPool() {
   static std::atomic<Pool*> current = nullptr;
   const auto usable = [](const Pool* pool) {

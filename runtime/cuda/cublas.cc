@@ -77,8 +77,9 @@ const Library& Lt() {
 
 void CheckStatus(cublasStatus_t status, std::string_view doing) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  const std::string message = absl::StrCat(
-      "cuBLASLt failed while ", doing, ": ", Lt().cublasLtGetStatusString(status));
+  const std::string message =
+      absl::StrCat("cuBLASLt failed while ", doing, ": ",
+                   Lt().cublasLtGetStatusString(status));
   if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfMemoryError(message);
   throw DeviceError(message);
 }
@@ -179,8 +180,10 @@ Owned<cublasLtMatmulPreferenceOpaque_t> DescribePreference(
         gemm.b.batch_stride);
   align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment.a,
         gemm.a.batch_stride);
-  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment.c, gemm.m * gemm.n);
-  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment.c, gemm.m * gemm.n);
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment.c,
+        gemm.m * gemm.n);
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment.c,
+        gemm.m * gemm.n);
   return preference;
 }
 
@@ -288,7 +291,8 @@ std::unique_ptr<const Product> Cublas::Prepare(const Gemm& gemm,
   Load();
   const ContextScope scope(context_);
   return std::make_unique<LtProduct>(
-      context_, handle_, gemm, DescribePreference(gemm, alignment, arch_).get());
+      context_, handle_, gemm,
+      DescribePreference(gemm, alignment, arch_).get());
 }
 
 }  // namespace tarry::runtime::cuda

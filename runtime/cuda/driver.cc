@@ -117,8 +117,8 @@ bool IsSticky(CUresult result) {
         "CUDA does not work after a fork from a process that has used it; fork "
         "first, or start workers with spawn or exec.";
   }
-  throw DeviceError(absl::StrCat("the CUDA driver did not start: ",
-                                 Describe(result), ". ", advice));
+  throw DeviceError(absl::StrCat(
+      "the CUDA driver did not start: ", Describe(result), ". ", advice));
 }
 
 }  // namespace

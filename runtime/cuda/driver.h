@@ -51,7 +51,8 @@ namespace tarry::runtime::cuda {
   X(cuStreamSynchronize, 2000)      \
   X(cuStreamWaitEvent, 3020)
 
-// cuda.h's macros add a suffix to some of these names, here and in callers alike.
+// cuda.h's macros add a suffix to some of these names, here and in callers
+// alike.
 struct Driver {
 #define TARRY_DECLARE(name, version) PFN_##name##_v##version name = nullptr;
   TARRY_CUDA_FUNCTIONS(TARRY_DECLARE)
@@ -70,7 +71,8 @@ int DriverVersion();
 const Driver& GetDriver();
 
 // Where to look for a library of the CUDA toolkit, in the major versions that
-// the driver can run. `stem` is as in "libnvrtc", and `wheel` as in "cuda_nvrtc".
+// the driver can run. `stem` is as in "libnvrtc", and `wheel` as in
+// "cuda_nvrtc".
 LibraryQuery ToolkitQuery(std::string_view stem, std::string_view wheel);
 
 [[noreturn]] void ThrowDriverError(CUresult result, std::string_view doing);

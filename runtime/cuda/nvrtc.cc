@@ -162,8 +162,8 @@ std::string CompileToCubin(const codegen::Source& source, int arch,
   messages.erase(messages.find_last_not_of('\0') + 1);
   if (log != nullptr) *log = messages;
   if (result == NVRTC_ERROR_COMPILATION) {
-    throw InternalError(absl::StrCat("NVRTC rejected kernel ", source.name,
-                                     ":\n", messages));
+    throw InternalError(
+        absl::StrCat("NVRTC rejected kernel ", source.name, ":\n", messages));
   }
   if (result != NVRTC_SUCCESS) {
     throw DeviceError(absl::StrCat(nvrtc.report.path, " failed with ",

@@ -23,8 +23,8 @@ int ChooseArchitecture(int arch, std::string_view card);
 // The library and the options, for cache keys.
 std::string NvrtcIdentity(int arch);
 
-// Compiles for sm_`arch`, using no cache; threads may call it at once. `log`, if
-// given, receives the warnings and ptxas's account of registers and spills.
+// Compiles for sm_`arch`, using no cache; threads may call it at once. `log`,
+// if given, receives the warnings and ptxas's account of registers and spills.
 // Throws DeviceError if NVRTC is missing or lacks the architecture, and
 // InternalError, with the log, if the text does not compile.
 std::string CompileToCubin(const codegen::Source& source, int arch,

@@ -104,8 +104,9 @@ void CudaStream::Launch(const Kernel& loaded, const codegen::Launch& launch,
       .attrs = count == 0 ? nullptr : attributes,
       .numAttrs = count};
   void* parameters[] = {const_cast<uint64_t*>(words)};
-  Check(driver->cuLaunchKernelEx(&config, kernel.function_, parameters, nullptr),
-        kernel.launching_);
+  Check(
+      driver->cuLaunchKernelEx(&config, kernel.function_, parameters, nullptr),
+      kernel.launching_);
 }
 
 void CudaStream::Clear(void* to, int64_t bytes) {

@@ -134,12 +134,11 @@ TEST_P(DeviceTest, ASteadyLoopTakesNoMoreMemory) {
 
 TEST_P(DeviceTest, RunningOutOfMemoryLosesNothing) {
   NodeRef x = Filled(1024, 1, device());
-  NodeRef huge = Repeat(x, int64_t{1} << 32);
+  NodeRef huge = Repeat(x, int64_t{1} << 30);
   x = Plus(x, 1);
-  EXPECT_THAT(MessageOf<OutOfMemoryError>([&] {
-                Evaluate({x.get(), huge.get()});
-              }),
-              HasSubstr("16.0 TiB"));
+  EXPECT_THAT(
+      MessageOf<OutOfMemoryError>([&] { Evaluate({x.get(), huge.get()}); }),
+      HasSubstr("4.0 TiB"));
   huge = {};
   EXPECT_EQ(Download(x), Floats(1024, 2));
 }

@@ -57,7 +57,8 @@ TEST(Devices, AWrongNameIsQuotedWithTheRightOnes) {
 TEST(Devices, WrongSettingsNameTheirVariable) {
   InFreshProcess([] {
     setenv("TARRY_DEVICE", "tpu", 1);
-    EXPECT_THAT(MessageOf<DeviceError>(DefaultDevice), HasSubstr("TARRY_DEVICE"));
+    EXPECT_THAT(MessageOf<DeviceError>(DefaultDevice),
+                HasSubstr("TARRY_DEVICE"));
     setenv("TARRY_CPU", "quick", 1);
     EXPECT_THAT(MessageOf<ValueError>(CpuDevice), HasSubstr("TARRY_CPU"));
     unsetenv("TARRY_CPU");
@@ -153,7 +154,8 @@ TEST(KernelCache, ASecondProcessCompilesNothingUnlessTheEntryIsDamaged) {
   ExpectCompilesInFreshProcess(1);
   ExpectCompilesInFreshProcess(0);
   InFreshProcess([] {
-    for (const auto& entry : fs::directory_iterator(TestFolder() + "/a cache")) {
+    for (const auto& entry :
+         fs::directory_iterator(TestFolder() + "/a cache")) {
       fs::resize_file(entry, entry.file_size() / 2);
     }
   });
@@ -248,7 +250,8 @@ TEST(Libraries, AMissingOrUnfitOneNamesTheCauseThePlacesAndTheRemedy) {
                     HasSubstr(TestFolder()), HasSubstr("Install it.")));
   std::ofstream(TestFolder() + "/libtarry-example.so.1")
       << cpu::CompileToLibrary({"other", "void other() {}"});
-  EXPECT_THAT(MessageOf<DeviceError>(require), HasSubstr("lacks tarry_example"));
+  EXPECT_THAT(MessageOf<DeviceError>(require),
+              HasSubstr("lacks tarry_example"));
 }
 
 TEST(Nvrtc, CompilesForANamedArchitectureWithNoGpu) {
@@ -260,8 +263,9 @@ TEST(Nvrtc, CompilesForANamedArchitectureWithNoGpu) {
   EXPECT_THAT(
       MessageOf<InternalError>([] { cuda::CompileToCubin({"k", "oops"}, 90); }),
       HasSubstr("oops"));
-  EXPECT_THAT(MessageOf<DeviceError>([&] { cuda::CompileToCubin(source, 990); }),
-              HasSubstr("sm_990"));
+  EXPECT_THAT(
+      MessageOf<DeviceError>([&] { cuda::CompileToCubin(source, 990); }),
+      HasSubstr("sm_990"));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// The cuBLASLt half of mock_cuda.h. Descriptors keep their attributes in `data`.
+// The cuBLASLt half of mock_cuda.h. Descriptors keep their attributes in
+// `data`.
 
 #include <cublasLt.h>
 #include <gtest/gtest.h>
@@ -131,13 +132,15 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
   return kOk;
 }
 
-cublasStatus_t cublasLtMatmul(
-    cublasLtHandle_t, cublasLtMatmulDesc_t operation, const void* alpha,
-    const void* a, cublasLtMatrixLayout_t a_layout, const void* b,
-    cublasLtMatrixLayout_t b_layout, const void* beta, const void* c,
-    cublasLtMatrixLayout_t, void* d, cublasLtMatrixLayout_t d_layout,
-    const cublasLtMatmulAlgo_t* algorithm, void* workspace,
-    size_t workspace_bytes, cudaStream_t stream) {
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation,
+                              const void* alpha, const void* a,
+                              cublasLtMatrixLayout_t a_layout, const void* b,
+                              cublasLtMatrixLayout_t b_layout, const void* beta,
+                              const void* c, cublasLtMatrixLayout_t, void* d,
+                              cublasLtMatrixLayout_t d_layout,
+                              const cublasLtMatmulAlgo_t* algorithm,
+                              void* workspace, size_t workspace_bytes,
+                              cudaStream_t stream) {
   EXPECT_FALSE(tarry::runtime::Mock().context_stack.empty());
   EXPECT_NE(stream, nullptr);
   EXPECT_EQ(*static_cast<const float*>(beta), 0);
@@ -159,7 +162,8 @@ cublasStatus_t cublasLtMatmul(
         for (uint64_t j = 0; j < depth; ++j) {
           sum +=
               static_cast<const float*>(a)[Position(a_layout, ta, i, row, j)] *
-              static_cast<const float*>(b)[Position(b_layout, tb, i, j, column)];
+              static_cast<const float*>(
+                  b)[Position(b_layout, tb, i, j, column)];
         }
         static_cast<float*>(d)[Position(d_layout, false, i, row, column)] =
             *static_cast<const float*>(alpha) * sum;

@@ -128,15 +128,17 @@ const std::map<std::string_view, void*>& Functions() {
       MOCK(cuGetErrorString,
            [](CUresult, const char** text) { return Give(text, "it broke"); }),
       MOCK(cuDeviceGetCount, [](int* count) { return Give(count, 1); }),
-      MOCK(cuDeviceGet, [](CUdevice* device, int i) { return Give(device, i); }),
+      MOCK(cuDeviceGet,
+           [](CUdevice* device, int i) { return Give(device, i); }),
       MOCK(cuDeviceGetName,
            [](char* name, int size, CUdevice) {
              std::strncpy(name, "Mock Card", size);
              return CUDA_SUCCESS;
            }),
       MOCK(cuDeviceGetAttribute, GetAttribute),
-      MOCK(cuDeviceTotalMem,
-           [](size_t* out, CUdevice) { return Give(out, Mock().memory_bytes); }),
+      MOCK(
+          cuDeviceTotalMem,
+          [](size_t* out, CUdevice) { return Give(out, Mock().memory_bytes); }),
       MOCK(cuDevicePrimaryCtxRetain,
            [](CUcontext* out, CUdevice) { return Give(out, &primary); }),
       MOCK(cuCtxGetCurrent,
@@ -261,7 +263,8 @@ CUresult cuGetProcAddress(const char* symbol, void** function, int version,
                           cuuint64_t, CUdriverProcAddressQueryResult* status) {
   if (version > Mock().version) return CUDA_ERROR_INVALID_VALUE;
   const auto& functions = tarry::runtime::Functions();
-  const bool has = functions.contains(symbol) && symbol != Mock().missing_symbol;
+  const bool has =
+      functions.contains(symbol) && symbol != Mock().missing_symbol;
   *function = has ? functions.at(symbol) : nullptr;
   *status =
       has ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;

@@ -1,5 +1,5 @@
-// What the runtime asks of CUDA. The runtime opens the driver once, so each test
-// runs in a fork of a process that never has.
+// What the runtime asks of CUDA. The runtime opens the driver once, so each
+// test runs in a fork of a process that never has.
 
 #include "tests/runtime/mock_cuda.h"
 
@@ -147,9 +147,9 @@ MOCK_TEST(ASteadyLoopNeitherAllocatesNorWaits) {
 }
 
 MOCK_TEST(ALoopOfGathersThatNeverWaitsReusesItsErrorFlags) {
-  const NodeRef indices = MakeNode(
-      {.op = ir::Op::kCast, .dtype = i64, .shape = {2}},
-      {Upload({0, 1}, Gpu()).get()}, Gpu());
+  const NodeRef indices =
+      MakeNode({.op = ir::Op::kCast, .dtype = i64, .shape = {2}},
+               {Upload({0, 1}, Gpu()).get()}, Gpu());
   NodeRef x = Upload({1, 2}, Gpu());
   const int synchronisations = Mock().synchronisations;
   for (int i = 0; i < 5000; ++i) {
@@ -165,9 +165,9 @@ MOCK_TEST(SpareMemoryIsGivenBackBeforeRunningOut) {
   Mock().memory_bytes = 10 << 20;
   Filled(1 << 20, 1, Gpu());
   const NodeRef kept = Filled(2 << 20, 5, Gpu());
-  EXPECT_THAT(MessageOf<OutOfMemoryError>([&] { Store(Plus(kept, 1)); }),
-              AllOf(HasSubstr("cuda:0"), HasSubstr("8.0 MiB"),
-                    HasSubstr("10.0 MiB")));
+  EXPECT_THAT(
+      MessageOf<OutOfMemoryError>([&] { Store(Plus(kept, 1)); }),
+      AllOf(HasSubstr("cuda:0"), HasSubstr("8.0 MiB"), HasSubstr("10.0 MiB")));
   EXPECT_TRUE(Mock().launches.empty());
   EXPECT_EQ(Download(kept), Floats(2 << 20, 5));
 }
@@ -199,8 +199,9 @@ MOCK_TEST(AnotherStreamsReadFollowsTheWriteAndPrecedesReuse) {
 
 MOCK_TEST(AStickyErrorAsksForARestart) {
   Mock().launch_result = CUDA_ERROR_ILLEGAL_ADDRESS;
-  EXPECT_THAT(MessageOf<DeviceError>([] { Store(Plus(Upload({1}, Gpu()), 1)); }),
-              AllOf(HasSubstr("it broke"), HasSubstr("restarted")));
+  EXPECT_THAT(
+      MessageOf<DeviceError>([] { Store(Plus(Upload({1}, Gpu()), 1)); }),
+      AllOf(HasSubstr("it broke"), HasSubstr("restarted")));
 }
 
 MOCK_TEST(AFailedFirstLaunchCanBeTriedAgain) {

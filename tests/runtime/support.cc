@@ -159,9 +159,9 @@ void ExpectRightProduct(Device& device, ir::ShapeSpan sizes, bool transpose_a,
       RunPlan(device, graph, plan, {data[0].data(), data[1].data()}, {});
   const auto* got = reinterpret_cast<const float*>(results.outputs[0].data());
   const auto at = [&](const Operand& x, int64_t i, int64_t r, int64_t c) {
-    return data[x.buffer][x.offset + i * x.batch_stride +
-                          (x.transposed ? c * x.leading + r
-                                        : r * x.leading + c)];
+    return data[x.buffer]
+               [x.offset + i * x.batch_stride +
+                (x.transposed ? c * x.leading + r : r * x.leading + c)];
   };
   for (int64_t e = 0; e < size; ++e) {
     const int64_t i = e / (gemm.m * gemm.n);

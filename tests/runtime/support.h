@@ -31,8 +31,8 @@ NodeRef Take(const NodeRef& vector, const std::vector<int64_t>& indices);
 
 void Store(const NodeRef& node);
 
-// Runs a plan of one codegen::Gemm, with `sizes` {batch, m, n, k}, on padded and
-// offset operands, and compares it with the definition of a product.
+// Runs a plan of one codegen::Gemm, with `sizes` {batch, m, n, k}, on padded
+// and offset operands, and compares it with the definition of a product.
 void ExpectRightProduct(Device& device, ir::ShapeSpan sizes, bool transpose_a,
                         bool transpose_b);
 
