@@ -27,6 +27,7 @@ struct PlanBuffer {
   Kind kind = kInput;
   int64_t bytes = 0;
   int64_t offset = 0;
+  bool overwritten = false;  // A donatable input that some step writes to.
 };
 
 // The arena and every result must be aligned to this.

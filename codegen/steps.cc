@@ -107,7 +107,7 @@ class Sequencer {
 
   void MakeReady(size_t g) {
     ready_.insert(g);
-    if (!groups_[g].kernel) return;
+    if (!groups_[g].proposal.emit) return;
     emitted_[g] = groups_[g].proposal.emit();
     if (std::string key = PackKey(g); !key.empty()) packable_[key].push_back(g);
   }
@@ -153,7 +153,7 @@ class Sequencer {
   }
 
   void AddSteps(const std::vector<size_t>& batch) {
-    if (!groups_[batch[0]].kernel) {
+    if (!groups_[batch[0]].proposal.emit) {
       out_.steps.push_back(LibraryStep(graph_, groups_[batch[0]]));
       return;
     }

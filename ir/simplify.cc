@@ -130,6 +130,10 @@ class Simplifier {
       case Op::kScan:
         if (node.shape[node.attrs[1]] == 1) return node.operands[0];
         break;
+      case Op::kSort:
+      case Op::kArgSort:
+        if (node.shape[node.attrs[0]] > 1) break;
+        return node.op == Op::kSort ? node.operands[0] : Fill(node, {});
       case Op::kMatmul:
         return AddMatmul(std::move(node));
       case Op::kCast:

@@ -9,6 +9,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "codegen/fusion/candidate.h"
 #include "codegen/fusion/lower.h"
+#include "codegen/fusion/roots.h"
+#include "codegen/fusion/sort.h"
 #include "ir/check.h"
 
 namespace tarry::codegen {
@@ -31,7 +33,7 @@ struct Scheduled {
 // A set of merged tasks, named by its last one.
 struct Cluster {
   std::vector<TaskId> members;
-  std::optional<Scheduled> scheduled;  // Absent for a library call.
+  std::optional<Scheduled> scheduled;  // Absent if it merges with nothing.
   // Greater than that of every cluster that it reads from.
   int depth = 0;
 };
@@ -110,7 +112,10 @@ class Merger {
   void AddCluster(TaskId id) {
     cluster_of_.push_back(id);
     Cluster& cluster = clusters_.emplace_back(Cluster{.members = {id}});
-    if (graph_[tasks_.list[id].root].op != Op::kMatmul) {
+    const ir::Node& root = graph_[tasks_.list[id].root];
+    if (IsSort(root)) {
+      JoinTwinSort(id);
+    } else if (root.op != Op::kMatmul) {
       auto alone = Best({id});
       TARRY_CHECK(std::holds_alternative<Scheduled>(alone));
       cluster.scheduled = std::get<Scheduled>(std::move(alone));
@@ -118,6 +123,18 @@ class Merger {
     for (TaskId producer : Neighbours(id, /*producers=*/true)) {
       cluster.depth = std::max(cluster.depth, clusters_[producer].depth + 1);
     }
+  }
+
+  // A kSort and a kArgSort of the same operand are one sort.
+  void JoinTwinSort(TaskId id) {
+    ir::Node key = graph_[tasks_.list[id].root];
+    key.op = Op::kSort;
+    key.dtype = graph_[key.operands[0]].dtype;
+    const auto [twin, first] = sorts_.try_emplace(key, id);
+    if (first) return;
+    clusters_[id].members = {twin->second, id};
+    clusters_[twin->second] = {};
+    cluster_of_[twin->second] = id;
   }
 
   // The clusters that `id` reads from, or that read from it.
@@ -261,9 +278,17 @@ class Merger {
   Group MakeGroup(Cluster& cluster) const {
     Group group;
     if (!cluster.scheduled) {
-      const Task& task = tasks_.list[cluster.members[0]];
-      group.nodes = group.stored = {task.root};
-      group.reads = task.reads;
+      for (TaskId id : cluster.members) {
+        group.stored.push_back(tasks_.list[id].root);
+      }
+      group.nodes = group.stored;
+      group.reads = tasks_.list[cluster.members[0]].reads;
+      if (IsSort(graph_[group.stored[0]])) {
+        group.proposal.emit = [spec = SortCall(graph_, group.stored),
+                               target = target_] {
+          return EmitSort(spec, target);
+        };
+      }
       return group;
     }
     const Kernel& kernel = cluster.scheduled->kernel;
@@ -309,6 +334,7 @@ class Merger {
   std::vector<Cluster> clusters_;
   std::vector<TaskId> cluster_of_;
   absl::flat_hash_map<NodeId, std::string> reasons_;
+  absl::flat_hash_map<ir::Node, TaskId> sorts_;
 };
 
 }  // namespace

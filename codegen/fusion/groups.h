@@ -18,11 +18,11 @@
 
 namespace tarry::codegen {
 
-// One kernel, or one library call.
+// One kernel, or one step that merges with nothing.
 struct Group {
-  // Absent for a library call, whose node is `stored[0]`.
+  // Absent for a matmul or a sort, whose nodes are `stored`.
   std::optional<Kernel> kernel;
-  Proposal proposal;
+  Proposal proposal;               // Empty for a matmul.
   std::vector<ir::NodeId> nodes;   // Computed.
   std::vector<ir::NodeId> stored;  // Written to memory.
   std::vector<ir::NodeId> reads;   // Read from memory.

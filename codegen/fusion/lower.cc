@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "codegen/combine.h"
 #include "codegen/fusion/placement.h"
+#include "codegen/fusion/roots.h"
 #include "codegen/transform.h"
 #include "ir/movement.h"
 
@@ -44,14 +45,6 @@ class Lowering {
  private:
   ir::IndexPool& pool() { return kernel_.indices; }
 
-  Memory MemoryOf(NodeId id) const {
-    const Node& node = graph_[id];
-    return {id,
-            node.op == Op::kInput ? graph_.inputs[node.attrs[0]].alignment
-                                  : ir::kVectorBytes,
-            node.size()};
-  }
-
   void AddStore(const Task& task) {
     const std::optional<Index> placed = placement_.Position(task.value);
     if (!placed) {
@@ -70,7 +63,7 @@ class Lowering {
       on_axis = pool().Offset(on_axis, task.start);
       position = pool().Flatten(coordinates, whole.shape);
     }
-    kernel_.stores.push_back({MemoryOf(task.root), position, value});
+    kernel_.stores.push_back({MemoryOf(graph_, task.root), position, value});
   }
 
   ValueId ValueAt(NodeId id, Index position) {
@@ -97,7 +90,7 @@ class Lowering {
       return kernel_.Add({.kind = Value::kLoad,
                           .dtype = node.dtype,
                           .index = position,
-                          .memory = MemoryOf(id)});
+                          .memory = MemoryOf(graph_, id)});
     }
     switch (node.op) {
       case Op::kScalar:

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "codegen/cost.h"
 #include "codegen/fusion/matmul.h"
+#include "codegen/fusion/roots.h"
 #include "ir/index.h"
 #include "ir/movement.h"
 
@@ -22,8 +23,6 @@ constexpr int kMaxOperandsInTask = 256;
 constexpr size_t kMaxRepeats = 32;
 constexpr size_t kMaxRepeatingTasks = 8;
 constexpr size_t kMaxConeNodes = 64;
-// An inlined concat evaluates every operand for every element.
-constexpr size_t kMaxInlinedConcat = 8;
 // With its address, and a hit in the cache.
 constexpr double kInstructionsInLoad = 3;
 
@@ -47,15 +46,15 @@ struct OpenTask {
 class Chooser {
  public:
   Chooser(const ir::Graph& graph, const Target& target, bool fuse)
-      : graph_(graph), target_(target), fuse_(fuse), uses_(graph.size()) {
-    tasks_.why_root.resize(graph.size());
+      : graph_(graph), target_(target), uses_(graph.size()) {
+    tasks_.why_root = FixedRoots(graph, fuse);
     tasks_.is_output.resize(graph.size());
     tasks_.writers.resize(graph.size());
     tasks_.readers.resize(graph.size());
   }
 
   Tasks Run() && {
-    MarkFixedRoots();
+    for (NodeId id : graph_.outputs) tasks_.is_output[id] = true;
     for (NodeId id = graph_.size(); id-- > 0;) Visit(id);
     for (auto open = open_.rbegin(); open != open_.rend(); ++open) {
       const auto id = static_cast<TaskId>(tasks_.list.size());
@@ -67,37 +66,6 @@ class Chooser {
   }
 
  private:
-  static bool HasPieces(const Node& node) {
-    return node.op == Op::kConcat && node.operands.size() > kMaxInlinedConcat;
-  }
-
-  void MarkRoot(NodeId id, std::string_view why) {
-    if (graph_[id].op != Op::kInput) tasks_.why_root[id] = why;
-  }
-
-  void MarkFixedRoots() {
-    for (NodeId id : graph_.outputs) {
-      tasks_.is_output[id] = true;
-      if (graph_[id].size() > 0) MarkRoot(id, "it is a result");
-    }
-    for (NodeId id = 0; id < graph_.size(); ++id) {
-      const Node& node = graph_[id];
-      if (!fuse_ && !node.operands.empty() && !node.is_view()) {
-        MarkRoot(id, "fusion is off");
-      } else if (node.op == Op::kReduce || node.op == Op::kScan) {
-        MarkRoot(id, "it combines many elements");
-      } else if (HasPieces(node)) {
-        MarkRoot(id, "it joins many arrays, each written in place");
-      }
-      if (node.op != Op::kMatmul) continue;
-      MarkRoot(id, "a library call writes it");
-      for (NodeId operand : node.operands) {
-        MarkRoot(MatmulOperand(graph_, operand).buffer,
-                 "a library call reads it");
-      }
-    }
-  }
-
   void Visit(NodeId id) {
     std::vector<Use> uses = std::move(uses_[id]);
     std::ranges::sort(uses);
@@ -197,6 +165,8 @@ class Chooser {
       for (NodeId operand : node.operands) {
         AddUse(MatmulOperand(graph_, operand).buffer, use);
       }
+    } else if (IsSort(node)) {
+      AddUse(BeforeReshape(graph_, node.operands[0]), Open({id, id}, {}));
     } else if (node.op == Op::kReduce || node.op == Op::kScan) {
       AddUse(node.operands[0], Open({id, id}, graph_[node.operands[0]].shape));
     } else {
@@ -246,7 +216,6 @@ class Chooser {
 
   const ir::Graph& graph_;
   const Target& target_;
-  bool fuse_;
   std::vector<std::vector<Use>> uses_;
   std::deque<OpenTask> open_;  // Users first.
   Tasks tasks_;

@@ -1,0 +1,59 @@
+#include "codegen/fusion/roots.h"
+
+#include "codegen/fusion/matmul.h"
+
+namespace tarry::codegen {
+
+using ir::Node;
+using ir::NodeId;
+
+std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse) {
+  std::vector<std::string_view> why_root(graph.size());
+  const auto mark = [&](NodeId id, std::string_view why) {
+    if (graph[id].op != Op::kInput) why_root[id] = why;
+  };
+  for (NodeId id : graph.outputs) {
+    if (graph[id].size() > 0) mark(id, "it is a result");
+  }
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (node.op == Op::kMatmul) {
+      mark(id, "a library call writes it");
+      for (NodeId operand : node.operands) {
+        mark(MatmulOperand(graph, operand).buffer, "a library call reads it");
+      }
+    } else if (IsSort(node)) {
+      mark(id, "a sort writes it");
+      mark(BeforeReshape(graph, node.operands[0]), "a sort reads it");
+    } else if (!fuse && !node.operands.empty() && !node.is_view()) {
+      mark(id, "fusion is off");
+    } else if (node.op == Op::kReduce || node.op == Op::kScan) {
+      mark(id, "it combines many elements");
+    } else if (node.op == Op::kScatter) {
+      mark(id, "a scatter writes it");
+    } else if (HasPieces(node)) {
+      mark(id, "it joins many arrays, each written in place");
+    }
+  }
+  return why_root;
+}
+
+bool HasPieces(const Node& node) {
+  // An inlined concat evaluates every operand for every element.
+  constexpr size_t kMaxInlinedConcat = 8;
+  return node.op == Op::kConcat && node.operands.size() > kMaxInlinedConcat;
+}
+
+NodeId BeforeReshape(const ir::Graph& graph, NodeId id) {
+  return graph[id].op == Op::kReshape ? graph[id].operands[0] : id;
+}
+
+Memory MemoryOf(const ir::Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  return {id,
+          node.op == Op::kInput ? graph.inputs[node.attrs[0]].alignment
+                                : ir::kVectorBytes,
+          node.size()};
+}
+
+}  // namespace tarry::codegen
