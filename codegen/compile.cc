@@ -6,6 +6,7 @@
 #include "codegen/buffers.h"
 #include "codegen/fusion/groups.h"
 #include "codegen/steps.h"
+#include "ir/complex.h"
 #include "ir/simplify.h"
 #include "ir/verify.h"
 
@@ -41,7 +42,7 @@ Plan Compile(const ir::Graph& graph, const Target& target,
              const CompileOptions& options) {
   ir::Verify(graph);
   ir::Graph simple =
-      ir::Simplify(graph, {.half_matmul = target.kind == Target::kCuda});
+      ir::Simplify(ir::ExpandComplex(graph), {.half_matmul = target.kind == Target::kCuda});
   Fusion fusion = Fuse(simple, target, options.fuse);
   Plan plan = AssignBuffers(
       simple, MakeSteps(simple, fusion.groups, target, options.fuse));
