@@ -37,6 +37,16 @@ std::string CastText(DType from, DType to, const std::string& x) {
   return StrCat("(", RegisterType(to), ")", x);
 }
 
+std::string BitcastText(DType from, DType to, std::string x) {
+  if (from == f32) x = StrCat("float_to_bits(", x, ")");
+  if (from == f64) x = StrCat("double_to_bits(", x, ")");
+  if (ir::IsHalf(from)) x = StrCat(ToStorage(from, x), ".bits");
+  if (to == f32) return StrCat("bits_to_float((u32)", x, ")");
+  if (to == f64) return StrCat("bits_to_double((u64)", x, ")");
+  if (!ir::IsHalf(to)) return StrCat("(", RegisterType(to), ")", x);
+  return FromStorage(to, StrCat(name(to), "{(u16)", x, "}"));
+}
+
 bool HasFastForm(Op op) {
   return op == Op::kExp || op == Op::kLog || op == Op::kTanh ||
          op == Op::kDivide || op == Op::kSqrt || op == Op::kRsqrt;
@@ -270,6 +280,9 @@ std::string BodyText::ApplyText(const Value& value) {
   }
   const DType taken = kernel_[value.operands.back()].dtype;
   if (value.op == Op::kCast) return CastText(taken, value.dtype, operands[0]);
+  if (value.op == Op::kBitcast) {
+    return BitcastText(taken, value.dtype, operands[0]);
+  }
   if (value.math == Math::fast && ir::ComputeType(taken) == f32 &&
       HasFastForm(value.op)) {
     return StrCat(ir::Info(value.op).name, "_fast(", operands[0],
@@ -312,7 +325,8 @@ std::string BodyText::Expression(ValueId id) {
   const Value& value = kernel_[id];
   const bool exact = value.kind != Value::kApply || value.op == Op::kWhere ||
                      value.op == Op::kMaximum || value.op == Op::kMinimum ||
-                     value.op == Op::kNegative || value.op == Op::kAbs;
+                     value.op == Op::kNegative || value.op == Op::kAbs ||
+                     value.op == Op::kBitcast;
   if (exact || !ir::IsHalf(value.dtype)) return Unrounded(id);
   return StrCat("round_", name(value.dtype), "(", Unrounded(id), ")");
 }

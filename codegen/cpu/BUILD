@@ -19,6 +19,7 @@ HELPERS = [
     "exponential",
     "memory",
     "reduce",
+    "special",
     "trigonometric",
 ]
 

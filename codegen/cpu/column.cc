@@ -58,11 +58,14 @@ void ChoosePacked(const Kernel& kernel, Layout& layout) {
   const VarSet columns = kernel.column_set();
   for (VarId var : kernel.rows) {
     if (var == layout.lane) continue;
-    ValueList packed = WorthKeeping(
-        kernel, AllRoots(layout.passes), layout.lane, kShareCost, [&](ValueId id) {
-          return (kernel[id].vars & Bit(var)) == 0 && (kernel[id].vars & columns) != 0;
-        });
-    const int64_t lanes = LanesThatFit(kernel, KeptBytes(kernel, packed), kCachedLanes);
+    ValueList packed =
+        WorthKeeping(kernel, AllRoots(layout.passes), layout.lane, kShareCost,
+                     [&](ValueId id) {
+                       return (kernel[id].vars & Bit(var)) == 0 &&
+                              (kernel[id].vars & columns) != 0;
+                     });
+    const int64_t lanes =
+        LanesThatFit(kernel, KeptBytes(kernel, packed), kCachedLanes);
     if (packed.empty() || lanes == 0) continue;
     layout.second = var;
     layout.packed = std::move(packed);
@@ -73,7 +76,8 @@ void ChoosePacked(const Kernel& kernel, Layout& layout) {
 void ChooseKept(const Kernel& kernel, Layout& layout) {
   Passes keeping = layout.passes;
   ValueList kept = keeping.ChooseKeeps(kernel, layout.lane);
-  const int64_t lanes = LanesThatFit(kernel, KeptBytes(kernel, kept), layout.lanes);
+  const int64_t lanes =
+      LanesThatFit(kernel, KeptBytes(kernel, kept), layout.lanes);
   if (lanes == 0) return;
   layout.passes = std::move(keeping);
   layout.kept = std::move(kept);
@@ -88,17 +92,20 @@ void Classify(const Kernel& kernel, Layout& layout) {
   int64_t accumulators = 1;
   const auto note_access = [&](Index index) {
     if (kernel.indices.vars(index) != all || layout.name == "column") return;
-    const bool streams = AccessForm(kernel, index, layout.lane) == Form::kVector;
+    const bool streams =
+        AccessForm(kernel, index, layout.lane) == Form::kVector;
     layout.name = streams ? "column" : "row";
     if (streams) layout.lanes = kStreamingLanes;
   };
   for (const Value& value : kernel.values()) {
     if (value.kind == Value::kLoad) note_access(value.index);
-    if (value.kind == Value::kReduce || value.kind == Value::kScan) ++accumulators;
+    if (value.kind == Value::kReduce || value.kind == Value::kScan)
+      ++accumulators;
   }
   for (const Store& store : kernel.stores) note_access(store.index);
   while (layout.lanes > kFewestLanes &&
-         layout.lanes * (accumulators * kAccumulatorBytes + kernel.size()) > kStackBytes) {
+         layout.lanes * (accumulators * kAccumulatorBytes + kernel.size()) >
+             kStackBytes) {
     layout.lanes /= 2;
   }
 }
@@ -121,7 +128,8 @@ Layout ChooseLayout(const Kernel& kernel, VarId lane, const Target& target) {
     return others * CeilDiv(extent, layout.lanes);
   };
   // A scan is never cut into segments, so narrower tiles must feed the threads.
-  while (scans && layout.lanes > kCachedLanes && count_tiles() < 2 * target.processors) {
+  while (scans && layout.lanes > kCachedLanes &&
+         count_tiles() < 2 * target.processors) {
     layout.lanes /= 2;
   }
   layout.tiles = count_tiles();
@@ -139,7 +147,8 @@ Layout ChooseLayout(const Kernel& kernel, VarId lane, const Target& target) {
   layout.stages = {{layout.tiles * layout.segments, blocks}};
   if (layout.segments > 1) {
     layout.stages.resize(passes, layout.stages.front());
-    layout.stages.resize(layout.passes.SplitLaunches(), {layout.tiles, CeilDiv(layout.tiles, 4)});
+    layout.stages.resize(layout.passes.SplitLaunches(),
+                         {layout.tiles, CeilDiv(layout.tiles, 4)});
   }
   return layout;
 }
@@ -157,8 +166,9 @@ class ColumnWriter {
     if (layout_.second >= 0) {
       WritePacking();
       const std::string second = Writer::VarName(layout_.second);
-      w_.Open("for (idx ", second, " = run; ", second, " < lesser(run + ", kPackedRun,
-              ", ", w_.Extent(layout_.second), "); ++", second, ")");
+      w_.Open("for (idx ", second, " = run; ", second, " < lesser(run + ",
+              kPackedRun, ", ", w_.Extent(layout_.second), "); ++", second,
+              ")");
     }
     DeclareByColumn(layout_.kept);
     int number = 0;
@@ -179,13 +189,15 @@ class ColumnWriter {
     }
     if (layout_.second >= 0) w_.Close();
 
-    std::string detail = absl::StrCat("vectors across ", layout_.lanes, " rows");
+    std::string detail =
+        absl::StrCat("vectors across ", layout_.lanes, " rows");
     if (layout_.segments > 1) {
       absl::StrAppend(&detail, ", ", layout_.segments, " segments");
     }
     if (!layout_.packed.empty()) absl::StrAppend(&detail, ", packed operand");
-    return w_.Finish(layout_.passes.list[0].scans.empty() ? layout_.name : "scan",
-                     detail, layout_.work);
+    return w_.Finish(
+        layout_.passes.list[0].scans.empty() ? layout_.name : "scan", detail,
+        layout_.work);
   }
 
  private:
@@ -200,7 +212,8 @@ class ColumnWriter {
       const std::string length = w_.parameters().Size(
           "length", CeilDiv(periods, layout_.segments) * kFlushPeriod);
       w_.Decode("tile", {{"rows", ""},
-                         {"first", w_.StagedSize("spread", std::move(spreads)), length}});
+                         {"first", w_.StagedSize("spread", std::move(spreads)),
+                          length}});
       w_.Line("const idx last = lesser(first + ", length, ", ", columns_, ");");
     } else {
       w_.Line("const idx rows = tile, first = 0, last = ", columns_, ";");
@@ -211,7 +224,8 @@ class ColumnWriter {
     std::vector<Digit> digits = w_.Digits(outer);
     const auto add_cut = [&](VarId var, std::string name, int64_t step) {
       digits.push_back({std::move(name),
-                        w_.parameters().Size("cuts", CeilDiv(kernel_.indices.extent(var), step)),
+                        w_.parameters().Size(
+                            "cuts", CeilDiv(kernel_.indices.extent(var), step)),
                         absl::StrCat(step)});
     };
     const std::string lane = Writer::VarName(layout_.lane);
@@ -225,7 +239,8 @@ class ColumnWriter {
   void DeclareByColumn(const ValueList& values) {
     for (ValueId id : values) {
       w_.Line("alignas(64) ", ArrayType(kernel_[id].dtype), " k", id, "[",
-              CeilPowerOfTwo(kernel_.column_count()), "][", layout_.lanes, "];");
+              CeilPowerOfTwo(kernel_.column_count()), "][", layout_.lanes,
+              "];");
     }
   }
 
@@ -239,14 +254,16 @@ class ColumnWriter {
   void WritePass(const Pass& pass) {
     const VarSet columns = kernel_.column_set();
     w_.Hoist(pass.roots, columns | Bit(layout_.lane));
-    ValueList shared = WorthKeeping(kernel_, pass.roots, layout_.lane, kShareCost, [&](ValueId id) {
-      return w_.Knows(id) || (kernel_[id].vars & columns) == 0;
-    });
+    ValueList shared = WorthKeeping(
+        kernel_, pass.roots, layout_.lane, kShareCost, [&](ValueId id) {
+          return w_.Knows(id) || (kernel_[id].vars & columns) == 0;
+        });
     KeepStrip(w_, layout_.lane, layout_.lanes, shared);
 
     Strip strip{.lane = layout_.lane,
                 .capacity = layout_.lanes,
-                .streams = ShouldStream(layout_.work), .stores = pass.stores,
+                .streams = ShouldStream(layout_.work),
+                .stores = pass.stores,
                 .accumulates = pass.reductions};
     for (ValueId id : pass.keeps) {
       strip.keeps.emplace_back(id, absl::StrCat("k", id, "[column][j]"));
@@ -262,22 +279,26 @@ class ColumnWriter {
 
   // Its own launch runs the pass and saves the states. Later ones merge them.
   void WriteSegmentPass(const Pass& pass, int number) {
-    const int64_t width = std::min(layout_.lanes, kernel_.indices.extent(layout_.lane));
+    const int64_t width =
+        std::min(layout_.lanes, kernel_.indices.extent(layout_.lane));
     const std::string pitch = w_.parameters().Size("pitch", width);
-    const std::string segments = w_.parameters().Size("segments", layout_.segments);
+    const std::string segments =
+        w_.parameters().Size("segments", layout_.segments);
     std::vector<std::string> states;
     for (ValueId id : pass.reductions) {
-      states.push_back(StateScratch(w_, id, layout_.tiles * layout_.segments * width));
+      states.push_back(
+          StateScratch(w_, id, layout_.tiles * layout_.segments * width));
     }
     w_.Open("if (", w_.StageNumber(), " == ", number, ")");
     WritePass(pass);
     for (size_t i = 0; i < states.size(); ++i) {
-      w_.Line("TA_LANES(n) ", states[i], "[tile * ", pitch, " + j] = ",
-              AccumulatorName(pass.reductions[i]), ".get(j);");
+      w_.Line("TA_LANES(n) ", states[i], "[tile * ", pitch,
+              " + j] = ", AccumulatorName(pass.reductions[i]), ".get(j);");
     }
     w_.Line("continue;");
     w_.Close();
-    w_.Open("for (idx s = rows * ", segments, "; s < (rows + 1) * ", segments, "; ++s)");
+    w_.Open("for (idx s = rows * ", segments, "; s < (rows + 1) * ", segments,
+            "; ++s)");
     for (size_t i = 0; i < states.size(); ++i) {
       w_.Line("TA_LANES(n) ", AccumulatorName(pass.reductions[i]), ".merge(j, ",
               states[i], "[s * ", pitch, " + j]);");

@@ -1,12 +1,14 @@
-// The schedule whose lanes are neighbouring rows, each with its own accumulator,
-// so that nothing is folded across a vector. It serves three kinds of kernel:
+// The schedule whose lanes are neighbouring rows, each with its own
+// accumulator, so that nothing is folded across a vector. It serves three kinds
+// of kernel:
 //
 //   column       Reductions and scans over outer axes, where neighbouring rows
-//                are contiguous. Long columns are cut into segments, a launch for
-//                each pass, as in the row schedule.
+//                are contiguous. Long columns are cut into segments, a launch
+//                for each pass, as in the row schedule.
 //   short rows   Rows too short for a vector. Their elements are gathered into
 //                arrays once, and every pass reads those.
-//   contraction  Reductions over a broadcast pair. What depends on the row alone
+//   contraction  Reductions over a broadcast pair. What depends on the row
+//   alone
 //                is computed once for a tile, what depends on the column alone
 //                is one scalar for all lanes, and an operand that ignores a
 //                second row variable is packed once for a run of that variable.

@@ -34,11 +34,12 @@ double Raggedness(int64_t run) {
   return 16.0 * static_cast<double>(iterations) / static_cast<double>(run);
 }
 
-// An access with a short stride shuffles whole vectors, which is cheap only when
-// other accesses in the same body use the elements in between.
+// An access with a short stride shuffles whole vectors, which is cheap only
+// when other accesses in the same body use the elements in between.
 class Interleaving {
  public:
-  Interleaving(const Kernel& kernel, VarId lane) : kernel_(kernel), lane_(lane) {
+  Interleaving(const Kernel& kernel, VarId lane)
+      : kernel_(kernel), lane_(lane) {
     for (const Value& value : kernel.values()) {
       if (value.kind == Value::kLoad) ++accesses_[value.memory.buffer];
     }
@@ -46,8 +47,10 @@ class Interleaving {
   }
 
   double Waste(const Memory& memory, Index index) const {
-    if (lane_ < 0 || AccessForm(kernel_, index, lane_) != Form::kVector) return 1;
-    const auto stride = static_cast<double>(kernel_.indices.Stride(index, lane_));
+    if (lane_ < 0 || AccessForm(kernel_, index, lane_) != Form::kVector)
+      return 1;
+    const auto stride =
+        static_cast<double>(kernel_.indices.Stride(index, lane_));
     return std::max(1.0, stride / accesses_.at(memory.buffer));
   }
 
@@ -68,14 +71,15 @@ Work LoopWork(const Kernel& kernel, VarId lane, int64_t run,
   const auto points = [&](VarSet vars) {
     return static_cast<double>(kernel.Extent(vars));
   };
-  // What is done once for a row, or is slight and is broadcast, hides behind the
-  // rest. Counting each repeat would make fusion store such values, and a step
-  // of their own can keep two large kernels apart.
+  // What is done once for a row, or is slight and is broadcast, hides behind
+  // the rest. Counting each repeat would make fusion store such values, and a
+  // step of their own can keep two large kernels apart.
   const auto cost = [&](VarSet vars, double each) {
     const VarSet loops = (vars & ~rows) != 0 ? all : rows;
     if (vars != loops && each <= kSlightCost) return points(vars) * each;
     if ((vars & LaneSet(lane)) != 0) {
-      return points(loops) * each * (each < 2 * kScalarInstruction ? ragged : 1);
+      return points(loops) * each *
+             (each < 2 * kScalarInstruction ? ragged : 1);
     }
     if ((loops & LaneSet(lane)) == 0) return points(loops) * each;
     return points(loops) * each * kScalarInstruction / static_cast<double>(run);
@@ -113,7 +117,8 @@ Work LoopWork(const Kernel& kernel, VarId lane, int64_t run,
 bool ShouldStream(const Work& work) {
   // A large last-level cache. Small results are not worth the extra copy.
   constexpr double kCachedBytes = 48 << 20;
-  return Bytes(work) >= kCachedBytes && work.bytes_written * 16 >= work.bytes_read;
+  return Bytes(work) >= kCachedBytes &&
+         work.bytes_written * 16 >= work.bytes_read;
 }
 
 int64_t WorthwhileBlocks(const Work& work) {

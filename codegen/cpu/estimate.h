@@ -37,8 +37,8 @@ bool ShouldStream(const Work& work);
 int64_t WorthwhileBlocks(const Work& work);
 
 // Into how many segments to cut the `steps` of each of `tiles` independent
-// reductions so that threads have enough to share. No segment is empty when each
-// has CeilDiv(steps, segments) steps.
+// reductions so that threads have enough to share. No segment is empty when
+// each has CeilDiv(steps, segments) steps.
 int64_t Segments(const Work& work, int64_t tiles, int64_t steps);
 
 // The time of `launches` launches that share the work among at most `tiles`

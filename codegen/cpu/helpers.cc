@@ -5,6 +5,7 @@
 #include "codegen/cpu/exponential_text.h"
 #include "codegen/cpu/memory_text.h"
 #include "codegen/cpu/reduce_text.h"
+#include "codegen/cpu/special_text.h"
 #include "codegen/cpu/trigonometric_text.h"
 #include "codegen/helper_library.h"
 #include "codegen/scalar_helpers.h"
@@ -12,10 +13,11 @@
 namespace tarry::codegen::cpu {
 
 std::string WithHelpers(std::string_view text) {
-  static const auto* const library =
-      new HelperLibrary({kBasicsText, kExponentialText, kTrigonometricText,
-                         kScalarHelpers, kReduceText, kMemoryText});
-  // The namespace keeps the helpers apart from the C functions of the same names.
+  static const auto* const library = new HelperLibrary(
+      {kBasicsText, kExponentialText, kSpecialText, kTrigonometricText,
+       kScalarHelpers, kReduceText, kMemoryText});
+  // The namespace keeps the helpers apart from the C functions of the same
+  // names.
   return absl::StrCat("namespace {\n\n", library->HelpersFor(text),
                       "}  // namespace\n\n", text);
 }

@@ -8,8 +8,8 @@
 namespace tarry::codegen::cpu {
 namespace {
 
-// Beyond this stride a run's cache lines are too far apart to be prefetched, and
-// tend to fall into the same few cache sets.
+// Beyond this stride a run's cache lines are too far apart to be prefetched,
+// and tend to fall into the same few cache sets.
 constexpr int64_t kFarStrideBytes = 512;
 
 bool IsAffine(const Kernel& kernel, Index index, VarId lane) {
@@ -20,6 +20,7 @@ Form ApplyForm(const Value& value) {
   switch (value.op) {
     case Op::kFloorDivide:
     case Op::kRemainder:
+    case Op::kLgamma:
       return Form::kScalar;
     case Op::kPow:
       return ir::IsFloat(value.dtype) ? Form::kVector : Form::kScalar;
@@ -87,7 +88,8 @@ double LaneCost(const Kernel& kernel, ValueId id, VarId lane) {
     cost = ir::Info(value.op).cost * (wide ? 2 : 1);
     if (ir::IsHalf(value.dtype)) cost += 4;
     // A half is held as a float already.
-    if (value.Is(Op::kCast) && value.dtype == f32 && ir::IsHalf(kernel[value.operands[0]].dtype)) {
+    if (value.Is(Op::kCast) && value.dtype == f32 &&
+        ir::IsHalf(kernel[value.operands[0]].dtype)) {
       cost = 0;
     }
   } else if (value.kind == Value::kReduce) {
@@ -166,7 +168,8 @@ ValueList WorthKeeping(const Kernel& kernel, const ValueList& roots, VarId lane,
 
 int64_t KeptBytes(const Kernel& kernel, const ValueList& values) {
   int64_t bytes = 0;
-  for (ValueId id : values) bytes += itemsize(ir::ComputeType(kernel[id].dtype));
+  for (ValueId id : values)
+    bytes += itemsize(ir::ComputeType(kernel[id].dtype));
   return bytes;
 }
 

@@ -30,13 +30,14 @@ constexpr VarSet LaneSet(VarId lane) { return lane < 0 ? 0 : Bit(lane); }
 Form AccessForm(const Kernel& kernel, Index index, VarId lane);
 Form FormOf(const Kernel& kernel, ValueId id, VarId lane);
 
-// Costs are in the unit of Work::instructions: one lane of a vector instruction.
+// Costs are in the unit of Work::instructions: one lane of a vector
+// instruction.
 inline constexpr double kScalarInstruction = 8;
 double AccessCost(const Kernel& kernel, Index index, DType dtype, VarId lane);
 double LaneCost(const Kernel& kernel, ValueId id, VarId lane);
 
-// What must be at hand where a value is defined. A reduction's elements are not:
-// its accumulator has taken them in by then.
+// What must be at hand where a value is defined. A reduction's elements are
+// not: its accumulator has taken them in by then.
 ValueIds Inputs(const Kernel& kernel, ValueId id);
 // What must be at hand for the stores.
 ValueList Inputs(const Kernel& kernel, const std::vector<Store>& stores);

@@ -1,5 +1,5 @@
-// A kernel's work sorted into passes over the columns, and the text that the row
-// and column schedules share for them.
+// A kernel's work sorted into passes over the columns, and the text that the
+// row and column schedules share for them.
 
 #ifndef TARRY_CODEGEN_CPU_PASSES_H_
 #define TARRY_CODEGEN_CPU_PASSES_H_

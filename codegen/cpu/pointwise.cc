@@ -60,7 +60,8 @@ ValueList Transposable(const Kernel& kernel, const ValueList& live, VarId lane,
     const Value& value = kernel[id];
     if (value.kind != Value::kLoad ||
         FormOf(kernel, id, lane) != Form::kScalar ||
-        (kernel.indices.NonlinearVars(value.index) & (Bit(lane) | Bit(second))) != 0 ||
+        (kernel.indices.NonlinearVars(value.index) &
+         (Bit(lane) | Bit(second))) != 0 ||
         !kernel.indices.DataValues(value.index).empty() ||
         kernel.indices.Stride(value.index, second) != 1) {
       continue;
@@ -95,9 +96,10 @@ void ChooseSecond(const Kernel& kernel, Layout& layout) {
   }
   if (layout.second < 0) return;
   if (layout.regions.size() == 1) {
-    layout.shared = WorthKeeping(
-        kernel, roots, layout.lane, kShareCost,
-        [&](ValueId id) { return (kernel[id].vars & Bit(layout.second)) == 0; });
+    layout.shared =
+        WorthKeeping(kernel, roots, layout.lane, kShareCost, [&](ValueId id) {
+          return (kernel[id].vars & Bit(layout.second)) == 0;
+        });
   }
   const int64_t extent = kernel.indices.extent(layout.lane);
   if (!layout.transposed.empty()) {
@@ -134,7 +136,8 @@ Layout ChooseLayout(Kernel& kernel) {
                                                    : 1);
   }
   ValueList seldom = layout.shared;
-  seldom.insert(seldom.end(), layout.transposed.begin(), layout.transposed.end());
+  seldom.insert(seldom.end(), layout.transposed.begin(),
+                layout.transposed.end());
   if (kernel.size() == original.size()) {
     layout.work = LoopWork(kernel, layout.lane, layout.lanes, seldom);
   } else {
@@ -182,7 +185,8 @@ void TransposeLoads(Writer& w, const Layout& layout) {
     w.Open();
     w.Line("const idx ", Writer::VarName(layout.second), " = first_strip;");
     w.Line("transpose(b", id, ", &", w.body().Element(load), ", ",
-           w.parameters().Size("stride", w.kernel().indices.Stride(load.index, layout.lane)),
+           w.parameters().Size(
+               "stride", w.kernel().indices.Stride(load.index, layout.lane)),
            ", lanes, strips);");
     w.Close();
     w.Bind(id, FromStorage(load.dtype, absl::StrCat("b", id, "[strip][j]")));
@@ -199,7 +203,9 @@ void WriteRegion(Writer& w, const Layout& layout, const Region& region) {
   WriteStrip(w, {.lane = layout.lane,
                  .capacity = layout.lanes,
                  .vectorize = region.end - region.begin >= kShortestVector,
-                 .streams = ShouldStream(layout.work) && region.end - region.begin >= kTileSide, .stores = region.stores});
+                 .streams = ShouldStream(layout.work) &&
+                            region.end - region.begin >= kTileSide,
+                 .stores = region.stores});
   w.Close();
 }
 
@@ -228,7 +234,9 @@ Emitted Emit(const Kernel& kernel, const Layout& layout) {
   }
   if (whole) {
     WriteStrip(w, {.lane = layout.lane,
-                   .capacity = layout.lanes, .streams = ShouldStream(layout.work), .stores = kernel.stores});
+                   .capacity = layout.lanes,
+                   .streams = ShouldStream(layout.work),
+                   .stores = kernel.stores});
   } else {
     for (const Region& region : layout.regions) WriteRegion(w, layout, region);
   }

@@ -11,8 +11,8 @@ namespace {
 constexpr size_t kMaxRegions = 12;
 constexpr ValueId kMaxAppendedValues = 1000;
 
-// Rewrites a body for the region that starts at `begin`, and shortens the region
-// until every choice on the way is the same throughout.
+// Rewrites a body for the region that starts at `begin`, and shortens the
+// region until every choice on the way is the same throughout.
 class Specializer {
  public:
   Specializer(Kernel& kernel, VarId var, int64_t begin)

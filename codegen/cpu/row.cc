@@ -18,7 +18,8 @@ constexpr int64_t kMostLanes = 256;
 constexpr int64_t kStripsPerRow = 16;
 // The instructions that start and fold an accumulator, besides those per lane.
 constexpr double kFoldCost = 60 * kScalarInstruction;
-// A row may use this many times a core's own cache, as its share of the last one.
+// A row may use this many times a core's own cache, as its share of the last
+// one.
 constexpr int64_t kSharedCacheFactor = 2;
 // Groups of rows, where each group needs scratch space as long as a row.
 constexpr int64_t kMostGroups = 64;
@@ -52,7 +53,8 @@ double WastedLinesCost(const Kernel& kernel) {
   const VarSet all = kernel.row_set() | kernel.column_set();
   const auto cost = [&](Index index, DType dtype) {
     const bool sparse = std::ranges::all_of(kernel.columns, [&](VarId var) {
-      return std::abs(kernel.indices.Stride(index, var)) * itemsize(dtype) >= kSparseBytes;
+      return std::abs(kernel.indices.Stride(index, var)) * itemsize(dtype) >=
+             kSparseBytes;
     });
     return sparse && kernel.indices.vars(index) == all ? kLineCost : 0;
   };
@@ -70,10 +72,12 @@ void ChooseStages(const Kernel& kernel, Layout& layout) {
   const int64_t rows = kernel.row_count();
   const int64_t blocks = WorthwhileBlocks(layout.work);
   if (!layout.column_reductions.empty()) {
-    const int64_t wanted = std::min({kMostGroups, blocks, CeilDiv(rows, kFewestRowsInGroup)});
+    const int64_t wanted =
+        std::min({kMostGroups, blocks, CeilDiv(rows, kFewestRowsInGroup)});
     layout.groups = CeilDiv(rows, CeilDiv(rows, wanted));
-    layout.stages = {{layout.groups, layout.groups},
-                     {layout.strips, CeilDiv(layout.groups, kFewestRowsInGroup)}};
+    layout.stages = {
+        {layout.groups, layout.groups},
+        {layout.strips, CeilDiv(layout.groups, kFewestRowsInGroup)}};
     return;
   }
   layout.stages = {{rows * layout.segments, blocks}};
@@ -87,16 +91,18 @@ Layout ChooseLayout(const Kernel& kernel, VarId lane, const Target& target) {
   const int64_t rows = kernel.row_count();
   const int64_t extent = kernel.indices.extent(lane);
   layout.lane = lane;
-  layout.lanes = std::min(
-      std::clamp(CeilPowerOfTwo(kernel.column_count()) / kStripsPerRow,
-                 kShortRowLanes, kMostLanes),
-      std::max(CeilPowerOfTwo(extent), kFewestLanes));
-  layout.strips = kernel.column_count() / extent * CeilDiv(extent, layout.lanes);
+  layout.lanes =
+      std::min(std::clamp(CeilPowerOfTwo(kernel.column_count()) / kStripsPerRow,
+                          kShortRowLanes, kMostLanes),
+               std::max(CeilPowerOfTwo(extent), kFewestLanes));
+  layout.strips =
+      kernel.column_count() / extent * CeilDiv(extent, layout.lanes);
   layout.work = LoopWork(kernel, lane, layout.lanes);
   layout.work.instructions += WastedLinesCost(kernel);
   for (const Pass& pass : layout.passes.list) {
     layout.work.instructions +=
-        static_cast<double>(rows) * static_cast<double>(pass.reductions.size()) *
+        static_cast<double>(rows) *
+        static_cast<double>(pass.reductions.size()) *
         (kFoldCost + 4 * static_cast<double>(layout.lanes));
     layout.column_reductions.insert(layout.column_reductions.end(),
                                     pass.column_reductions.begin(),
@@ -106,7 +112,8 @@ Layout ChooseLayout(const Kernel& kernel, VarId lane, const Target& target) {
     layout.segments = Segments(layout.work, rows, layout.strips);
   }
   const int64_t room = kSharedCacheFactor * target.cache_bytes;
-  layout.cached = layout.work.bytes_read / (layout.segments > 1 ? 1 : rows) <= room;
+  layout.cached =
+      layout.work.bytes_read / (layout.segments > 1 ? 1 : rows) <= room;
   if (!layout.cached) {
     layout.work.bytes_read *= static_cast<int64_t>(layout.passes.list.size());
   }
@@ -117,8 +124,9 @@ Layout ChooseLayout(const Kernel& kernel, VarId lane, const Target& target) {
     if (KeptBytes(kernel, kept) * layout.capacity() <= kStackBytes) {
       layout.passes = std::move(keeping);
       layout.kept = std::move(kept);
-      }
-    layout.prefetches = rows > 1 && 2 * layout.work.bytes_read / rows <= target.cache_bytes;
+    }
+    layout.prefetches =
+        rows > 1 && 2 * layout.work.bytes_read / rows <= target.cache_bytes;
   }
   ChooseStages(kernel, layout);
   return layout;
@@ -135,7 +143,8 @@ class RowWriter {
 
   Emitted Write() {
     for (ValueId id : layout_.kept) {
-      w_.Line("alignas(64) ", ArrayType(kernel_[id].dtype), " k", id, "[", layout_.capacity(), "];");
+      w_.Line("alignas(64) ", ArrayType(kernel_[id].dtype), " k", id, "[",
+              layout_.capacity(), "];");
     }
     if (layout_.segments > 1) {
       WriteSegment();
@@ -144,12 +153,14 @@ class RowWriter {
     } else {
       WriteRow("tile");
     }
-    std::string detail = absl::StrCat(layout_.passes.list.size(),
-                                      layout_.passes.list.size() == 1 ? " pass" : " passes");
+    std::string detail =
+        absl::StrCat(layout_.passes.list.size(),
+                     layout_.passes.list.size() == 1 ? " pass" : " passes");
     if (layout_.segments > 1) {
       absl::StrAppend(&detail, ", ", layout_.segments, " segments a row");
     } else if (layout_.passes.list.size() > 1) {
-      absl::StrAppend(&detail, layout_.cached ? ", row in cache" : ", streamed");
+      absl::StrAppend(&detail,
+                      layout_.cached ? ", row in cache" : ", streamed");
     }
     return w_.Finish(
         layout_.column_reductions.empty() ? "row" : "row and column", detail,
@@ -174,13 +185,16 @@ class RowWriter {
   }
 
   // Runs a pass over strips [first, last), and leaves its results in lane 0.
-  void WritePass(const Pass& pass, std::string_view first, std::string_view last) {
+  void WritePass(const Pass& pass, std::string_view first,
+                 std::string_view last) {
     w_.Hoist(pass.roots, kernel_.column_set());
     Strip strip{.lane = layout_.lane,
                 .capacity = layout_.lanes,
-                .streams = ShouldStream(layout_.work), .stores = pass.stores,
+                .streams = ShouldStream(layout_.work),
+                .stores = pass.stores,
                 .accumulates = pass.reductions};
-    strip.accumulates.insert(strip.accumulates.end(), pass.column_reductions.begin(),
+    strip.accumulates.insert(strip.accumulates.end(),
+                             pass.column_reductions.begin(),
                              pass.column_reductions.end());
     for (ValueId id : pass.keeps) {
       strip.keeps.emplace_back(id, absl::StrCat("k", id, "[at + j]"));
@@ -217,9 +231,10 @@ class RowWriter {
       spreads.push_back(stage.tiles / rows);
     }
     const std::string spread = w_.StagedSize("spread", std::move(spreads));
-    const std::string segments = w_.parameters().Size("segments", layout_.segments);
-    const std::string length =
-        w_.parameters().Size("length", CeilDiv(layout_.strips, layout_.segments));
+    const std::string segments =
+        w_.parameters().Size("segments", layout_.segments);
+    const std::string length = w_.parameters().Size(
+        "length", CeilDiv(layout_.strips, layout_.segments));
     w_.Decode("tile", {{"row", ""}, {"first", spread, length}});
     w_.Decode("row", w_.Digits(kernel_.rows));
     w_.Line("const idx last = lesser(first + ", length, ", ", strips_, ");");
@@ -237,7 +252,8 @@ class RowWriter {
       w_.Open("if (", w_.StageNumber(), " == ", number++, ")");
       WritePass(pass, "first", "last");
       for (size_t i = 0; i < states.size(); ++i) {
-        w_.Line(states[i], "[tile] = ", AccumulatorName(pass.reductions[i]), ".get(0);");
+        w_.Line(states[i], "[tile] = ", AccumulatorName(pass.reductions[i]),
+                ".get(0);");
       }
       w_.Line("continue;");
       w_.Close();
@@ -259,16 +275,18 @@ class RowWriter {
     const std::string length = absl::StrCat(strips_, " * ", lanes_);
     std::vector<std::string> partials;
     for (ValueId id : columns) {
-      partials.push_back(w_.Scratch(AccumulatorType(kernel_, id, layout_.capacity()),
-                                    layout_.groups * layout_.capacity() * kStateBytes));
+      partials.push_back(
+          w_.Scratch(AccumulatorType(kernel_, id, layout_.capacity()),
+                     layout_.groups * layout_.capacity() * kStateBytes));
     }
     WriteColumnMerge(partials);
     for (size_t i = 0; i < columns.size(); ++i) {
-      w_.Line("auto& ", AccumulatorName(columns[i]), " = ", partials[i], "[tile];");
+      w_.Line("auto& ", AccumulatorName(columns[i]), " = ", partials[i],
+              "[tile];");
       w_.Line(AccumulatorStart(kernel_, columns[i], length));
     }
-    const std::string each =
-        w_.parameters().Size("group", CeilDiv(kernel_.row_count(), layout_.groups));
+    const std::string each = w_.parameters().Size(
+        "group", CeilDiv(kernel_.row_count(), layout_.groups));
     w_.Line("const idx last_row = lesser((tile + 1) * ", each, ", ",
             w_.parameters().Size("rows", kernel_.row_count()), ");");
     w_.Open("for (idx row = tile * ", each, "; row < last_row; ++row)");
@@ -283,7 +301,8 @@ class RowWriter {
     w_.Open("if (", w_.StageNumber(), " == 1)");
     DecodeStrip("tile");
     StartAccumulators(w_, columns, layout_.lanes, "n");
-    w_.Open("for (idx g = 0; g < ", w_.parameters().Size("groups", layout_.groups), "; ++g)");
+    w_.Open("for (idx g = 0; g < ",
+            w_.parameters().Size("groups", layout_.groups), "; ++g)");
     for (size_t i = 0; i < columns.size(); ++i) {
       w_.Line("TA_LANES(n) ", AccumulatorName(columns[i]), ".merge(j, ",
               partials[i], "[g].get(at + j));");

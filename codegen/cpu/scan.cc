@@ -20,19 +20,22 @@ struct Layout {
 // Opens the loop over the strips of columns [first, last).
 void OpenStrips(Writer& w) {
   const std::string lane = Writer::VarName(w.kernel().columns.back());
-  w.Open("for (idx ", lane, " = first; ", lane, " < last; ", lane, " += ", kLanes, ")");
+  w.Open("for (idx ", lane, " = first; ", lane, " < last; ", lane,
+         " += ", kLanes, ")");
   w.Line("const idx n = lesser<idx>(", kLanes, ", last - ", lane, ");");
 }
 
-// The first launch saves each segment's total. The second goes on from here with
-// the total of the earlier segments in each scan's accumulator.
+// The first launch saves each segment's total. The second goes on from here
+// with the total of the earlier segments in each scan's accumulator.
 void WriteCarries(Writer& w, const ValueList& scans, int64_t tiles) {
   std::vector<std::string> states;
   for (ValueId id : scans) states.push_back(StateScratch(w, id, tiles));
   w.Open("if (", w.StageNumber(), " == 0)");
   StartAccumulators(w, scans, kLanes, absl::StrCat(kLanes));
   OpenStrips(w);
-  WriteStrip(w, {.lane = w.kernel().columns.back(), .capacity = kLanes, .accumulates = scans});
+  WriteStrip(w, {.lane = w.kernel().columns.back(),
+                 .capacity = kLanes,
+                 .accumulates = scans});
   w.Close();
   for (size_t i = 0; i < scans.size(); ++i) {
     w.Line("fold<", kLanes, ">(", AccumulatorName(scans[i]), ");");
@@ -53,15 +56,17 @@ Emitted Emit(const Kernel& kernel, const Layout& layout) {
   const VarId lane = kernel.columns.back();
   const bool split = layout.segments > 1;
   const int64_t tiles = kernel.row_count() * layout.segments;
-  Writer w(kernel, std::vector<Writer::Stage>(split ? 2 : 1, {tiles, WorthwhileBlocks(layout.work)}));
+  Writer w(kernel, std::vector<Writer::Stage>(
+                       split ? 2 : 1, {tiles, WorthwhileBlocks(layout.work)}));
   std::vector<Digit> digits = w.Digits(kernel.rows);
   if (split) {
-    digits.push_back({"segment", w.parameters().Size("segments", layout.segments)});
+    digits.push_back(
+        {"segment", w.parameters().Size("segments", layout.segments)});
   }
   w.Decode("tile", digits);
   if (split) {
-    const std::string length =
-        w.parameters().Size("length", CeilDiv(layout.strips, layout.segments) * kLanes);
+    const std::string length = w.parameters().Size(
+        "length", CeilDiv(layout.strips, layout.segments) * kLanes);
     w.Line("const idx first = segment * ", length, ", last = lesser(first + ",
            length, ", ", w.Extent(lane), ");");
   } else {
@@ -71,15 +76,19 @@ Emitted Emit(const Kernel& kernel, const Layout& layout) {
   StartAccumulators(w, pass.scans, 1, "1");
   if (split) WriteCarries(w, pass.scans, tiles);
   OpenStrips(w);
-  WriteStrip(w, {.lane = lane, .capacity = kLanes, .streams = ShouldStream(layout.work), .stores = pass.stores});
+  WriteStrip(w, {.lane = lane,
+                 .capacity = kLanes,
+                 .streams = ShouldStream(layout.work),
+                 .stores = pass.stores});
   w.Close();
   if (!passes.row_stores.empty()) {
     if (split) w.Line("if (segment != 0) continue;");
     w.StoreScalars(passes.row_stores);
   }
-  return w.Finish("scan",
-                  split ? absl::StrCat(layout.segments, " segments a row") : "one pass",
-                  layout.work);
+  return w.Finish(
+      "scan",
+      split ? absl::StrCat(layout.segments, " segments a row") : "one pass",
+      layout.work);
 }
 
 }  // namespace
@@ -90,9 +99,9 @@ Verdict ScheduleScan(const Kernel& kernel, const Target& target) {
   layout.segments = Segments(layout.work, kernel.row_count(), layout.strips);
   const int launches = layout.segments > 1 ? 2 : 1;
   layout.work.bytes_read *= launches;
-  return Proposal{
-      Estimate(layout.work, target, kernel.row_count() * layout.segments, launches),
-      [kernel, layout] { return Emit(kernel, layout); }};
+  return Proposal{Estimate(layout.work, target,
+                           kernel.row_count() * layout.segments, launches),
+                  [kernel, layout] { return Emit(kernel, layout); }};
 }
 
 }  // namespace tarry::codegen::cpu

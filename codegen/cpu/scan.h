@@ -1,7 +1,7 @@
 // The schedule for scans along contiguous rows.
 //
-// What feeds the scan and what follows it run in vectors, a strip at a time. The
-// scan itself is serial, which keeps up with memory and keeps the sums of
+// What feeds the scan and what follows it run in vectors, a strip at a time.
+// The scan itself is serial, which keeps up with memory and keeps the sums of
 // positive numbers rising. When rows are too few for the threads they are cut
 // into segments: one launch totals each, and a second scans each from the total
 // of those before it.

@@ -31,7 +31,8 @@ class Choice {
     const auto offer = [&](Verdict verdict) {
       const auto* proposal = std::get_if<Proposal>(&verdict);
       const auto* best = best_ ? std::get_if<Proposal>(&*best_) : nullptr;
-      if (best == nullptr || (proposal != nullptr && proposal->seconds < advantage * best->seconds)) {
+      if (best == nullptr || (proposal != nullptr &&
+                              proposal->seconds < advantage * best->seconds)) {
         best_ = std::move(verdict);
         if (proposal != nullptr) advantage = 1;
       }
@@ -57,7 +58,8 @@ class Choice {
 
  private:
   static std::vector<VarId> Innermost(const std::vector<VarId>& vars) {
-    return {vars.rbegin(), vars.rbegin() + std::min(vars.size(), kLaneCandidates)};
+    return {vars.rbegin(),
+            vars.rbegin() + std::min(vars.size(), kLaneCandidates)};
   }
 
   const Target& target_;
@@ -71,7 +73,8 @@ std::optional<VarId> ShortVar(const Kernel& kernel) {
   if (kernel.columns.empty() && kernel.rows.size() < 2) return std::nullopt;
   for (auto it = kernel.rows.rbegin(); it != kernel.rows.rend(); ++it) {
     const int64_t extent = kernel.indices.extent(*it);
-    if (extent <= cpu::kMaxInterleave && extent * kernel.size() <= kMaxUnrolledValues) {
+    if (extent <= cpu::kMaxInterleave &&
+        extent * kernel.size() <= kMaxUnrolledValues) {
       return *it;
     }
   }
@@ -82,7 +85,8 @@ void OfferWithMerging(const Kernel& kernel, double advantage, Choice& choice) {
   choice.Offer(kernel, advantage);
   if (kernel.passes() < 2) return;
   const Kernel merged = MergeDependentReductions(kernel);
-  if (merged.passes() < kernel.passes()) choice.Offer(merged, kRewriteAdvantage);
+  if (merged.passes() < kernel.passes())
+    choice.Offer(merged, kRewriteAdvantage);
 }
 
 }  // namespace
@@ -95,7 +99,8 @@ Verdict ScheduleForCpu(const Kernel& kernel, const Target& target) {
                      kRewriteAdvantage, choice);
   }
   const int64_t columns = kernel.column_count();
-  if (columns > 1 && columns <= cpu::kMaxInterleave && !kernel.Has(Value::kColumnReduce) &&
+  if (columns > 1 && columns <= cpu::kMaxInterleave &&
+      !kernel.Has(Value::kColumnReduce) &&
       columns * kernel.size() <= kMaxUnrolledValues) {
     choice.Offer(UnrollColumns(kernel), kRewriteAdvantage);
   }

@@ -66,7 +66,8 @@ class StripWriter {
     return strip_.streams && !Scatters(store) &&
            kernel_.indices.Stride(store.index, strip_.lane) == 1 &&
            std::min(strip_.capacity, kernel_.indices.extent(strip_.lane)) *
-                   itemsize(kernel_[store.value].dtype) >= kShortestStream;
+                   itemsize(kernel_[store.value].dtype) >=
+               kShortestStream;
   }
 
   // Whether the vector loop leaves the elements in an array, to be moved later.
@@ -108,7 +109,8 @@ class StripWriter {
         earliest = std::max(earliest, loop_[input]);
       }
       loop_[id] = FirstLoopFrom(earliest, FormOf(kernel_, id, strip_.lane));
-      last_loop_ = std::max(last_loop_, FirstLoopFrom(loop_[id], Form::kVector));
+      last_loop_ =
+          std::max(last_loop_, FirstLoopFrom(loop_[id], Form::kVector));
     }
     std::vector<int> first_use(kernel_.size(), std::numeric_limits<int>::max());
     std::vector<int> last_use(kernel_.size(), -1);
@@ -145,11 +147,15 @@ class StripWriter {
   }
 
   void WriteLoop(int loop, const ValueList& members) {
-    // A scalar loop only moves elements, and leaves their conversion to vectors.
+    // A scalar loop only moves elements, and leaves their conversion to
+    // vectors.
     const auto raw = [&](ValueId id) {
-      return kernel_[id].kind == Value::kLoad && LoopForm(loop) == Form::kScalar;
+      return kernel_[id].kind == Value::kLoad &&
+             LoopForm(loop) == Form::kScalar;
     };
-    const auto element = [](ValueId id) { return absl::StrCat("t", id, "[j]"); };
+    const auto element = [](ValueId id) {
+      return absl::StrCat("t", id, "[j]");
+    };
     for (ValueId id : members) {
       if (!leaves_loop_[id] && !raw(id)) continue;
       const DType dtype = kernel_[id].dtype;
@@ -190,8 +196,9 @@ class StripWriter {
               ", n);");
     }
     if (ir::IsHalf(value.dtype)) {
-      w_.Bind(id, absl::StrCat(value.dtype == f16 ? "round_f16(" : "round_bf16(",
-                               result, "[j])"));
+      w_.Bind(id,
+              absl::StrCat(value.dtype == f16 ? "round_f16(" : "round_bf16(",
+                           result, "[j])"));
     } else {
       w_.BindElement(id, absl::StrCat(result, "[j]"));
     }
@@ -204,9 +211,10 @@ class StripWriter {
       ValueIds elements = Elements(kernel_[id]);
       if (elements.size() == 2 && kernel_[id].combiner == Combiner::kSum &&
           !ir::IsFloat(kernel_[id].dtype)) {
-        absl::StrAppend(&arguments, ", ",
-                        OperationText(Op::kMultiply, kernel_[id].dtype,
-                                      {w_.Name(elements[0]), w_.Name(elements[1])}));
+        absl::StrAppend(
+            &arguments, ", ",
+            OperationText(Op::kMultiply, kernel_[id].dtype,
+                          {w_.Name(elements[0]), w_.Name(elements[1])}));
         elements.clear();
       }
       for (ValueId element : elements) {
@@ -223,7 +231,7 @@ class StripWriter {
                                     ? w_.Name(store.value)
                                     : w_.body().Unrounded(store.value);
       w_.Line(Staged(store) ? absl::StrCat("s", i, "[j]")
-                              : w_.body().Element(store),
+                            : w_.body().Element(store),
               " = ", ToStorage(kernel_[store.value].dtype, value), ";");
     }
   }

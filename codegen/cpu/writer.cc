@@ -128,6 +128,11 @@ void Writer::Define(ValueId id) {
     const std::string_view type = RegisterType(value.dtype);
     Line("const ", type, " v", id, " = ", Name(value.operands[0]), " ? (", type,
          ")1 : (", type, ")0;");
+  } else if (value.Is(Op::kWhere) && value.dtype == bool_) {
+    // Between bools it is the choice that GCC does not vectorise.
+    const std::string& condition = Name(value.operands[0]);
+    Line("const bool v", id, " = (", condition, " & ", Name(value.operands[1]),
+         ") | (!", condition, " & ", Name(value.operands[2]), ");");
   } else {
     Line(body_.Definition(id));
   }
@@ -135,7 +140,8 @@ void Writer::Define(ValueId id) {
 }
 
 void Writer::Hoist(const ValueList& roots, VarSet unbound) {
-  for (ValueId id : Reach(kernel_, roots, [&](ValueId v) { return Knows(v); })) {
+  for (ValueId id :
+       Reach(kernel_, roots, [&](ValueId v) { return Knows(v); })) {
     if ((kernel_[id].vars & unbound) == 0) Define(id);
   }
 }
@@ -154,7 +160,8 @@ Emitted Writer::Finish(std::string_view schedule, std::string_view detail,
   TARRY_CHECK(scopes_.empty());
   if (streams_) Line("end_streams();");
   Source source;
-  source.name = absl::StrCat("tarry_", absl::StrReplaceAll(schedule, {{" ", "_"}}));
+  source.name =
+      absl::StrCat("tarry_", absl::StrReplaceAll(schedule, {{" ", "_"}}));
   source.text = WithHelpers(absl::StrCat(
       parameters_.Declaration(), "\nextern \"C\" void ", source.name,
       "(const Params* words, i64 begin, i64 end) {\n"

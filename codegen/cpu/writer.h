@@ -58,8 +58,8 @@ class Writer {
   }
   void Close();
 
-  // Arguments: a variable's extent, a size for each launch, the launch's number,
-  // and a typed pointer to new scratch space.
+  // Arguments: a variable's extent, a size for each launch, the launch's
+  // number, and a typed pointer to new scratch space.
   std::string Extent(VarId var);
   std::string StagedSize(std::string_view hint, std::vector<int64_t> values);
   std::string StageNumber();

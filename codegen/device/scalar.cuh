@@ -4,12 +4,12 @@
 // declared), the integer types i8 to u64, the storage structs f16 and bf16 with
 // a u16 `bits`, and, for float and double, the C math functions and rsqrt. They
 // also define:
-//   float bits_to_float(u32), double bits_to_double(u64), u32
-//   float_to_bits(float) float widen(f16), float widen(bf16) f16 to_f16(float),
-//   bf16 to_bf16(float)          round to nearest even float round_f16(float),
-//   float round_bf16(float) the same, widened again maximum, minimum for float
-//   and double           NaN wins exp_fast, log_fast, tanh_fast, divide_fast,
-//   sqrt_fast, rsqrt_fast for float
+// - bits_to_float, bits_to_double and float_to_bits.
+// - widen, from f16 and bf16 to float.
+// - to_f16 and to_bf16, which round a float to nearest even.
+// - round_f16 and round_bf16, which do the same and widen again.
+// - maximum and minimum for float and double, in which NaN wins.
+// - The _fast forms of exp, log, tanh, divide, sqrt and rsqrt, for float.
 
 // helper: quotient
 // x / d for 0 <= x < 2^31. `magic` holds the multiplier and, above it, the
@@ -44,12 +44,14 @@ template <typename T>
 TA_FN T maximum(T a, T b) {
   return a > b ? a : b;
 }
+TA_FN bool maximum(bool a, bool b) { return a | b; }
 
 // helper: minimum
 template <typename T>
 TA_FN T minimum(T a, T b) {
   return a < b ? a : b;
 }
+TA_FN bool minimum(bool a, bool b) { return a & b; }
 
 // helper: absolute
 template <typename T>
@@ -145,6 +147,16 @@ TA_FN To saturate(From x) {
   return x >= (From)kMax ? kMax : x <= (From)kMin ? kMin : whole;
 }
 
+// helper: double_to_bits
+// All three compilers define reading a union's other member.
+TA_FN u64 double_to_bits(double x) {
+  union {
+    double value;
+    u64 bits;
+  } both = {x};
+  return both.bits;
+}
+
 // helper: round_to_odd
 // Narrows so that a second rounding, to f16 or bf16, is as if it were the only
 // one.
@@ -153,4 +165,30 @@ TA_FN float round_to_odd(double x) {
   const bool inexact = (double)nearest != x && x == x;
   const bool too_far = fabs((double)nearest) > fabs(x);
   return bits_to_float((float_to_bits(nearest) - too_far) | inexact);
+}
+
+// helper: philox_low philox_high
+// Philox4x32 (Salmon, Moraes, Dror and Shaw, 2011). A kernel that takes both
+// halves computes the rounds once, since the compiler merges the two calls.
+template <int kRounds>
+TA_FN u64 philox(bool high, u32 k0, u32 k1, u32 c0, u32 c1, u32 c2, u32 c3) {
+  if constexpr (kRounds == 0) {
+    return high ? (u64)c3 << 32 | c2 : (u64)c1 << 32 | c0;
+  } else {
+    const u64 a = (u64)c0 * 0xD2511F53U;
+    const u64 b = (u64)c2 * 0xCD9E8D57U;
+    return philox<kRounds - 1>(high, k0 + 0x9E3779B9U, k1 + 0xBB67AE85U,
+                               (u32)(b >> 32) ^ c1 ^ k0, (u32)b,
+                               (u32)(a >> 32) ^ c3 ^ k1, (u32)a);
+  }
+}
+TA_FN u64 philox_half(bool half, u64 key, u64 low, u64 high) {
+  return philox<10>(half, (u32)key, (u32)(key >> 32), (u32)low,
+                    (u32)(low >> 32), (u32)high, (u32)(high >> 32));
+}
+TA_FN u64 philox_low(u64 key, u64 low, u64 high) {
+  return philox_half(false, key, low, high);
+}
+TA_FN u64 philox_high(u64 key, u64 low, u64 high) {
+  return philox_half(true, key, low, high);
 }

@@ -67,7 +67,9 @@ TA_FN double copysign(double x, double y) { return __builtin_copysign(x, y); }
 
 // helper: fma
 TA_FN float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
-TA_FN double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
+TA_FN double fma(double a, double b, double c) {
+  return __builtin_fma(a, b, c);
+}
 
 // helper: mul_add
 // One rounding where the processor can do that, and otherwise two.
@@ -124,17 +126,26 @@ TA_FN double fmod(double x, double y) { return __builtin_fmod(x, y); }
 // helper: hypot
 TA_FN float hypot(float x, float y) {
   const float length = (float)sqrt((double)x * x + (double)y * y);
-  return choose((fabs(x) == kInfinity) | (fabs(y) == kInfinity), kInfinity, length);
+  return choose((fabs(x) == kInfinity) | (fabs(y) == kInfinity), kInfinity,
+                length);
 }
 TA_FN double hypot(double x, double y) { return __builtin_hypot(x, y); }
 
 // helper: maximum
-TA_FN float maximum(float a, float b) { return choose(a != a, a, a > b ? a : b); }
-TA_FN double maximum(double a, double b) { return choose(a != a, a, a > b ? a : b); }
+TA_FN float maximum(float a, float b) {
+  return choose(a != a, a, a > b ? a : b);
+}
+TA_FN double maximum(double a, double b) {
+  return choose(a != a, a, a > b ? a : b);
+}
 
 // helper: minimum
-TA_FN float minimum(float a, float b) { return choose(a != a, a, a < b ? a : b); }
-TA_FN double minimum(double a, double b) { return choose(a != a, a, a < b ? a : b); }
+TA_FN float minimum(float a, float b) {
+  return choose(a != a, a, a < b ? a : b);
+}
+TA_FN double minimum(double a, double b) {
+  return choose(a != a, a, a < b ? a : b);
+}
 
 // helper: widen
 TA_FN float widen(bf16 x) { return bits_to_float((u32)x.bits << 16); }
@@ -159,13 +170,17 @@ TA_FN u32 nearest_bf16(float x) {
 TA_FN bf16 to_bf16(float x) { return {(u16)(nearest_bf16(x) >> 16)}; }
 
 // helper: round_bf16
-TA_FN float round_bf16(float x) { return bits_to_float(nearest_bf16(x) & 0xffff0000); }
+TA_FN float round_bf16(float x) {
+  return bits_to_float(nearest_bf16(x) & 0xffff0000);
+}
 
 // helper: f16_rounder
-// The power of two beside which a float's last place is that of `size` as a half.
+// The power of two beside which a float's last place is that of `size` as a
+// half.
 TA_FN float f16_rounder(float size) {
   const i32 exponent = (i32)(float_to_bits(size) & 0x7f800000);
-  return bits_to_float((u32)choose(exponent > 113 << 23, exponent, 113 << 23) + (13U << 23));
+  return bits_to_float((u32)choose(exponent > 113 << 23, exponent, 113 << 23) +
+                       (13U << 23));
 }
 
 // helper: to_f16
@@ -174,12 +189,14 @@ TA_FN f16 to_f16(float x) {
   const float rounder = f16_rounder(size);
   const u32 steps = float_to_bits(size + rounder) - float_to_bits(rounder);
   const u32 half = steps + ((float_to_bits(rounder) - (126U << 23)) >> 13);
-  return {(u16)(choose(x != x, 0x7e00U, half) | (float_to_bits(x) >> 16 & 0x8000))};
+  return {
+      (u16)(choose(x != x, 0x7e00U, half) | (float_to_bits(x) >> 16 & 0x8000))};
 }
 
 // helper: round_f16
 TA_FN float round_f16(float x) {
   const float size = fabs(x);
   const float rounder = f16_rounder(size);
-  return copysign(choose(size >= 65520.0f, kInfinity, size + rounder - rounder), x);
+  return copysign(choose(size >= 65520.0f, kInfinity, size + rounder - rounder),
+                  x);
 }

@@ -1,5 +1,5 @@
-// Reductions in progress. Each type holds N lanes as arrays, so that a loop over
-// lanes vectorises and the result does not depend on the vector width.
+// Reductions in progress. Each type holds N lanes as arrays, so that a loop
+// over lanes vectorises and the result does not depend on the vector width.
 //
 //   start(n)        empties the first n lanes
 //   add(j, x...)    gives lane j an element
@@ -24,13 +24,17 @@ TA_FN void fold(Lanes& lanes) {
 // helper: Plus
 struct Plus {
   template <typename T>
-  static TA_FN T of(T a, T b) { return (T)((u64)a + (u64)b); }
+  static TA_FN T of(T a, T b) {
+    return (T)((u64)a + (u64)b);
+  }
 };
 
 // helper: Times
 struct Times {
   template <typename T>
-  static TA_FN T of(T a, T b) { return (T)((u64)a * (u64)b); }
+  static TA_FN T of(T a, T b) {
+    return (T)((u64)a * (u64)b);
+  }
   static TA_FN float of(float a, float b) { return a * b; }
   static TA_FN double of(double a, double b) { return a * b; }
 };
@@ -38,17 +42,25 @@ struct Times {
 // helper: Greatest
 struct Greatest {
   template <typename T>
-  static TA_FN T of(T a, T b) { return maximum(a, b); }
+  static TA_FN T of(T a, T b) {
+    return maximum(a, b);
+  }
   template <typename T>
-  static TA_FN bool beats(T a, T b) { return a > b; }
+  static TA_FN bool beats(T a, T b) {
+    return a > b;
+  }
 };
 
 // helper: Least
 struct Least {
   template <typename T>
-  static TA_FN T of(T a, T b) { return minimum(a, b); }
+  static TA_FN T of(T a, T b) {
+    return minimum(a, b);
+  }
   template <typename T>
-  static TA_FN bool beats(T a, T b) { return a < b; }
+  static TA_FN bool beats(T a, T b) {
+    return a < b;
+  }
 };
 
 // helper: Combined
@@ -67,8 +79,8 @@ struct Combined {
 };
 
 // helper: Total
-// Sums whose own rounding is negligible: floats in a double, and doubles with the
-// sum of what each addition lost.
+// Sums whose own rounding is negligible: floats in a double, and doubles with
+// the sum of what each addition lost.
 template <typename T, int N>
 struct Total {
   using State = double;
@@ -96,7 +108,9 @@ struct Total<double, N> {
     low[j] += s.low;
   }
   // An infinite sum has lost NaN.
-  TA_FN double result(i64 j) const { return high[j] + choose(low[j] == low[j], low[j], 0.0); }
+  TA_FN double result(i64 j) const {
+    return high[j] + choose(low[j] == low[j], low[j], 0.0);
+  }
 
   alignas(64) double high[N], low[N];
 };
@@ -152,7 +166,8 @@ struct Position {
 
 // helper: Deviation
 // The sum of (x - center)^2, for a center that is known only at the end. Recent
-// elements are measured from the first of them, so a large mean cancels at once.
+// elements are measured from the first of them, so a large mean cancels at
+// once.
 template <typename T, int N>
 struct Deviation {
   struct State {
@@ -202,8 +217,8 @@ struct Deviation {
 };
 
 // helper: ShiftedExp
-// The sum of e^(x - shift), for a shift that is known only at the end. Until then
-// the greatest element so far stands in for it.
+// The sum of e^(x - shift), for a shift that is known only at the end. Until
+// then the greatest element so far stands in for it.
 template <typename T, int N>
 struct ShiftedExp {
   static constexpr T kLowest = kSingle<T> ? -__FLT_MAX__ : -__DBL_MAX__;
@@ -213,8 +228,10 @@ struct ShiftedExp {
   template <typename U>
   static TA_FN void absorb(U& peak, U& sum, U other_peak, U other_sum) {
     const bool rises = other_peak > peak;
-    const U ratio = exp(choose<U>(other_peak == peak, 0, -fabs(other_peak - peak)));
-    sum = mul_add(choose(rises, sum, other_sum), ratio, choose(rises, other_sum, sum));
+    const U ratio =
+        exp(choose<U>(other_peak == peak, 0, -fabs(other_peak - peak)));
+    sum = mul_add(choose(rises, sum, other_sum), ratio,
+                  choose(rises, other_sum, sum));
     peak = choose(rises, other_peak, peak);
   }
   TA_FN void start(i64 n) {

@@ -12,12 +12,16 @@ struct Angle {
     constexpr T kRounder = kSingle<T> ? 0x1.8p23 : 0x1.8p52;
     T r;
     if constexpr (kSingle<T>) {
-      const double n = mul_add<double>(x, 0.6366197723675814, 0x1.8p52) - 0x1.8p52;
+      const double n =
+          mul_add<double>(x, 0.6366197723675814, 0x1.8p52) - 0x1.8p52;
       quarters = to_bits((T)n + kRounder);
-      r = (T)mul_add(n, -0x1.0b4611a626331p-34, mul_add<double>(n, -0x1.921fb544p0, x));
+      r = (T)mul_add(n, -0x1.0b4611a626331p-34,
+                     mul_add<double>(n, -0x1.921fb544p0, x));
       const T z = r * r;
-      sine = mul_add(r * z, polynomial(z, -0.16666655f, 0.008332176f, -0.00019516952f), r);
-      cosine = polynomial(z, 1.0f, -0.5f, 0.041666623f, -0.0013886761f, 2.4390061e-05f);
+      sine = mul_add(
+          r * z, polynomial(z, -0.16666655f, 0.008332176f, -0.00019516952f), r);
+      cosine = polynomial(z, 1.0f, -0.5f, 0.041666623f, -0.0013886761f,
+                          2.4390061e-05f);
     } else {
       const T rounded = mul_add(x, 0.6366197723675814, kRounder);
       const T n = rounded - kRounder;
@@ -25,15 +29,19 @@ struct Angle {
       const T first = mul_add(n, -0x1.921fb544p0, x);
       const T second = first - n * 0x1.0b4611a6p-34;
       const T third = second - n * 0x1.3198a2ep-69;
-      const T lost = (first - second - n * 0x1.0b4611a6p-34) + (second - third - n * 0x1.3198a2ep-69);
+      const T lost = (first - second - n * 0x1.0b4611a6p-34) +
+                     (second - third - n * 0x1.3198a2ep-69);
       r = third + mul_add(n, -0x1.b839a252049c1p-104, lost);
       const T z = r * r;
-      sine = mul_add(r * z, polynomial(z,
-          -0.16666666666666632, 0.008333333333322457, -0.0001984126982981746,
-          2.7557313689288745e-06, -2.5050757001580255e-08, 1.589669878058465e-10), r);
-      cosine = polynomial(z,
-          1.0, -0.5, 0.04166666666666649, -0.001388888888886396, 2.480158728500654e-05,
-          -2.755731333306188e-07, 2.087560732246309e-09, -1.1354434068182458e-11);
+      sine = mul_add(r * z,
+                     polynomial(z, -0.16666666666666632, 0.008333333333322457,
+                                -0.0001984126982981746, 2.7557313689288745e-06,
+                                -2.5050757001580255e-08, 1.589669878058465e-10),
+                     r);
+      cosine =
+          polynomial(z, 1.0, -0.5, 0.04166666666666649, -0.001388888888886396,
+                     2.480158728500654e-05, -2.755731333306188e-07,
+                     2.087560732246309e-09, -1.1354434068182458e-11);
     }
     sine = choose(x == 0, x, sine);
   }
@@ -50,7 +58,8 @@ struct Angle {
 };
 
 // helper: Circular
-// `F::near` vectorises, and the C library's `F::far` takes the rare large angles.
+// `F::near` vectorises, and the C library's `F::far` takes the rare large
+// angles.
 template <typename F>
 struct Circular {
   template <typename T>
@@ -75,35 +84,53 @@ struct Circular {
 // helper: sin sin_strip
 struct Sine : Circular<Sine> {
   template <typename T>
-  static TA_FN T near(const Angle<T>& a) { return a.turned(0); }
+  static TA_FN T near(const Angle<T>& a) {
+    return a.turned(0);
+  }
   static double far(double x) { return __builtin_sin(x); }
 };
 template <typename T>
-TA_FN T sin(T x) { return Sine::one(x); }
+TA_FN T sin(T x) {
+  return Sine::one(x);
+}
 template <typename T>
-TA_FN void sin_strip(T* y, const T* x, i64 n) { Sine::strip(y, x, n); }
+TA_FN void sin_strip(T* y, const T* x, i64 n) {
+  Sine::strip(y, x, n);
+}
 
 // helper: cos cos_strip
 struct Cosine : Circular<Cosine> {
   template <typename T>
-  static TA_FN T near(const Angle<T>& a) { return a.turned(1); }
+  static TA_FN T near(const Angle<T>& a) {
+    return a.turned(1);
+  }
   static double far(double x) { return __builtin_cos(x); }
 };
 template <typename T>
-TA_FN T cos(T x) { return Cosine::one(x); }
+TA_FN T cos(T x) {
+  return Cosine::one(x);
+}
 template <typename T>
-TA_FN void cos_strip(T* y, const T* x, i64 n) { Cosine::strip(y, x, n); }
+TA_FN void cos_strip(T* y, const T* x, i64 n) {
+  Cosine::strip(y, x, n);
+}
 
 // helper: tan tan_strip
 struct Tangent : Circular<Tangent> {
   template <typename T>
-  static TA_FN T near(const Angle<T>& a) { return a.turned(0) / a.turned(1); }
+  static TA_FN T near(const Angle<T>& a) {
+    return a.turned(0) / a.turned(1);
+  }
   static double far(double x) { return __builtin_tan(x); }
 };
 template <typename T>
-TA_FN T tan(T x) { return Tangent::one(x); }
+TA_FN T tan(T x) {
+  return Tangent::one(x);
+}
 template <typename T>
-TA_FN void tan_strip(T* y, const T* x, i64 n) { Tangent::strip(y, x, n); }
+TA_FN void tan_strip(T* y, const T* x, i64 n) {
+  Tangent::strip(y, x, n);
+}
 
 // helper: first_quadrant
 // The angle of (x, y), neither of which is negative.
@@ -115,12 +142,12 @@ TA_FN T first_quadrant(T y, T x) {
   const T z = t * t;
   T higher;
   if constexpr (kSingle<T>) {
-    higher = polynomial(z,
-        -0.33333302f, 0.19998664f, -0.14265487f, 0.10958738f, -0.0842264f,
-        0.05828617f, -0.03150488f, 0.011089851f, -0.0018327086f);
+    higher = polynomial(z, -0.33333302f, 0.19998664f, -0.14265487f, 0.10958738f,
+                        -0.0842264f, 0.05828617f, -0.03150488f, 0.011089851f,
+                        -0.0018327086f);
   } else {
-    higher = polynomial(z,
-        -0.33333333333333126, 0.1999999999995991, -0.1428571428301387,
+    higher = polynomial(
+        z, -0.33333333333333126, 0.1999999999995991, -0.1428571428301387,
         0.11111111018997354, -0.09090907202957854, 0.07692282070138158,
         -0.06666421628245026, 0.05880629254906033, -0.052539591115413786,
         0.047237873527999706, -0.04222952851808169, 0.03671765584079442,
@@ -129,7 +156,8 @@ TA_FN T first_quadrant(T y, T x) {
         -0.0001558157547889824, 1.3589472308026527e-05);
   }
   // The diagonal gives the nearest number to pi / 4, which people compare with.
-  const T angle = choose<T>(t == 1, 0.7853981633974483, mul_add(t * z, higher, t));
+  const T angle =
+      choose<T>(t == 1, 0.7853981633974483, mul_add(t * z, higher, t));
   return choose<T>(steep, (T)1.5707963267948966 - angle, angle);
 }
 
@@ -143,7 +171,8 @@ TA_FN T atan(T x) {
 template <typename T>
 TA_FN T atan2(T y, T x) {
   const T angle = first_quadrant(fabs(y), fabs(x));
-  return copysign(choose<T>(copysign((T)1, x) < 0, (T)3.141592653589793 - angle, angle), y);
+  return copysign(
+      choose<T>(copysign((T)1, x) < 0, (T)3.141592653589793 - angle, angle), y);
 }
 
 // helper: other_leg
@@ -151,7 +180,8 @@ TA_FN T atan2(T y, T x) {
 template <typename T>
 TA_FN T other_leg(T x) {
   const T gap = 1 - fabs(x);
-  return sqrt(choose(gap > 0.5f, mul_add<T>(-x, x, 1), mul_add(-gap, gap, 2 * gap)));
+  return sqrt(
+      choose(gap > 0.5f, mul_add<T>(-x, x, 1), mul_add(-gap, gap, 2 * gap)));
 }
 
 // helper: asin

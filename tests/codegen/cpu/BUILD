@@ -19,6 +19,7 @@ cc_test(
         ":library",
         "//codegen/cpu:helpers",
         "//ir",
+        "//tests/numerics:accuracy",
         "//third_party:absl",
         "//third_party:gtest_main",
     ],

@@ -41,7 +41,8 @@ class Guarded {
   Bytes bytes_;
 };
 
-void RunLaunch(const Launch& launch, const Source& source, const Library& library,
+void RunLaunch(const Launch& launch, const Source& source,
+               const Library& library,
                const std::vector<std::byte*>& addresses) {
   uint32_t index_error = 0;
   std::vector<uint64_t> words;
@@ -54,15 +55,16 @@ void RunLaunch(const Launch& launch, const Source& source, const Library& librar
     }
     words.push_back(word);
   }
-  auto* const entry = library.Find<void(const uint64_t*, int64_t, int64_t)>(source.name);
+  auto* const entry =
+      library.Find<void(const uint64_t*, int64_t, int64_t)>(source.name);
   for (int64_t block = launch.blocks; block-- > 0;) {
     entry(words.data(), block, block + 1);
   }
   EXPECT_EQ(index_error, 0);
 }
 
-void ExpectClose(const ir::Node& node, const std::byte* got, const std::byte* wanted,
-                 double tolerance) {
+void ExpectClose(const ir::Node& node, const std::byte* got,
+                 const std::byte* wanted, double tolerance) {
   const int size = itemsize(node.dtype);
   if (std::memcmp(got, wanted, node.bytes()) == 0) return;
   ASSERT_TRUE(ir::IsFloat(node.dtype)) << "the integers differ";
@@ -71,7 +73,8 @@ void ExpectClose(const ir::Node& node, const std::byte* got, const std::byte* wa
   };
   double scale = 0;
   for (int64_t i = 0; i < node.size(); ++i) {
-    if (std::isfinite(read(wanted, i))) scale = std::max(scale, std::abs(read(wanted, i)));
+    if (std::isfinite(read(wanted, i)))
+      scale = std::max(scale, std::abs(read(wanted, i)));
   }
   for (int64_t i = 0; i < node.size(); ++i) {
     const double a = read(got, i);
@@ -84,41 +87,50 @@ void ExpectClose(const ir::Node& node, const std::byte* got, const std::byte* wa
 }  // namespace
 
 Id GraphCheck::Input(DType dtype, const ir::Shape& shape, const Fill& fill) {
-  const Id id = graph_.Add({.op = ir::Op::kInput, .dtype = dtype, .shape = shape});
+  const Id id =
+      graph_.Add({.op = ir::Op::kInput, .dtype = dtype, .shape = shape});
   std::mt19937 random(id);
   Bytes& bytes = inputs_.emplace_back(graph_[id].bytes());
   for (int64_t i = 0, n = graph_[id].size(); i < n; ++i) {
     const double unit = static_cast<double>(random()) * 0x1p-32;
-    const double usual = ir::IsFloat(dtype) ? 4 * unit - 2 : std::floor(100 * unit);
-    ir::Literal::FromDouble(fill ? fill(i) : usual, dtype).Write(&bytes[i * itemsize(dtype)], dtype);
+    const double usual =
+        ir::IsFloat(dtype) ? 4 * unit - 2 : std::floor(100 * unit);
+    ir::Literal::FromDouble(fill ? fill(i) : usual, dtype)
+        .Write(&bytes[i * itemsize(dtype)], dtype);
   }
   return id;
 }
 
 Id GraphCheck::Constant(double value, DType dtype) {
-  return graph_.Add({.op = ir::Op::kConstant,
-                     .dtype = dtype,
-                     .attrs = {ir::Literal::FromDouble(value, dtype).as_int()}});
+  return graph_.Add(
+      {.op = ir::Op::kConstant,
+       .dtype = dtype,
+       .attrs = {ir::Literal::FromDouble(value, dtype).as_int()}});
 }
 
 Id GraphCheck::Apply(ir::Op op, const std::vector<Id>& operands) {
   ir::Shape shape;
   for (Id id : operands) {
     const ir::Shape& other = graph_[id].shape;
-    if (other.size() > shape.size()) shape.insert(shape.begin(), other.size() - shape.size(), 1);
+    if (other.size() > shape.size())
+      shape.insert(shape.begin(), other.size() - shape.size(), 1);
     std::transform(other.rbegin(), other.rend(), shape.rbegin(), shape.rbegin(),
                    [](int64_t a, int64_t b) { return std::max(a, b); });
   }
   const bool compares = ir::Info(op).gives == ir::Gives::kBool;
-  return graph_.Add({.op = op, .dtype = compares ? bool_ : graph_[operands.back()].dtype, .shape = shape},
+  return graph_.Add({.op = op,
+                     .dtype = compares ? bool_ : graph_[operands.back()].dtype,
+                     .shape = shape},
                     operands);
 }
 
 Id GraphCheck::Cast(Id x, DType dtype) {
-  return graph_.Add({.op = ir::Op::kCast, .dtype = dtype, .shape = graph_[x].shape}, {x});
+  return graph_.Add(
+      {.op = ir::Op::kCast, .dtype = dtype, .shape = graph_[x].shape}, {x});
 }
 
-Id GraphCheck::Reduce(ir::Combiner combiner, Id x, const std::vector<int>& axes) {
+Id GraphCheck::Reduce(ir::Combiner combiner, Id x,
+                      const std::vector<int>& axes) {
   ir::Shape shape = graph_[x].shape;
   int64_t mask = 0;
   for (int axis : axes) {
@@ -141,7 +153,11 @@ Id GraphCheck::Scan(ir::Combiner combiner, Id x, int axis) {
 }
 
 Id GraphCheck::View(Id x, const ir::Shape& shape, const ir::ViewMap& map) {
-  return graph_.Add({.op = ir::Op::kView, .dtype = graph_[x].dtype, .shape = shape, .attrs = map.ToAttrs()}, {x});
+  return graph_.Add({.op = ir::Op::kView,
+                     .dtype = graph_[x].dtype,
+                     .shape = shape,
+                     .attrs = map.ToAttrs()},
+                    {x});
 }
 
 Id GraphCheck::Permute(Id x, const std::vector<int>& axes) {
@@ -154,10 +170,12 @@ Id GraphCheck::Permute(Id x, const std::vector<int>& axes) {
   return View(x, shape, map);
 }
 
-Id GraphCheck::Slice(Id x, int axis, int64_t start, int64_t count, int64_t step) {
+Id GraphCheck::Slice(Id x, int axis, int64_t start, int64_t count,
+                     int64_t step) {
   ir::Shape shape = graph_[x].shape;
   ir::ViewMap map{.starts = ir::Shape(shape.size(), 0)};
-  for (int a = 0; a < graph_[x].rank(); ++a) map.axes.push_back({a, a == axis ? step : 1});
+  for (int a = 0; a < graph_[x].rank(); ++a)
+    map.axes.push_back({a, a == axis ? step : 1});
   shape[axis] = count;
   map.starts[axis] = start;
   return View(x, shape, map);
@@ -169,20 +187,30 @@ Id GraphCheck::Pad(Id x, int axis, int64_t before, int64_t after) {
   ir::Attrs attrs(shape.size(), 0);
   shape[axis] += before + after;
   attrs[axis] = before;
-  return graph_.Add({.op = ir::Op::kPad, .dtype = graph_[x].dtype, .shape = shape, .attrs = attrs}, {x, fill});
+  return graph_.Add({.op = ir::Op::kPad,
+                     .dtype = graph_[x].dtype,
+                     .shape = shape,
+                     .attrs = attrs},
+                    {x, fill});
 }
 
 Id GraphCheck::Concat(const std::vector<Id>& parts, int axis) {
   ir::Shape shape = graph_[parts[0]].shape;
   shape[axis] = 0;
   for (Id part : parts) shape[axis] += graph_[part].shape[axis];
-  return graph_.Add({.op = ir::Op::kConcat, .dtype = graph_[parts[0]].dtype, .shape = shape, .attrs = {axis}}, parts);
+  return graph_.Add({.op = ir::Op::kConcat,
+                     .dtype = graph_[parts[0]].dtype,
+                     .shape = shape,
+                     .attrs = {axis}},
+                    parts);
 }
 
 Id GraphCheck::Take(Id x, Id indices) {
   ir::Shape shape = graph_[indices].shape;
   shape.insert(shape.end(), graph_[x].shape.begin() + 1, graph_[x].shape.end());
-  return graph_.Add({.op = ir::Op::kGather, .dtype = graph_[x].dtype, .shape = shape}, {x, indices});
+  return graph_.Add(
+      {.op = ir::Op::kGather, .dtype = graph_[x].dtype, .shape = shape},
+      {x, indices});
 }
 
 Plan GraphCheck::Compile(const std::vector<Id>& outputs, int threads) {
@@ -190,7 +218,8 @@ Plan GraphCheck::Compile(const std::vector<Id>& outputs, int threads) {
   return codegen::Compile(graph_, CpuTarget(threads));
 }
 
-std::vector<std::string> GraphCheck::Check(const std::vector<Id>& outputs, double tolerance) {
+std::vector<std::string> GraphCheck::Check(const std::vector<Id>& outputs,
+                                           double tolerance) {
   const Plan plan = Compile(outputs);
   std::vector<Guarded> owned;
   owned.reserve(plan.buffers.size() + 1);
@@ -210,7 +239,8 @@ std::vector<std::string> GraphCheck::Check(const std::vector<Id>& outputs, doubl
   std::vector<std::string> steps;
   for (const Step& step : plan.steps) {
     const auto& launch = std::get<Launch>(step.action);
-    RunLaunch(launch, plan.sources[launch.source], libraries[launch.source], addresses);
+    RunLaunch(launch, plan.sources[launch.source], libraries[launch.source],
+              addresses);
     steps.push_back(step.report.schedule + ": " + step.report.detail);
   }
   for (Guarded& buffer : owned) EXPECT_TRUE(buffer.MarginsIntact());
@@ -220,11 +250,14 @@ std::vector<std::string> GraphCheck::Check(const std::vector<Id>& outputs, doubl
   std::vector<Bytes> wanted;
   wanted.reserve(outputs.size());
   std::vector<void*> places;
-  for (Id id : outputs) places.push_back(wanted.emplace_back(graph_[id].bytes()).data());
+  for (Id id : outputs)
+    places.push_back(wanted.emplace_back(graph_[id].bytes()).data());
   ir::reference::Evaluate(graph_, inputs, {}, places);
   for (size_t i = 0; i < outputs.size(); ++i) {
-    SCOPED_TRACE(testing::Message() << "output " << i << " of " << testing::PrintToString(steps));
-    ExpectClose(graph_[outputs[i]], addresses[plan.results[i]], wanted[i].data(), tolerance);
+    SCOPED_TRACE(testing::Message()
+                 << "output " << i << " of " << testing::PrintToString(steps));
+    ExpectClose(graph_[outputs[i]], addresses[plan.results[i]],
+                wanted[i].data(), tolerance);
   }
   return steps;
 }

@@ -36,10 +36,10 @@ class GraphCheck {
   Plan Compile(const std::vector<Id>& outputs, int threads = 16);
 
   // Runs the plan with its blocks in reverse order and expects the reference's
-  // results, to within `tolerance` of each one's largest finite element. Returns
-  // each step's "schedule: detail".
+  // results, to within `tolerance` of each one's largest finite element.
+  // Returns each step's "schedule: detail".
   std::vector<std::string> Check(const std::vector<Id>& outputs,
-                               double tolerance = 1e-6);
+                                 double tolerance = 1e-6);
 
  private:
   Id View(Id x, const ir::Shape& shape, const ir::ViewMap& map);

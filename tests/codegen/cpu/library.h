@@ -7,8 +7,8 @@
 
 namespace tarry::codegen::cpu {
 
-// Kernel text, compiled by the system's compiler with the back end's options and
-// loaded. Throws with the compiler's messages if that fails.
+// Kernel text, compiled by the system's compiler with the back end's options
+// and loaded. Throws with the compiler's messages if that fails.
 class Library {
  public:
   explicit Library(std::string_view text, std::string_view more_options = "");

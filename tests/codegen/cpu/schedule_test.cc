@@ -52,16 +52,20 @@ auto One(const std::string& schedule, const std::string& detail = "") {
 }
 
 auto Split(const std::string& schedule, int launches) {
-  return AllOf(SizeIs(launches), Each(AllOf(StartsWith(schedule + ":"), HasSubstr("segments"))));
+  return AllOf(SizeIs(launches),
+               Each(AllOf(StartsWith(schedule + ":"), HasSubstr("segments"))));
 }
 
 TEST_F(CpuSchedule, PointwiseBroadcastsAndRoundsEachNarrowValue) {
-  const Id x = Apply(kMultiply, {Input(f16, {5, 37, 1031}), Input(f16, {37, 1})});
-  EXPECT_THAT(Check({Apply(kAdd, {x, Input(f16, {1031})})}, kExact), One("pointwise"));
+  const Id x =
+      Apply(kMultiply, {Input(f16, {5, 37, 1031}), Input(f16, {37, 1})});
+  EXPECT_THAT(Check({Apply(kAdd, {x, Input(f16, {1031})})}, kExact),
+              One("pointwise"));
 }
 
 TEST_F(CpuSchedule, OperationsThatDoNotVectorizeGetLoopsOfTheirOwn) {
-  const Id x = Input(f32, {3001}, [](int64_t i) { return i % 500 == 0 ? 1e20 : 0.25 * i; });
+  const Id x = Input(f32, {3001},
+                     [](int64_t i) { return i % 500 == 0 ? 1e20 : 0.25 * i; });
   const Id whole = Apply(kRemainder, {Cast(x, i32), Input(i32, {3001})});
   const Id y = Apply(kAdd, {Apply(kSin, {x}), Apply(kCos, {Cast(whole, f32)})});
   const Id picks = Input(i64, {3001});
@@ -71,13 +75,15 @@ TEST_F(CpuSchedule, OperationsThatDoNotVectorizeGetLoopsOfTheirOwn) {
 TEST_F(CpuSchedule, TransposedOperandsOfEveryWidthGoThroughTiles) {
   Id sum = Input(f64, {131, 203});
   for (DType dtype : {u8, bf16, f32, f64}) {
-    sum = Apply(kAdd, {sum, Cast(Permute(Input(dtype, {203, 131}), {1, 0}), f64)});
+    sum = Apply(kAdd,
+                {sum, Cast(Permute(Input(dtype, {203, 131}), {1, 0}), f64)});
   }
   EXPECT_THAT(Check({sum}, kExact), One("tiled"));
 }
 
 TEST_F(CpuSchedule, InterleavedChannelsAreSeparatedAndJoined) {
-  const Id image = Apply(kSubtract, {Cast(Input(u8, {3, 1001, 3}), f32), Input(f32, {3})});
+  const Id image =
+      Apply(kSubtract, {Cast(Input(u8, {3, 1001, 3}), f32), Input(f32, {3})});
   Check({Permute(image, {0, 2, 1})}, kExact);
   Check({Permute(Input(f32, {3, 1001}), {1, 0})}, kExact);
   Check({Apply(kAdd, {Input(f32, {1001, 7}), Input(f32, {7})})}, kExact);
@@ -85,9 +91,11 @@ TEST_F(CpuSchedule, InterleavedChannelsAreSeparatedAndJoined) {
 
 TEST_F(CpuSchedule, PaddedStencilsAndConcatenationsAreCutIntoRegions) {
   const Id padded = Pad(Pad(Input(f32, {40, 1500}), 1, 1, 1), 0, 1, 1);
-  const Id sides = Apply(kAdd, {Slice(padded, 1, 0, 1500), Slice(padded, 1, 2, 1500)});
+  const Id sides =
+      Apply(kAdd, {Slice(padded, 1, 0, 1500), Slice(padded, 1, 2, 1500)});
   EXPECT_THAT(Check({sides}, kExact), One("pointwise", "regions"));
-  const Id joined = Concat({Input(f32, {9, 33}), Pad(Input(f32, {9, 70}), 1, 2, 3)}, 1);
+  const Id joined =
+      Concat({Input(f32, {9, 33}), Pad(Input(f32, {9, 70}), 1, 2, 3)}, 1);
   Check({Apply(kNegative, {Slice(joined, 1, 107, 54, -2)})}, kExact);
 }
 
@@ -99,15 +107,18 @@ TEST_F(CpuSchedule, LargeResultsStreamPastTheCacheFromAnyAlignment) {
 
 TEST_F(CpuSchedule, SoftmaxKeepsItsRowInCache) {
   const Id x = Cast(Input(bf16, {50, 1001}), f32);
-  EXPECT_THAT(Check({Cast(Softmax(x, 1), bf16)}, kBf16Step), One("row", "in cache"));
+  EXPECT_THAT(Check({Cast(Softmax(x, 1), bf16)}, kBf16Step),
+              One("row", "in cache"));
 }
 
 TEST_F(CpuSchedule, RowsTooLongToKeepComputeTheirValuesAgain) {
-  EXPECT_THAT(Check({Softmax(Input(f64, {49, 33001}), 1)}, 1e-14), One("row", "in cache"));
+  EXPECT_THAT(Check({Softmax(Input(f64, {49, 33001}), 1)}, 1e-14),
+              One("row", "in cache"));
 }
 
 TEST_F(CpuSchedule, ShortRowsAreVectorizedAcrossRows) {
-  EXPECT_THAT(Check({Softmax(Input(f32, {1001, 10}), 1)}), One("row", "across"));
+  EXPECT_THAT(Check({Softmax(Input(f32, {1001, 10}), 1)}),
+              One("row", "across"));
 }
 
 TEST_F(CpuSchedule, ALongMaskedSoftmaxIsSplitAndMerged) {
@@ -132,13 +143,15 @@ TEST_F(CpuSchedule, ColumnVarianceIsOnePassAndStableUnderALargeMean) {
     return i == 75 ? kInfinity : 1e4 + static_cast<double>(i * i % 17) / 8;
   });
   const Id mean = Apply(kMinimum, {Reduce(kMin, x, {0}), Constant(10001)});
-  EXPECT_THAT(Check({Reduce(kSum, Square(Apply(kSubtract, {x, mean})), {0})}), Split("column", 2));
+  EXPECT_THAT(Check({Reduce(kSum, Square(Apply(kSubtract, {x, mean})), {0})}),
+              Split("column", 2));
 }
 
 TEST_F(CpuSchedule, NormsRunOverOuterAndScatteredAxes) {
   Check({Softmax(Input(f32, {5, 37, 301}), 1)});
   const Id c = Centered(Input(f32, {7, 50, 301}), {0, 2}, 7 * 301);
-  EXPECT_THAT(Check({Apply(kDivide, {c, Reduce(kSum, Square(c), {0, 2})})}), One("row"));
+  EXPECT_THAT(Check({Apply(kDivide, {c, Reduce(kSum, Square(c), {0, 2})})}),
+              One("row"));
 }
 
 TEST_F(CpuSchedule, RowAndColumnSumsShareOnePass) {
@@ -158,17 +171,23 @@ TEST_F(CpuSchedule, PositionsPreferNanAndThenTheLowestIndex) {
 }
 
 TEST_F(CpuSchedule, PairsAreNeverStored) {
-  const Id d = Apply(kSubtract, {Input(f32, {1, 41, 3}), Input(f32, {4003, 1, 3})});
+  const Id d =
+      Apply(kSubtract, {Input(f32, {1, 41, 3}), Input(f32, {4003, 1, 3})});
   const Id distance = Reduce(kSum, Square(d), {2});
-  EXPECT_THAT(Check({Reduce(kSum, Apply(kMultiply, {d, Apply(kSqrt, {distance})}), {1})}),
+  EXPECT_THAT(Check({Reduce(
+                  kSum, Apply(kMultiply, {d, Apply(kSqrt, {distance})}), {1})}),
               One("contraction"));
-  const Id wide = Apply(kSubtract, {Input(f32, {1, 201, 50}), Input(f32, {70, 1, 50})});
-  EXPECT_THAT(Check({Reduce(kSum, Square(wide), {2})}), One("contraction", "packed"));
+  const Id wide =
+      Apply(kSubtract, {Input(f32, {1, 201, 50}), Input(f32, {70, 1, 50})});
+  EXPECT_THAT(Check({Reduce(kSum, Square(wide), {2})}),
+              One("contraction", "packed"));
 }
 
 TEST_F(CpuSchedule, ScansRunAlongInnerAndOuterAxes) {
-  EXPECT_THAT(Check({Scan(kSum, Square(Input(f32, {3, 1001})), 1)}), One("scan"));
-  EXPECT_THAT(Check({Scan(kMax, Input(i16, {33, 301}), 0)}), One("scan", "across"));
+  EXPECT_THAT(Check({Scan(kSum, Square(Input(f32, {3, 1001})), 1)}),
+              One("scan"));
+  EXPECT_THAT(Check({Scan(kMax, Input(i16, {33, 301}), 0)}),
+              One("scan", "across"));
 }
 
 TEST_F(CpuSchedule, AThousandLengthsShareOneTextAndSmallOnesAreOneBlock) {
@@ -186,14 +205,16 @@ TEST_F(CpuSchedule, TheCompilerVectorizesEveryHotFunction) {
   const bool clang = Library::CompilerIsClang();
   for (DType dtype : {f16, f32, f64}) {
     Id x = Input(dtype, {100});
-    for (ir::Op op : {kExp, kExpm1, kLog, kLog2, kLog10, kLog1p, kTanh, kSinh, kCosh, kErf,
-                      kAtan, kRsqrt, kFloor, kRound}) {
+    for (ir::Op op : {kExp, kExpm1, kLog, kLog2, kLog10, kLog1p, kTanh, kSinh,
+                      kCosh, kErf, kErfinv, kAtan, kRsqrt, kFloor, kRound}) {
       x = Apply(op, {x});
     }
     x = Apply(kPow, {x, Apply(kAtan2, {x, Input(dtype, {100})})});
+    x = Apply(kPow, {x, Input(dtype, {})});
     const Plan plan = Compile({x});
-    const Library library(plan.sources.at(0).text,
-                          clang ? "-Rpass=loop-vectorize" : "-fopt-info-vec-optimized");
+    const Library library(
+        plan.sources.at(0).text,
+        clang ? "-Rpass=loop-vectorize" : "-fopt-info-vec-optimized");
     EXPECT_THAT(library.messages(), HasSubstr("vectorized")) << name(dtype);
   }
 }
