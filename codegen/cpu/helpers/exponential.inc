@@ -288,13 +288,12 @@ TA_FN T pow(T x, T y) {
   const T bounded = choose(y > huge, huge, choose(y < -huge, -huge, y));
   const T at_infinity = choose<T>(y < 0, 0, y * kInfinity);
   const T sign = choose<T>(fabs(y / 2 - rint(y / 2)) == 0.5f, -1, 1);
-  const T edge = choose(size == 0, 1 / at_infinity,
-                        choose(size == kInfinity, at_infinity, x));
-  const T inner = positive_pow(size, bounded);
   const T negative = choose<T>(rint(y) == y, sign, kNan);
-  const T result = choose<T>((size > 0) & (size < kInfinity),
-                             inner * choose<T>(x < 0, negative, 1),
-                             edge * choose<T>(copysign((T)1, x) < 0, sign, 1));
+  const T inner = positive_pow(size, bounded) * choose<T>(x < 0, negative, 1);
+  // For the sizes that doubling does not raise: zero and infinity.
+  const T edge = choose(size < 1, 1 / at_infinity, at_infinity) *
+                 choose<T>(copysign((T)1, x) < 0, sign, 1);
+  const T result = choose(size + size > size, inner, choose(x == x, edge, x));
   return choose<T>(y == 0, 1, choose<T>(x == 1, 1, result));
 }
 
