@@ -22,6 +22,10 @@ void AddWindow(const Kernel& kernel, Lanes lanes, const Warp& warp,
   const ir::IndexPool& pool = kernel.indices;
   const int bytes = itemsize(window.dtype);
   const double lines = warp.Lines(kernel, window.index, bytes);
+  const bool streams =
+      !store &&
+      pool.vars(window.index) == (kernel.row_set() | kernel.column_set()) &&
+      2 * window.memory.size >= kernel.row_count() * kernel.column_count();
   const auto access = [&](int64_t length) {
     const auto width = static_cast<double>(length * bytes);
     const double wasted =
@@ -30,7 +34,7 @@ void AddWindow(const Kernel& kernel, Lanes lanes, const Warp& warp,
     cost.cache_time +=
         kLineTime * (std::max(lines, width / 8) +
                      (store ? (kScatteredStoreFactor - 1) * wasted : 0));
-    if (!store) cost.load_bytes += length * bytes;
+    if (streams) cost.load_bytes += length * bytes;
   };
   const auto nested = static_cast<double>(pool.complexity(window.index) -
                                           std::ssize(pool[window.index].terms));

@@ -40,7 +40,7 @@ struct ChunkCost {
   double instructions = 0;
   // The time in the first-level cache, in the same unit.
   double cache_time = 0;
-  // The registers and bytes of the loads.
+  // The registers of the loads, and the bytes of those that miss the cache.
   int64_t load_words = 0;
   int64_t load_bytes = 0;
 

@@ -20,6 +20,9 @@ struct LaunchShape {
   int cluster = 1;
   // Caps the registers so that this many blocks fit a multiprocessor.
   int resident_blocks = 1;
+  // Blocks that start while the kernel before is still running land unevenly on
+  // the multiprocessors, which a grid of a few long blocks never makes up for.
+  bool may_start_early = true;
 };
 
 // The text of one CUDA kernel while it is written. `code` is the body of a

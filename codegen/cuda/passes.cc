@@ -70,7 +70,19 @@ Passes PlanPasses(const Kernel& kernel) {
     for (int p = first[id]; p < last[id]; ++p)
       held[p] += Words(kernel[id].dtype);
   }
-  passes.words_held += std::ranges::max(held);
+  std::vector<int64_t> loaded_bytes(count);
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    if (kernel[id].kind == Value::kLoad && first[id] >= 0) {
+      loaded_bytes[first[id]] += itemsize(kernel[id].dtype);
+    }
+  }
+  const int64_t most_held = std::ranges::max(held);
+  for (int p = 0; p < count; ++p) {
+    const int64_t busy =
+        (p > 0 ? held[p - 1] : 0) + ir::CeilDiv(loaded_bytes[p], 4);
+    passes.words_passing = std::max(passes.words_passing, busy - most_held);
+  }
+  passes.words_held += most_held;
   return passes;
 }
 

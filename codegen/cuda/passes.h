@@ -23,6 +23,8 @@ struct Passes {
   // The most registers that one element holds from a pass to the next, with its
   // column totals.
   int64_t words_held = 0;
+  // The most that its loads take on top of those, while they are in flight.
+  int64_t words_passing = 0;
 };
 
 // Each value of an element is computed in the first pass that needs it, and

@@ -27,6 +27,11 @@ constexpr int kMaxChunks = 8;
 constexpr int64_t kMaxLoadWords = 64;
 // Bounds the unrolled code, and so the compile time.
 constexpr double kMaxThreadInstructions = 1024;
+// Given registers, the compiler interleaves a whole thread's arithmetic, and
+// too few threads fit. These many do for any kernel of 32-bit values with few
+// loads.
+constexpr int kLightResidentBlocks = 8;
+constexpr int64_t kLightLoadWords = 32;
 constexpr double kChunkInstructions = 8;
 constexpr double kDecodeInstructions = 4;
 
@@ -34,6 +39,7 @@ struct Layout {
   Kernel kernel;
   Lanes lanes = {};
   int chunks = 1;
+  int resident_blocks = 1;
   // For the whole domain.
   double instructions = std::numeric_limits<double>::infinity();
 };
@@ -57,11 +63,18 @@ void Consider(const Kernel& kernel, int count, Layout& best) {
        kDecodeInstructions * static_cast<double>(kernel.rows.size() - 1));
   if (instructions >= best.instructions) return;
   const int64_t chunks = std::min(
-      ir::CeilDiv(kBytesInFlight, std::max<int64_t>(cost.load_bytes, 1)),
-      static_cast<int64_t>(kMaxThreadInstructions / cost.instructions));
-  best = {kernel, lanes,
-          PowerOfTwo(cost.load_bytes == 0 ? 1 : chunks, kMaxChunks),
-          instructions};
+      {ir::CeilDiv(kBytesInFlight, std::max<int64_t>(cost.load_bytes, 1)),
+       kMaxLoadWords / 2 / std::max<int64_t>(cost.load_words, 1),
+       static_cast<int64_t>(kMaxThreadInstructions / cost.instructions)});
+  best = {.kernel = kernel,
+          .lanes = lanes,
+          .chunks = PowerOfTwo(chunks, cost.load_bytes == 0 ? 2 : kMaxChunks),
+          .instructions = instructions};
+  const auto is_double = [](const Value& value) { return value.dtype == f64; };
+  if (cost.load_words * best.chunks <= kLightLoadWords &&
+      std::ranges::none_of(kernel.values(), is_double)) {
+    best.resident_blocks = kLightResidentBlocks;
+  }
 }
 
 Layout ChooseLanes(const Kernel& kernel) {
@@ -129,7 +142,9 @@ Emitted Emit(const Layout& layout, const Target& target, std::string detail) {
   return writer.Finish("pointwise",
                        StrCat(layout.chunks, " x ", layout.lanes.count,
                               " elements a thread", detail),
-                       {blocks, kThreads});
+                       {.blocks = blocks,
+                        .threads = kThreads,
+                        .resident_blocks = layout.resident_blocks});
 }
 
 }  // namespace

@@ -25,10 +25,19 @@ constexpr int kLargestCluster = 16;
 // that it can while two blocks of kThreads still fit a multiprocessor.
 constexpr int64_t kPreferredWords = 32;
 constexpr int64_t kMaxWords = 64;
-// The threads that must fit a multiprocessor, which caps their registers.
-constexpr int kResidentThreads = 512;
+// A multiprocessor's registers, those that a thread needs beside its share of
+// the row, and the fewest that it is ever held to.
+constexpr int64_t kRegisters = 65536;
+constexpr int64_t kSpareRegisters = 14;
+constexpr int64_t kFewestRegisters = 64;
+// Blocks this large prefetch, as too few are resident for their phases to
+// overlap.
+constexpr int64_t kPrefetchWords = 40;
+// How far ahead, as a share of the resident blocks.
+constexpr double kPrefetchReach = 0.5;
 // In a streaming loop, enough loads in flight.
 constexpr int64_t kStreamedWords = 16;
+constexpr int64_t kMaxStreamedChunks = 16;
 constexpr int kStreamedBlocksPerProcessor = 4;
 // Bounds the unrolled code, and so the compile time.
 constexpr double kMaxThreadInstructions = 4096;
@@ -71,6 +80,13 @@ class TeamSizer {
     // What is loaded early is mostly what is held later.
     words_ = std::max<int64_t>(
         one_pass_ ? cost.load_words : passes.words_held * lanes.count, 1);
+    const int row_lanes = lanes.CountIn(kernel.row_set());
+    passing_words_ = (kernel.columns.size() > 1 ? 1 : 0) +
+                     (one_pass_ ? 0 : passes.words_passing * lanes.count);
+    if (kernel.Has(Value::kColumnReduce)) passing_words_ += cost.load_words;
+    row_words_ =
+        int64_t{2} * (row_lanes - 1) *
+        std::ranges::count(kernel.values(), Value::kReduce, &Value::kind);
     affordable_ = std::max<int64_t>(
         static_cast<int64_t>(kMaxThreadInstructions / (cost.instructions + 1)),
         1);
@@ -121,7 +137,8 @@ class TeamSizer {
   void Stream() {
     team_.streamed = true;
     team_.size = kThreads / team_.across;
-    team_.chunks = static_cast<int>(ChunksIn(kStreamedWords));
+    team_.chunks = static_cast<int>(
+        std::min(ChunksIn(kStreamedWords), kMaxStreamedChunks));
     const int64_t batches =
         CeilDiv(columns_, int64_t{team_.size} * team_.chunks);
     const int64_t row_blocks = CeilDiv(rows_, team_.across);
@@ -163,12 +180,25 @@ class TeamSizer {
       team_.chunks = static_cast<int>(CeilDiv(columns_, sharing));
       team_.whole_chunks = static_cast<int>(columns_ / sharing);
     }
-    if (team_.across * team_.size <= kThreads && words_ <= kMaxWords) {
-      team_.resident_blocks = std::max(
-          kResidentThreads / std::max(team_.across * team_.size, kMinThreads),
-          1);
-    }
+    SetOccupancy();
     return true;
+  }
+
+  // Left alone, the compiler takes registers freely and few blocks fit.
+  void SetOccupancy() {
+    const int64_t threads = std::max(team_.across * team_.size, kMinThreads);
+    const int64_t registers = std::max(
+        team_.chunks * (words_ + passing_words_) + row_words_ + kSpareRegisters,
+        kFewestRegisters);
+    team_.resident_blocks = static_cast<int>(std::max<int64_t>(
+        kRegisters / (threads * ir::RoundUp(registers, 8)), 1));
+    const int64_t resident =
+        team_.resident_blocks * target_.processors / team_.cluster;
+    if (team_.chunks * words_ > kPrefetchWords && !one_pass_ &&
+        !kernel_.Has(Value::kColumnReduce) && rows_ / team_.across > resident) {
+      team_.prefetch_distance =
+          static_cast<int64_t>(kPrefetchReach * static_cast<double>(resident));
+    }
   }
 
   const Kernel& kernel_;
@@ -178,7 +208,11 @@ class TeamSizer {
   int64_t columns_;
   int64_t chunk_bytes_;
   Team team_;
-  int64_t words_ = 1;       // Registers for one chunk.
+  // Registers: held for a chunk, used for one in passing, and for the row's
+  // lanes.
+  int64_t words_ = 1;
+  int64_t passing_words_ = 0;
+  int64_t row_words_ = 0;
   int64_t affordable_ = 1;  // Chunks whose code is not too long.
 };
 

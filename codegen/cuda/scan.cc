@@ -21,6 +21,9 @@ constexpr int kThreads = 256;
 // totals.
 constexpr int64_t kTileWords = 32;
 constexpr int kMaxChunks = 16;
+// A tile that waits for totals has fetched for the one this many blocks later
+// on each multiprocessor.
+constexpr double kPrefetchBlocks = 2;
 // Two sectors of neighbouring rows, which leaves threads for the tree.
 constexpr int kMaxAcross = 16;
 
@@ -50,6 +53,10 @@ Team ChooseTeam(const Kernel& kernel, const Target& target) {
   team.chunks = PowerOfTwo(CeilDiv(chunks, team.size), static_cast<int>(most));
   team.stacked = kThreads / (team.across * team.size);
   team.splits = CeilDiv(chunks, int64_t{team.size} * team.chunks);
+  if (team.splits > 1) {
+    team.prefetch_distance =
+        static_cast<int64_t>(kPrefetchBlocks * target.processors);
+  }
   return team;
 }
 
@@ -60,8 +67,11 @@ int64_t TreeEntries(int64_t tiles, int children) {
   return entries;
 }
 
-Emitted Emit(const Kernel& kernel, const Team& team, const Target& target) {
-  KernelWriter writer(kernel, target);
+// Defines where this thread of block `number` is: `group` of rows, `tile`,
+// `live`.
+Chunks WritePlace(KernelWriter& writer, const Team& team,
+                  std::string_view number) {
+  const Kernel& kernel = writer.kernel;
   Code& code = writer.code;
   const int64_t rows = kernel.row_count();
   const int64_t row_blocks = CeilDiv(rows, team.rows_in_block());
@@ -69,8 +79,8 @@ Emitted Emit(const Kernel& kernel, const Team& team, const Target& target) {
   // Blocks that run together should be neighbours in memory.
   writer.Lines(
       team.across > 1
-          ? writer.Divide("block", blocks, row_blocks, "tile", "group")
-          : writer.Divide("block", blocks, team.splits, "group", "tile"));
+          ? writer.Divide(number, blocks, row_blocks, "tile", "group")
+          : writer.Divide(number, blocks, team.splits, "group", "tile"));
   const std::string rows_text = writer.parameters.Size("rows", rows);
   code.Line("const int member = (u32)thread / ", team.across, " % ", team.size,
             ";");
@@ -82,17 +92,25 @@ Emitted Emit(const Kernel& kernel, const Team& team, const Target& target) {
   writer.Lines(writer.Decode(kernel.rows, {}, "row", rows));
 
   const int in_warp = std::min(team.size, kWarpThreads / team.across);
-  const int lanes = team.lanes.count;
   code.Line("const idx first = tile * ", team.size * team.chunks,
             " + member / ", in_warp, " * ", in_warp * team.chunks,
             " + member % ", in_warp, ";");
-  const Chunks chunks = {
+  return {
       .vars = kernel.column_set(),
       .count = team.chunks,
       .prologue = {StrCat("const idx i", kernel.columns[0], " = (first + k * ",
-                          in_warp, ") * ", lanes, ";")},
+                          in_warp, ") * ", team.lanes.count, ";")},
       .guard = StrCat("i", kernel.columns[0], " < ",
                       writer.parameters.Size("length", kernel.column_count()))};
+}
+
+Emitted Emit(const Kernel& kernel, const Team& team, const Target& target) {
+  KernelWriter writer(kernel, target);
+  Code& code = writer.code;
+  const int64_t row_blocks = CeilDiv(kernel.row_count(), team.rows_in_block());
+  const int64_t blocks = row_blocks * team.splits;
+  const int lanes = team.lanes.count;
+  const Chunks chunks = WritePlace(writer, team, "block");
 
   std::vector<ValueId> scans;
   std::vector<ValueId> operands;
@@ -125,6 +143,14 @@ Emitted Emit(const Kernel& kernel, const Team& team, const Target& target) {
                               stages.Name(kernel[id].operands[0]), ";");
                   }
                 }});
+
+  if (team.prefetch_distance > 0) {
+    code.Line("const idx ahead = block + ",
+              writer.parameters.Size("ahead", team.prefetch_distance), ";");
+    code.Open("if (ahead < ", writer.parameters.Size("blocks", blocks), ")");
+    stages.Prefetch(WritePlace(writer, team, "ahead"));
+    code.Close();
+  }
 
   const std::string shape = StrCat("<", team.across, ", ", team.size, ">(");
   const int slots = kThreads / kWarpThreads * team.across;

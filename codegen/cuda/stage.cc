@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "codegen/cuda/lane_loops.h"
 
 namespace tarry::codegen::cuda {
 namespace {
@@ -178,7 +179,12 @@ void StageWriter::WriteValue(ValueId id, const Body& body) {
   if (body.only_stored.contains(id)) return;
   const Value& value = kernel_[id];
   std::string expression;
-  if (value.kind != Value::kLoad) {
+  if (lanes_.In(value.vars) && DividesLanes(value)) {
+    expression = StrCat("ratio", id, "[l]");
+    if (ir::IsHalf(value.dtype)) {
+      expression = StrCat("round_", name(value.dtype), "(", expression, ")");
+    }
+  } else if (value.kind != Value::kLoad) {
     expression = writer_.body.Expression(id);
   } else if (redirected_loads_.contains(id)) {
     expression = redirected_loads_.at(id);
@@ -214,6 +220,50 @@ void StageWriter::WriteStore(const Window& window, const Stage& stage,
   }
 }
 
+// Divisions are made for all lanes at once, so each ends one loop and starts
+// another.
+void StageWriter::WriteLaneLoops(const std::vector<ValueId>& values,
+                                 const Stage& stage, Body& body,
+                                 const std::function<void()>& finish) {
+  const LaneLoops loops = PlanLaneLoops(kernel_, values, Wanted(stage));
+  std::vector<ValueId> carried;
+  for (ValueId id : values) {
+    if (!loops.carried.contains(id) || body.kept.contains(id)) continue;
+    body.only_stored.erase(id);
+    carried.push_back(id);
+    body.kept.insert(id);
+    names_[id] = StrCat("v", id, "[l]");
+    code_.Line(RegisterType(kernel_[id].dtype), " v", id, "[", lanes_.count,
+               "];");
+  }
+  for (size_t loop = 0; loop < loops.values.size(); ++loop) {
+    const std::vector<ValueId>& divisions = loops.divisions_after[loop];
+    const auto divisor_varies = [&](ValueId id) {
+      return lanes_.In(kernel_[kernel_[id].operands[1]].vars);
+    };
+    for (ValueId id : divisions) {
+      body.only_stored.erase(id);
+      code_.Line("float ratio", id, "[", lanes_.count, "], by", id, "[",
+                 divisor_varies(id) ? lanes_.count : 1, "];");
+    }
+    writer_.OpenUnrolled("l", lanes_.count);
+    Bind(true);
+    for (ValueId id : loops.values[loop]) WriteValue(id, body);
+    for (ValueId id : divisions) {
+      code_.Line("ratio", id, "[l] = ", Name(kernel_[id].operands[0]), ";");
+      code_.Line("by", id, divisor_varies(id) ? "[l] = " : "[0] = ",
+                 Name(kernel_[id].operands[1]), ";");
+    }
+    if (divisions.empty()) finish();
+    Bind(false);
+    code_.Close();
+    for (ValueId id : divisions) {
+      code_.Line("divide_lanes(ratio", id, ", by", id, ");");
+    }
+  }
+  for (ValueId id : carried) names_.erase(id);
+}
+
 void StageWriter::WriteComputation(const Stage& stage, Body& body) {
   for (const Window& window : body.late_loads) {
     DeclareWindow(window, 0, body);
@@ -239,31 +289,27 @@ void StageWriter::WriteComputation(const Stage& stage, Body& body) {
     stores.push_back(std::move(window));
   }
 
-  const auto store_in_lanes = [&](const Window& window) {
-    const Store& store = kernel_.stores[window.members[0].id];
-    return lanes_.In(kernel_.indices.vars(store.index));
-  };
-  const auto in_lanes = [&](ValueId id) { return lanes_.In(kernel_[id].vars); };
-  for (const bool lanes : {false, true}) {
-    const bool callback = stage.each_lane && lanes == (lanes_.count > 1);
-    if (lanes) {
-      if (!callback && std::ranges::none_of(body.values, in_lanes) &&
-          std::ranges::none_of(stores, store_in_lanes)) {
-        break;
-      }
-      writer_.OpenUnrolled("l", lanes_.count);
-      Bind(true);
-    }
-    for (ValueId id : body.values) {
-      if (in_lanes(id) == lanes) WriteValue(id, body);
-    }
+  const auto finish = [&](bool lanes) {
     for (const Window& window : stores) {
-      if (store_in_lanes(window) == lanes) WriteStore(window, stage, body);
+      const Store& store = kernel_.stores[window.members[0].id];
+      if (lanes_.In(kernel_.indices.vars(store.index)) == lanes) {
+        WriteStore(window, stage, body);
+      }
     }
-    if (callback) stage.each_lane();
-    if (lanes) code_.Close();
+    if (stage.each_lane && lanes == (lanes_.count > 1)) stage.each_lane();
+  };
+  std::vector<ValueId> in_lanes;
+  for (ValueId id : body.values) {
+    if (lanes_.In(kernel_[id].vars)) {
+      in_lanes.push_back(id);
+    } else {
+      WriteValue(id, body);
+    }
   }
-  Bind(false);
+  finish(false);
+  if (lanes_.count > 1) {
+    WriteLaneLoops(in_lanes, stage, body, [&] { finish(true); });
+  }
 
   for (const Window& window : stores) {
     const Window::Member& lead = window.members[0];
@@ -329,8 +375,12 @@ void StageWriter::Write(const Stage& stage) {
   CloseChunks(stage.chunks);
 }
 
-void StageWriter::Prefetch(const Chunks& chunks,
-                           const std::vector<ValueId>& loads) {
+void StageWriter::Prefetch(const Chunks& chunks) {
+  std::vector<ValueId> loads;
+  for (ValueId id = 0; id < kernel_.size(); ++id) {
+    if (Streams(kernel_, kernel_[id]) && kernel_.Uses(id).empty())
+      loads.push_back(id);
+  }
   Bind(false);
   OpenChunks(chunks);
   for (const Window& window : LoadWindows(kernel_, lanes_, loads)) {

@@ -52,8 +52,8 @@ class StageWriter {
   // Only what is the same in every chunk, for a stage that goes inside a loop.
   void WriteInvariants(const Stage& stage);
 
-  // Starts `loads`, whose indices read no data, on their way into the cache.
-  void Prefetch(const Chunks& chunks, const std::vector<ValueId>& loads);
+  // Starts the chunks of the arrays that stream on their way into the cache.
+  void Prefetch(const Chunks& chunks);
 
   // Says that the schedule has computed a value. `name` may use `k` and `l`.
   void Define(ValueId id, std::string name) { names_[id] = std::move(name); }
@@ -81,6 +81,8 @@ class StageWriter {
   void WriteLoad(const Window& window, const Body& body);
   void WriteValue(ValueId id, const Body& body);
   void WriteStore(const Window& window, const Stage& stage, const Body& body);
+  void WriteLaneLoops(const std::vector<ValueId>& values, const Stage& stage,
+                      Body& body, const std::function<void()>& finish);
   void WriteComputation(const Stage& stage, Body& body);
 
   KernelWriter& writer_;

@@ -33,6 +33,9 @@ struct Team {
   // If not 0, a block copies this many rounds of rows through shared memory.
   int staged_rounds = 0;
   int resident_blocks = 1;
+  // If not 0, a block that has its own data starts fetching that of the block
+  // this much later, so that memory stays busy while it computes.
+  int64_t prefetch_distance = 0;
 
   int threads() const { return across * size * stacked; }
   int rows_in_block() const { return across * stacked; }

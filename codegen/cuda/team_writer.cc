@@ -15,6 +15,9 @@ namespace {
 
 using absl::StrCat;
 
+// With this many blocks for each multiprocessor, an uneven start evens out.
+constexpr int64_t kManyWaves = 32;
+
 std::string Describe(const Team& team) {
   std::string text = StrCat(team.size, team.size == 1 ? " thread" : " threads");
   if (team.cluster > 1)
@@ -57,10 +60,13 @@ class TeamWriter {
     } else {
       WriteRows("group");
     }
-    Emitted emitted =
-        writer_.Finish(std::move(schedule), Describe(team_),
-                       {Groups() * team_.cluster * team_.splits,
-                        team_.threads(), team_.cluster, team_.resident_blocks});
+    const int64_t blocks = Groups() * team_.cluster * team_.splits;
+    const int64_t processors = writer_.target.processors;
+    Emitted emitted = writer_.Finish(
+        std::move(schedule), Describe(team_),
+        {blocks, team_.threads(), team_.cluster, team_.resident_blocks,
+         !team_.streamed || blocks <= processors ||
+             blocks > kManyWaves * processors});
     emitted.scratch_bytes = scratch_bytes_;
     emitted.launches[0].counters = team_.splits > 1 ? row_blocks_ : 0;
     if (persistent_) {
@@ -192,10 +198,23 @@ class TeamWriter {
         writer_.Decode(kernel_.rows, team_.lanes, "row", row_chunks_));
   }
 
+  void PrefetchRows(std::string_view row_block, std::string_view end) {
+    code_.Open("if (", row_block, " < ", end, ")");
+    DecodeRow(row_block);
+    stages_.Prefetch(columns_);
+    code_.Close();
+  }
+
   void WriteRows(std::string_view row_block) {
     DecodeRow(row_block);
     for (size_t p = 0; p < passes_.list.size(); ++p) {
       WritePass(p);
+      if (p == 0 && team_.prefetch_distance > 0) {
+        const std::string distance =
+            writer_.parameters.Size("ahead", team_.prefetch_distance);
+        PrefetchRows(StrCat("(group + ", distance, ")"),
+                     writer_.parameters.Size("row_blocks", row_blocks_));
+      }
       if (!passes_.list[p].reductions.empty()) WriteMerge(p);
     }
     stages_.Write({.stores = passes_.row_stores,
@@ -401,10 +420,7 @@ class TeamWriter {
     code_.Line("#pragma unroll 1");
     code_.Open("for (idx turn = group; turn < ", end, "; turn += ", groups,
                ")");
-    code_.Open("if (turn + ", groups, " < ", end, ")");
-    DecodeRow(StrCat("(turn + ", groups, ")"));
-    stages_.Prefetch(columns_, StreamedLoads());
-    code_.Close();
+    PrefetchRows(StrCat("(turn + ", groups, ")"), end);
     WriteRows("turn");
     // The slots must be read before the next row overwrites them.
     if (team_.cluster > 1) {
@@ -414,19 +430,6 @@ class TeamWriter {
     }
     code_.Close();
     WriteColumnTotals();
-  }
-
-  std::vector<ValueId> StreamedLoads() const {
-    std::vector<ValueId> loads;
-    for (ValueId id = 0; id < kernel_.size(); ++id) {
-      const Value& value = kernel_[id];
-      if (value.kind == Value::kLoad && kernel_.Uses(id).empty() &&
-          (value.vars & kernel_.row_set()) != 0 &&
-          (value.vars & kernel_.column_set()) != 0) {
-        loads.push_back(id);
-      }
-    }
-    return loads;
   }
 
   template <typename Visit>

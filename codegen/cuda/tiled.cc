@@ -84,12 +84,14 @@ std::vector<int> AllStores(const Kernel& kernel) {
 Chunks TileChunks(const Side& fast, const Side& slow,
                   const std::string& fast_end, const std::string& slow_end) {
   const int across = fast.length / fast.lanes;
+  // Each splits into a part for the thread and a constant for the chunk.
   return {.vars = Bit(fast.var) | Bit(slow.var),
           .count = across * slow.length / kThreads,
-          .prologue = {StrCat("const int f = (u32)(k * kThreads + thread) % ",
-                              across, " * ", fast.lanes, ";"),
-                       StrCat("const int s = (u32)(k * kThreads + thread) / ",
-                              across, ";"),
+          .prologue = {StrCat("const int f = ((u32)thread % ", across,
+                              " + k * kThreads % ", across, ") * ", fast.lanes,
+                              ";"),
+                       StrCat("const int s = (u32)thread / ", across,
+                              " + k * kThreads / ", across, ";"),
                        StrCat("const idx i", fast.var, " = tile_i", fast.var,
                               " * ", fast.length, " + f;"),
                        StrCat("const idx i", slow.var, " = tile_i", slow.var,

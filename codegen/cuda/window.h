@@ -52,6 +52,14 @@ std::vector<Window> LoadWindows(const Kernel& kernel, Lanes lanes,
 std::vector<Window> StoreWindows(const Kernel& kernel, Lanes lanes,
                                  absl::Span<const int> stores);
 
+// Whether the value is a load of a new element at every point of the domain,
+// and so comes from memory and not from a cache.
+inline bool Streams(const Kernel& kernel, const Value& value) {
+  return value.kind == Value::kLoad &&
+         value.vars == (kernel.row_set() | kernel.column_set()) &&
+         value.memory.size >= kernel.Extent(value.vars);
+}
+
 // The registers that hold a loaded window.
 int64_t WindowWords(const Kernel& kernel, Lanes lanes, const Window& window);
 

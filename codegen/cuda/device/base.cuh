@@ -155,3 +155,44 @@ TA_FN float rsqrt_fast(float x) {
   TA_APPROXIMATE("rsqrt.approx.ftz.f32", x, rsqrt);
   return x;
 }
+
+// helper: divide_lanes
+// Correctly rounded quotients of a chunk, in place. The compiler's division is
+// this same sequence, but with a branch for every element, and a new reciprocal
+// even when the divisor has not changed. The sequence is exact unless something
+// underflows, which the two limits rule out, or overflows, which gives NaN.
+template <int N, int DIVISORS>
+TA_FN void divide_lanes(float (&x)[N], float (&by)[DIVISORS]) {
+#ifndef TARRY_EMULATOR
+  float quotients[N];
+  float least_quotient = 1;
+  float least_divisor = 1;
+#pragma unroll
+  for (int l = 0; l < N; ++l) {
+    const float b = by[l % DIVISORS];
+    float r;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(b));
+    r = fma(r, fma(-b, r, 1.0f), r);
+    const float q = x[l] * r;
+    quotients[l] = fma(fma(-b, q, x[l]), r, q);
+    least_quotient = minimum(least_quotient, fabs(quotients[l]));
+    if (l < DIVISORS) least_divisor = minimum(least_divisor, fabs(b));
+  }
+  if (least_quotient >= 0x1p-70f && least_divisor >= 0x1p-30f) {
+#pragma unroll
+    for (int l = 0; l < N; ++l) x[l] = quotients[l];
+    return;
+  }
+#endif
+  // The lanes rotate past one division, so that the rare case takes little
+  // code.
+#pragma unroll 1
+  for (int turn = 0; turn < N; ++turn) {
+    const float q = x[0] / by[0];
+#pragma unroll
+    for (int l = 1; l < N; ++l) x[l - 1] = x[l];
+#pragma unroll
+    for (int l = 1; l < DIVISORS; ++l) by[l - 1] = by[l];
+    x[N - 1] = q;
+  }
+}
