@@ -68,6 +68,7 @@ cc_test(
         "differential_test.cc",
         "interpreter.cc",
         "interpreter.h",
+        "regression_test.cc",
         "sweep.cc",
         "sweep.h",
     ],

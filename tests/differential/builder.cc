@@ -88,7 +88,32 @@ Term Apply(Op op, const std::vector<Term>& operands) {
 
 Term Cast(const Term& x, DType dtype) {
   if (x.dtype == dtype) return x;
+  if (ir::IsComplex(x.dtype)) return Cast(Part(x, 0), dtype);
+  if (ir::IsComplex(dtype)) {
+    const DType part = ir::PartType(dtype);
+    return Complex(Cast(x, part), x.builder->Constant({}, part, x.shape));
+  }
   return x.builder->Add({.op = Op::kCast, .dtype = dtype, .shape = x.shape},
+                        {x});
+}
+
+Term Bitcast(const Term& x, DType dtype) {
+  return x.builder->Add({.op = Op::kBitcast, .dtype = dtype, .shape = x.shape},
+                        {x});
+}
+
+Term Complex(const Term& real, const Term& imaginary) {
+  return real.builder->Add({.op = Op::kComplex,
+                            .dtype = real.dtype == f32 ? c64 : c128,
+                            .shape = real.shape},
+                           {real, imaginary});
+}
+
+Term Part(const Term& x, int part) {
+  return x.builder->Add({.op = Op::kPart,
+                         .dtype = ir::PartType(x.dtype),
+                         .shape = x.shape,
+                         .attrs = {part}},
                         {x});
 }
 
@@ -175,6 +200,39 @@ Term Gather(const Term& x, const std::vector<Term>& indices) {
   std::vector<Term> operands = {x};
   operands.insert(operands.end(), indices.begin(), indices.end());
   return Derive(Op::kGather, operands, shape);
+}
+
+Term Update(const Term& x, const Term& view, const Term& values) {
+  const ir::Graph& graph = x.builder->graph();
+  ir::ViewMap map = IdentityMap(view);
+  for (ir::NodeId id = view.id; id != x.id; id = graph[id].operands[0]) {
+    const ir::ViewMap inner = ir::ViewMap::Of(graph[id]);
+    Shape starts = inner.starts;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      starts[inner.axes[axis].source] += inner.axes[axis].step * map.starts[axis];
+    }
+    for (auto& [source, step] : map.axes) {
+      step *= inner.axes[source].step;
+      source = inner.axes[source].source;
+    }
+    map.starts = starts;
+  }
+  return Derive(Op::kUpdate, {x, values}, x.shape, map.ToAttrs());
+}
+
+Term Scatter(int64_t how, const Term& x, const Term& values,
+             const std::vector<Term>& indices) {
+  std::vector<Term> operands = {x, values};
+  operands.insert(operands.end(), indices.begin(), indices.end());
+  return Derive(Op::kScatter, operands, x.shape, {how});
+}
+
+Term Sort(Op op, const Term& x, int axis, bool descending) {
+  return x.builder->Add({.op = op,
+                         .dtype = op == Op::kSort ? x.dtype : i64,
+                         .shape = x.shape,
+                         .attrs = {axis, descending ? 1 : 0}},
+                        {x});
 }
 
 Term Reduce(Combiner combiner, const Term& x, int64_t axes) {

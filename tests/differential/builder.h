@@ -40,6 +40,7 @@ class Builder {
 
   // Every node so far.
   const std::vector<Term>& terms() const { return terms_; }
+  const ir::Graph& graph() const { return case_.graph; }
   Case Finish(const std::vector<Term>& outputs) const;
 
   // The mode of new nodes.
@@ -52,9 +53,13 @@ class Builder {
 
 std::optional<Shape> BroadcastShapes(const Shape& a, const Shape& b);
 
-// Any elementwise primitive but a cast.
+// Any elementwise primitive but the two casts.
 Term Apply(Op op, const std::vector<Term>& operands);
+// A real number gets a zero imaginary part, and a complex one loses its own.
 Term Cast(const Term& x, DType dtype);
+Term Bitcast(const Term& x, DType dtype);
+Term Complex(const Term& real, const Term& imaginary);
+Term Part(const Term& x, int part);
 Term operator+(const Term& a, const Term& b);
 Term operator-(const Term& a, const Term& b);
 Term operator*(const Term& a, const Term& b);
@@ -74,6 +79,15 @@ Term Pad(const Term& x, const Shape& before, const Shape& after,
          const Term& fill);
 Term Concat(const std::vector<Term>& parts, int axis);
 Term Gather(const Term& x, const std::vector<Term>& indices);
+
+// `x`, with `values` in place of what `view` shows. `view` is made from `x` by
+// Slice and Permute alone.
+Term Update(const Term& x, const Term& view, const Term& values);
+// `how` is a Combiner or ir::kReplace.
+Term Scatter(int64_t how, const Term& x, const Term& values,
+             const std::vector<Term>& indices);
+// `op` is kSort or kArgSort.
+Term Sort(Op op, const Term& x, int axis, bool descending);
 
 // `axes` is a bit mask. Reduced axes stay, with size 1.
 Term Reduce(Combiner combiner, const Term& x, int64_t axes);

@@ -1,5 +1,6 @@
 #include "tests/differential/case.h"
 
+#include <array>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
@@ -30,9 +31,8 @@ Literal SpecialElement(Random& random, DType dtype) {
       dtype);
 }
 
-Literal ElementAt(Random& random, const Filling& filling, const ir::Node& input,
+Literal ElementAt(Random& random, const Filling& filling, DType dtype,
                   int64_t position, int64_t size) {
-  const DType dtype = input.dtype;
   const int64_t extent = filling.extent;
   switch (filling.kind) {
     case Filling::kRare:
@@ -96,12 +96,14 @@ Literal RandomElement(Random& random, Filling::Kind kind, DType dtype) {
 Inputs::Inputs(const Case& test) {
   for (size_t i = 0; i < test.fillings.size(); ++i) {
     const ir::Node& input = test.graph[test.graph.inputs[i].node];
-    const int64_t size = input.size();
+    const DType dtype =
+        ir::IsComplex(input.dtype) ? ir::PartType(input.dtype) : input.dtype;
+    const int64_t size = input.bytes() / itemsize(dtype);
     Random random(test.fillings[i].seed);
     Bytes& buffer = buffers_.emplace_back(input.bytes());
     for (int64_t j = 0; j < size; ++j) {
-      ElementAt(random, test.fillings[i], input, j, size)
-          .Write(&buffer[j * itemsize(input.dtype)], input.dtype);
+      ElementAt(random, test.fillings[i], dtype, j, size)
+          .Write(&buffer[j * itemsize(dtype)], dtype);
     }
     pointers_.push_back(buffer.data());
   }
@@ -132,6 +134,58 @@ Case Prune(const Case& test, const std::vector<ir::NodeId>& outputs) {
   }
   for (ir::NodeId id : outputs) pruned.graph.outputs.push_back(renamed[id]);
   return pruned;
+}
+
+Case SplitComplex(const Case& test) {
+  using ir::Op;
+  Case real = {.fillings = test.fillings, .scalars = test.scalars};
+  ir::Graph& graph = real.graph;
+  const auto extended = [](Op op, const ir::Node& node, int64_t last) {
+    ir::Operation longer = {op, node.dtype, node.math, node.shape};
+    longer.shape.push_back(last);
+    return longer;
+  };
+  // A real node is both of its own parts.
+  std::vector<std::array<ir::NodeId, 2>> parts;
+  for (ir::Node node : test.graph.nodes) {
+    const bool complex = ir::IsComplex(node.dtype);
+    if (complex) node.dtype = ir::PartType(node.dtype);
+    const ir::NodeId pairs = complex && node.op == Op::kInput
+                                 ? graph.Add(extended(Op::kInput, node, 2))
+                                 : -1;
+    const auto add = [&](int part) {
+      if (node.op == Op::kComplex) return parts[node.operands[part]][0];
+      if (node.op == Op::kPart) return parts[node.operands[0]][node.attrs[0]];
+      if (pairs >= 0) {
+        ir::ViewMap map = {.starts = ir::Shape(node.rank())};
+        map.starts.push_back(part);
+        for (int a = 0; a < node.rank(); ++a) map.axes.push_back({a, 1});
+        return graph.Add(
+            {Op::kView, node.dtype, node.math, node.shape, map.ToAttrs()},
+            {pairs});
+      }
+      auto operands = node.operands;
+      for (ir::NodeId& id : operands) id = parts[id][part];
+      return graph.Add(node, operands);
+    };
+    const ir::NodeId first = add(0);
+    parts.push_back({first, complex ? add(1) : first});
+  }
+  for (ir::NodeId id : test.graph.outputs) {
+    if (!ir::IsComplex(test.graph[id].dtype)) {
+      graph.outputs.push_back(parts[id][0]);
+      continue;
+    }
+    const ir::Node node = graph[parts[id][0]];
+    std::array<ir::NodeId, 2> columns = parts[id];
+    for (ir::NodeId& column : columns) {
+      column = graph.Add(extended(Op::kReshape, node, 1), {column});
+    }
+    ir::Operation joined = extended(Op::kConcat, node, 2);
+    joined.attrs = {node.rank()};
+    graph.outputs.push_back(graph.Add(joined, columns));
+  }
+  return real;
 }
 
 std::string ElementText(Literal element, DType dtype) {

@@ -58,6 +58,10 @@ class Inputs {
 // The part of `test` that `outputs` need, with the same data.
 Case Prune(const Case& test, const std::vector<ir::NodeId>& outputs);
 
+// The same computation on real numbers alone. A complex input or output gets a
+// last axis of length 2, so that its bytes are unchanged.
+Case SplitComplex(const Case& test);
+
 std::string ElementText(ir::Literal element, DType dtype);
 std::string CaseText(const Case& test);
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <tuple>
 
+#include "ir/reference/combine.h"
 #include "ir/reference/cursor.h"
 #include "ir/reference/scalar.h"
 
@@ -224,7 +226,86 @@ std::vector<Range> OverLines(const ir::Node& node, const ir::Node& x,
   return result;
 }
 
+// The sorted line, as values or as positions.
+std::vector<Range> SortLine(const ir::Node& node, DType dtype,
+                            const std::vector<Range>& line) {
+  const int64_t size = std::ssize(line);
+  const bool descending = node.attrs[1] != 0;
+  const auto end = [&](int64_t i, Literal Range::*which) {
+    return line[i].nan == Range::kAlways ? Literal::FromDouble(NAN, f64)
+                                         : line[i].*which;
+  };
+  const auto order_by = [&](Literal Range::*which) {
+    std::vector<int64_t> order(size);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, [&](int64_t a, int64_t b) {
+      if (descending) std::swap(a, b);
+      return ir::reference::SortsBefore(end(a, which), end(b, which), dtype);
+    });
+    return order;
+  };
+  std::vector<Range> sorted(size, Range::Anything(node.dtype));
+  if (std::ranges::count(line, Range::kMaybe, &Range::nan) > 0) return sorted;
+  const bool exact = std::ranges::all_of(line, &Range::exact);
+  const std::vector<int64_t> lows = order_by(&Range::low);
+  const std::vector<int64_t> highs = exact ? lows : order_by(&Range::high);
+  for (int64_t i = 0; i < size; ++i) {
+    if (node.op == Op::kArgSort) {
+      sorted[i] = {Literal::FromInt(exact ? lows[i] : 0, i64),
+                   Literal::FromInt(exact ? lows[i] : size - 1, i64)};
+      continue;
+    }
+    // Each place lies between the same place of the low ends and of the high.
+    sorted[i] = {line[lows[i]].low, line[highs[i]].high, 0, line[lows[i]].nan};
+    if (!exact && ir::IsFloat(dtype) && sorted[i].nan == Range::kNever) {
+      const double low = sorted[i].low.as_double();
+      const double high = sorted[i].high.as_double();
+      sorted[i] =
+          Range::Between(low == 0 ? -0.0 : low, high == 0 ? 0.0 : high, dtype);
+    }
+  }
+  return sorted;
+}
+
+template <typename Accumulator>
+Range Total(Accumulator accumulator, const std::vector<Range>& terms) {
+  for (const Range& term : terms) accumulator.Add(term);
+  return accumulator.Result();
+}
+
 }  // namespace
+
+std::vector<Range> SortRanges(const ir::Node& node, const ir::Node& x,
+                              const std::vector<Range>& elements) {
+  auto [across, along] = ir::reference::Lines::Of(node, x.shape);
+  std::vector<Range> result(node.size());
+  std::vector<Range> line(along.size());
+  for (int64_t left = across.size(); left > 0; --left) {
+    const int64_t start = across.Next();
+    for (Range& element : line) element = elements[start + along.Next()];
+    for (const Range& element : SortLine(node, x.dtype, line)) {
+      result[start + along.Next()] = element;
+    }
+  }
+  return result;
+}
+
+Range ScatteredRange(const ir::Node& node, const std::vector<Range>& terms) {
+  const Combiner combiner = node.combiner();
+  if (ir::IsFloat(node.dtype) && node.math != Math::strict) {
+    if (combiner == Combiner::kProd) return Total(Product(node.dtype), terms);
+    if (combiner == Combiner::kSum) {
+      return Total(Sum(node.dtype, INT64_MAX, /*absorbs=*/false), terms);
+    }
+  }
+  const DType wide = ir::ComputeType(node.dtype);
+  Range total = terms[0];
+  for (size_t i = 1; i < terms.size(); ++i) {
+    total = ApplyToRanges(ir::CombinerOp(combiner), Math::standard, wide, wide,
+                          {total, terms[i]});
+  }
+  return ApplyToRanges(Op::kCast, Math::standard, wide, node.dtype, {total});
+}
 
 std::vector<Range> ReduceOrScanRanges(const ir::Node& node, const ir::Node& x,
                                       const std::vector<Range>& elements) {

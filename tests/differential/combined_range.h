@@ -1,4 +1,4 @@
-// Ranges of reductions, scans and matrix products, in any order of evaluation.
+// Ranges of reductions, scans, sorts, scatters and matrix products, in any order of evaluation.
 
 #ifndef TARRY_TESTS_DIFFERENTIAL_COMBINED_RANGE_H_
 #define TARRY_TESTS_DIFFERENTIAL_COMBINED_RANGE_H_
@@ -17,6 +17,13 @@ inline constexpr int64_t kSumDepth = 64;
 
 std::vector<Range> ReduceOrScanRanges(const ir::Node& node, const ir::Node& x,
                                       const std::vector<Range>& elements);
+
+std::vector<Range> SortRanges(const ir::Node& node, const ir::Node& x,
+                              const std::vector<Range>& elements);
+
+// One element of a kScatter with a combiner. `terms` are the element's old value
+// and all that are combined into it, in order.
+Range ScatteredRange(const ir::Node& node, const std::vector<Range>& terms);
 
 // `depth` is the length of the contracted axis.
 std::vector<Range> MatmulRanges(const ir::Node& node, int64_t depth,

@@ -117,6 +117,31 @@ Ranges MovedRanges(const ir::Graph& graph, const Node& node,
   return result;
 }
 
+Ranges ScatterRanges(const ir::Graph& graph, const Node& node,
+                     const std::vector<Ranges>& ranges) {
+  std::vector<std::vector<int64_t>> indices(node.operands.size());
+  std::vector<const std::byte*> operands(indices.size());
+  for (size_t i = 2; i < indices.size(); ++i) {
+    for (const Range& index : ranges[node.operands[i]]) {
+      if (!index.exact()) return Ranges(node.size(), Range::Anything(node.dtype));
+      indices[i].push_back(index.low.as_int());
+    }
+    operands[i] = BytesOf(indices[i]);
+  }
+  Ranges result = ranges[node.operands[0]];
+  std::vector<Ranges> terms(result.size());
+  ir::reference::ForEachIndexed(graph, node, operands, [&](int64_t i, int64_t at) {
+    if (terms[at].empty()) terms[at].push_back(result[at]);
+    terms[at].push_back(ranges[node.operands[1]][i]);
+  });
+  for (size_t i = 0; i < result.size(); ++i) {
+    if (terms[i].empty()) continue;
+    result[i] = node.attrs[0] == ir::kReplace ? terms[i].back()
+                                              : ScatteredRange(node, terms[i]);
+  }
+  return result;
+}
+
 Ranges LeafRanges(const Case& test, const Inputs& inputs, const Node& node) {
   Ranges result(node.size());
   for (int64_t i = 0; i < std::ssize(result); ++i) {
@@ -136,16 +161,19 @@ Ranges LeafRanges(const Case& test, const Inputs& inputs, const Node& node) {
 // Whether the node gives the same bits for the same operands, in any plan.
 bool IsRepeatable(const Node& node, const std::vector<Ranges>& ranges,
                   const Ranges& own) {
+  // The bits of a NaN are open, as is the sign of the greater of two zeros.
+  if ((node.op == Op::kCopySign || node.op == Op::kBitcast) &&
+      std::ranges::any_of(ranges[node.operands.back()], [](const Range& x) {
+        return x.nan != Range::kNever;
+      })) {
+    return false;
+  }
   if (!ir::IsFloat(node.dtype)) return true;
   if (node.math == Math::fast || node.op == Op::kMatmul) return false;
-  const bool combines = node.op == Op::kReduce || node.op == Op::kScan;
+  const bool combines =
+      node.op == Op::kReduce || node.op == Op::kScan ||
+      (node.op == Op::kScatter && node.attrs[0] != ir::kReplace);
   if (combines && node.combiner() <= ir::Combiner::kProd) return false;
-  // The signs of NaN, and of the greater of two zeros, are open.
-  if (node.op == Op::kCopySign) {
-    return std::ranges::all_of(ranges[node.operands[1]], [](const Range& x) {
-      return x.nan == Range::kNever;
-    });
-  }
   if (combines || node.op == Op::kMaximum || node.op == Op::kMinimum) {
     return std::ranges::none_of(own, [&](const Range& x) {
       return x.Allows(Literal::FromDouble(0.0, f64), node.dtype) &&
@@ -217,7 +245,7 @@ Results RunReference(const Case& test, const Inputs& inputs) {
 }
 
 Expectation::Expectation(const Case& test, const Inputs& inputs)
-    : graph_(test.graph),
+    : graph_(SplitComplex(test).graph),
       reference_(RunReference(test, inputs)),
       ranges_(graph_.size()),
       repeatable_(graph_.size()) {
@@ -242,6 +270,10 @@ Expectation::Expectation(const Case& test, const Inputs& inputs)
     } else if (node.op == Op::kReduce || node.op == Op::kScan) {
       ranges_[id] =
           ReduceOrScanRanges(node, graph_[operands[0]], ranges_[operands[0]]);
+    } else if (node.op == Op::kSort || node.op == Op::kArgSort) {
+      ranges_[id] = SortRanges(node, graph_[operands[0]], ranges_[operands[0]]);
+    } else if (node.op == Op::kScatter) {
+      ranges_[id] = ScatterRanges(graph_, node, ranges_);
     } else if (node.op == Op::kMatmul) {
       ranges_[id] = MatmulRanges(node, graph_[operands[0]].shape.back(),
                                  ranges_[operands[0]], ranges_[operands[1]]);

@@ -26,7 +26,6 @@ Results RunReference(const Case& test, const Inputs& inputs);
 
 class Expectation {
  public:
-  // `test` must outlive it.
   Expectation(const Case& test, const Inputs& inputs);
 
   const Results& reference() const { return reference_; }
@@ -42,7 +41,7 @@ class Expectation {
   double Sharpness() const;
 
  private:
-  const ir::Graph& graph_;
+  ir::Graph graph_;  // With no complex numbers.
   Results reference_;
   std::vector<std::vector<Range>> ranges_;  // By node; kept for outputs only.
   std::vector<bool> repeatable_;            // By node.

@@ -30,7 +30,7 @@ Term Number(Builder& b, double value, DType dtype = f32) {
 Term Sum(const Term& x) { return Reduce(Combiner::kSum, x, 1); }
 
 TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
-  constexpr int kSeeds = 1500;
+  constexpr int kSeeds = 4000;
   double sharpness = 0;
   std::set<Op> ops;
   std::set<DType> dtypes;
@@ -48,7 +48,7 @@ TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
   }
   EXPECT_GT(sharpness, 0.85);
   EXPECT_EQ(ops.size(), ir::AllOps().size());
-  EXPECT_EQ(dtypes.size(), ir::kAllDTypes.size());
+  EXPECT_EQ(dtypes.size(), ir::kAllDTypes.size() + 2);  // And c64 and c128.
 }
 
 TEST(Expectation, AllowsContractionOnlyInFastMode) {

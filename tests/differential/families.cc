@@ -226,7 +226,52 @@ Terms Lookup(Generator& g) {
   const Term indices =
       g.Data(i64, g.RandomShape(Rank(g, 0, 2), 2 * shape[0]),
              g.Pick({Filling::kIndex, Filling::kBadIndex}), shape[0]);
-  return {Gather(table, {indices})};
+  const Term found = Gather(table, {indices});
+  if (g.Chance(0.6)) return {found};
+  const auto maximum = static_cast<int64_t>(Combiner::kMax);
+  return {Scatter(g.Pick({ir::kReplace, maximum}), table,
+                  g.Data(table.dtype, found.shape), {indices})};
+}
+
+// Into few bins or many.
+Terms Scatters(Generator& g) {
+  const DType dtype = g.AnyType();
+  const Shape shape = g.RandomShape(Rank(g, 1, 3), g.Size(1, g.budget()));
+  const Term x = g.Chance(0.4) ? Broadcast(g.AnyNumber(dtype), shape)
+                               : g.Data(dtype, shape);
+  return Grow(g, {x}, g.Pick({1, 1, 2}), RandomScatter);
+}
+
+// Chains of writes to an array that may be overwritten, with reads between.
+Terms Assignments(Generator& g) {
+  const DType dtype = g.AnyType();
+  const Shape shape = g.RandomShape(Rank(g, 1, 3), g.Volume());
+  const Term x =
+      g.Input(dtype, shape, {.seed = g.Bits()}, {.donatable = g.Chance(0.7)});
+  return Grow(g, {x}, g.Between(1, 6), [](Generator& g, const Term& x) {
+    return g.Pick({RandomUpdate, RandomUpdate, RandomUpdate, RandomUpdate,
+                   RandomScatter, RandomElementwise})(g, x);
+  });
+}
+
+Terms Sorts(Generator& g) {
+  const int rank = g.Pick({1, 1, 2, 2, 3});
+  const Shape shape = g.RandomShape(rank, g.Volume() * g.Pick({1, 1, 4}));
+  const DType dtype = g.AnyType();
+  const Term x = g.Data(dtype, shape,
+                        g.Pick({Filling::kOrdinary, Filling::kWhole,
+                                Filling::kSpecial, Filling::kAnyBits}));
+  const int axis = g.Chance(0.5) ? rank - 1 : Rank(g, 0, rank - 1);
+  const bool descending = g.Chance(0.5);
+  const Term values = Sort(Op::kSort, x, axis, descending);
+  const Term positions = Sort(Op::kArgSort, x, axis, descending);
+  return g.Pick<Terms>({{values}, {positions}, {values, positions}});
+}
+
+Terms ComplexGraph(Generator& g) {
+  const Shape shape = g.RandomShape(Rank(g, 0, 3), g.Volume());
+  return Grow(g, {g.Data(g.Pick({c64, c128}), shape)}, g.Between(1, 8),
+              RandomStep);
 }
 
 Terms Transpose(Generator& g) {
@@ -415,6 +460,10 @@ constexpr Family kFamilies[] = {
     {"many_axes", ManyAxes},
     {"long_lines", LongLines},
     {"norm", OverAnyAxes<Norm>},
+    {"assign", Assignments},
+    {"scatter", Scatters},
+    {"sort", Sorts},
+    {"complex", ComplexGraph},
 };
 
 }  // namespace

@@ -70,7 +70,7 @@ DType Generator::NumberType() {
 }
 
 Combiner Generator::AnyCombiner(DType dtype, Combiner last) {
-  if (dtype != bool_ && Chance(0.4)) return Combiner::kSum;
+  if (ir::IsComplex(dtype) || (dtype != bool_ && Chance(0.4))) return Combiner::kSum;
   const Combiner first = dtype == bool_ ? Combiner::kMax : Combiner::kSum;
   return static_cast<Combiner>(
       Between(static_cast<int>(first), static_cast<int>(last)));
@@ -111,6 +111,10 @@ Term Generator::Number(double value, DType dtype) {
 }
 
 Term Generator::AnyNumber(DType dtype) {
+  if (ir::IsComplex(dtype)) {
+    const Term real = AnyNumber(ir::PartType(dtype));
+    return Complex(real, AnyNumber(real.dtype));
+  }
   // The values that a simplifier treats specially.
   if (Chance(0.4)) {
     return Number(Pick({0.0, -0.0, 1.0, -1.0, 2.0, 3.0, 0.5, -0.5, -2.0, 8.0}),

@@ -30,7 +30,7 @@ class Generator : public Builder, public Random {
   // A mask with at least one axis, if there is one.
   int64_t RandomAxes(int rank);
 
-  DType AnyType();
+  DType AnyType();  // But a complex one.
   DType FloatType();
   DType NumberType();
   Combiner AnyCombiner(DType dtype, Combiner last = Combiner::kArgMin);

@@ -32,7 +32,7 @@ Term Partner(Generator& g, const Term& x, DType dtype) {
     shape.erase(shape.begin(), shape.begin() + AnyAxis(g, x));
   }
   if (g.Chance(0.1)) return Cast(g.Iota(shape), dtype);
-  if (g.Chance(0.05)) {
+  if (g.Chance(0.05) && !ir::IsComplex(dtype)) {
     return g.Constant(RandomElement(g, Filling::kWhole, dtype), dtype, shape);
   }
   return g.Data(dtype, shape);
@@ -55,6 +55,7 @@ Term IntoDomain(Generator& g, Op op, const Term& x) {
     case Op::kAsin:
     case Op::kAcos:
     case Op::kAtanh:
+    case Op::kErfinv:
       return x / (Apply(Op::kAbs, {x}) + g.Number(1, x.dtype));
     default:
       return x;
@@ -118,7 +119,8 @@ Term RandomConcat(Generator& g, const Term& x, int axis) {
   return Concat(parts, axis);
 }
 
-Term RandomGather(Generator& g, const Term& x) {
+// For a gather from `x`, which is not empty, or a scatter into it.
+std::vector<Term> RandomIndices(Generator& g, const Term& x) {
   const int indexed = g.Chance(0.6) ? 1 : AnyAxis(g, x) + 1;
   const int64_t slice =
       ir::ElementCount(ir::ShapeSpan(x.shape).subspan(indexed));
@@ -139,7 +141,36 @@ Term RandomGather(Generator& g, const Term& x) {
         Apply(Op::kRemainder, {fits ? Cast(other, i64) : g.Iota(own),
                                g.Number(static_cast<double>(extent), i64)}));
   }
-  return Gather(x, indices);
+  return indices;
+}
+
+// What to write over `old`: often something computed from it or from its array.
+Term Replacement(Generator& g, const Term& old) {
+  if (g.Chance(0.25)) return Broadcast(g.AnyNumber(old.dtype), old.shape);
+  Term values = g.Data(old.dtype, old.shape);
+  for (const Term& other : g.terms()) {
+    if (other.shape == old.shape && g.Chance(0.3)) values = other;
+  }
+  values = Cast(values, old.dtype);
+  if (g.Chance(0.6)) return values;
+  return Apply(old.dtype == bool_ ? Op::kXor : Op::kAdd, {old, values});
+}
+
+Term ComplexElementwise(Generator& g, const Term& x) {
+  const int part = static_cast<int>(g.Below(2));
+  switch (g.Below(6)) {
+    case 0:
+      return Part(x, part);
+    case 1:
+      return Apply(Op::kNegative, {x});
+    case 2:
+      return Complex(Part(x, 0) * Part(x, 1), Part(x, part));
+    case 3:
+      return Apply(Op::kWhere, {Apply(Op::kLess, {Part(x, part), Part(x, 1 - part)}),
+                                x, Partner(g, x, x.dtype)});
+    default:
+      return Apply(g.Pick({Op::kAdd, Op::kSubtract}), {x, Partner(g, x, x.dtype)});
+  }
 }
 
 Term RandomMatmul(Generator& g, const Term& operand) {
@@ -179,6 +210,7 @@ Term RandomReduction(Generator& g, const Term& x) {
 }  // namespace
 
 Term RandomElementwise(Generator& g, const Term& x) {
+  if (ir::IsComplex(x.dtype)) return ComplexElementwise(g, x);
   if (g.Chance(0.12)) return Cast(x, g.AnyType());
   ir::OpInfo info = ir::Info(g.Pick(
       {Op::kAdd, Op::kSubtract, Op::kMultiply, Op::kMaximum, Op::kWhere}));
@@ -186,6 +218,10 @@ Term RandomElementwise(Generator& g, const Term& x) {
   while (!info.elementwise || info.op == Op::kCast ||
          !ir::Accepts(info.takes, x.dtype)) {
     info = g.Pick(ir::AllOps());
+  }
+  while (info.op == Op::kBitcast) {
+    const DType to = g.Pick(ir::kAllDTypes);
+    if (to != bool_ && itemsize(to) == itemsize(x.dtype)) return Bitcast(x, to);
   }
   std::vector<Term> operands = {IntoDomain(g, info.op, x)};
   Term extent = x;
@@ -236,15 +272,55 @@ Term RandomMovement(Generator& g, const Term& x) {
   }
 }
 
+Term RandomUpdate(Generator& g, const Term& x) {
+  Term view = x;
+  Term shifted = x;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (g.Chance(0.4)) continue;
+    view = g.Chance(0.25) && x.shape[axis] > 0
+               ? Slice(view, axis, g.Below(x.shape[axis]), 1)
+               : RandomSlice(g, view, axis);
+    const int64_t count = view.shape[axis];
+    shifted = Slice(shifted, axis, g.Pick<int64_t>({0, x.shape[axis] - count}), count);
+  }
+  // It overlaps the view, which an update in place must not be caught by.
+  if (g.Chance(0.25)) return Update(x, view, shifted);
+  if (g.Chance(0.15)) view = Permute(view, g.RandomOrder(x.rank()));
+  return Update(x, view, Replacement(g, view));
+}
+
+Term RandomScatter(Generator& g, const Term& x) {
+  if (x.rank() == 0 || x.size() == 0) return x;
+  const std::vector<Term> indices = RandomIndices(g, x);
+  const Term old = Gather(x, indices);
+  const int64_t how =
+      g.Chance(0.3) ? ir::kReplace
+                    : static_cast<int64_t>(g.AnyCombiner(x.dtype, Combiner::kMin));
+  const bool multiplies = how == static_cast<int64_t>(Combiner::kProd);
+  return Scatter(how, x,
+                 multiplies ? g.Data(x.dtype, old.shape, Filling::kNearOne)
+                            : Replacement(g, old),
+                 indices);
+}
+
 Term RandomStep(Generator& g, const Term& x) {
   const int64_t percent = g.Below(100);
-  if (percent < 16) return RandomReduction(g, x);
-  if (percent < 20 && x.rank() > 0) {
+  if (percent < 15) return RandomReduction(g, x);
+  if (percent < 19 && x.rank() > 0) {
     return Scan(g.AnyCombiner(x.dtype, Combiner::kMin), x, AnyAxis(g, x));
   }
-  if (percent < 25 && x.rank() > 0 && x.size() > 0) return RandomGather(g, x);
-  if (percent < 29 && x.rank() > 1) return RandomMatmul(g, x);
-  return percent < 58 ? RandomMovement(g, x) : RandomElementwise(g, x);
+  if (percent < 23 && x.rank() > 0 && x.size() > 0) {
+    return Gather(x, RandomIndices(g, x));
+  }
+  if (percent < 26 && x.rank() > 1) return RandomMatmul(g, x);
+  if (percent < 28 && x.rank() > 0 && !ir::IsComplex(x.dtype)) {
+    const Op op = g.Pick({Op::kSort, Op::kArgSort});
+    const int axis = AnyAxis(g, x);
+    return Sort(op, x, axis, g.Chance(0.5));
+  }
+  if (percent < 31) return RandomScatter(g, x);
+  if (percent < 35) return RandomUpdate(g, x);
+  return percent < 60 ? RandomMovement(g, x) : RandomElementwise(g, x);
 }
 
 }  // namespace tarry::differential

@@ -11,6 +11,8 @@ namespace tarry::differential {
 Term RandomElementwise(Generator& g, const Term& x);
 // A reshape, a view, a pad or a concatenation.
 Term RandomMovement(Generator& g, const Term& x);
+Term RandomUpdate(Generator& g, const Term& x);
+Term RandomScatter(Generator& g, const Term& x);
 // Any primitive.
 Term RandomStep(Generator& g, const Term& x);
 

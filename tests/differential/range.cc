@@ -18,8 +18,6 @@ using ir::Literal;
 using ir::Op;
 using ir::reference::ScalarOperands;
 
-// The contract's bound on a function, plus the reference's own rounding.
-constexpr double kFunctionUlps = 4.5;
 // Approximate functions under Math::fast. The contract gives no figure, so
 // these are the bounds that NVIDIA documents for its instructions, doubled.
 constexpr double kFastRelativeError = 0x1p-20;
@@ -39,7 +37,13 @@ int64_t Key(Literal x, DType dtype) {
 
 // Whether IEEE 754 leaves the result's last bits open.
 bool IsFunction(Op op) {
-  return op == Op::kPow || (op >= Op::kRsqrt && op <= Op::kErf);
+  return op == Op::kPow || (op >= Op::kRsqrt && op <= Op::kLgamma);
+}
+
+// The contract's bound on a function, plus the reference's own rounding.
+double UlpsOf(Op op) {
+  if (op == Op::kErfinv || op == Op::kLgamma) return 8.5;
+  return op == Op::kErfc ? 5.5 : 4.5;
 }
 
 // Functions are exact at these operands when they give zero or infinity.
@@ -83,7 +87,7 @@ Range Approximately(Op op, double value, double a, double b, DType dtype) {
 // What may come of these exact operands.
 Range AtPoint(Op op, Math math, DType taken, DType given,
               const ScalarOperands& x) {
-  if (op == Op::kCast || !ir::IsFloat(given)) {
+  if (op == Op::kCast || op == Op::kBitcast || !ir::IsFloat(given)) {
     return Range::Exactly(ir::reference::ApplyScalar(op, taken, given, x),
                           given);
   }
@@ -112,7 +116,13 @@ Range AtPoint(Op op, Math math, DType taken, DType given,
   const bool special =
       (value == 0 || std::isinf(value)) &&
       (IsLandmark(a) || (ir::Info(op).operands > 1 && IsLandmark(b)));
-  if (IsFunction(op) && !special) return Around(value, kFunctionUlps, 0, given);
+  if (op == Op::kLgamma && a < 0 && std::isfinite(value)) {
+    // It has zeros here, near which only the absolute error is small.
+    const double error = UlpsOf(op) * 2 * Precision(given).unit *
+                         std::max(1.0, std::abs(value));
+    return Range::Between(value - error, value + error, given);
+  }
+  if (IsFunction(op) && !special) return Around(value, UlpsOf(op), 0, given);
   const Range rounded = Range::Between(value, value, given);
   if (!fast || op != Op::kMultiply || special) return rounded;
   // A product that is contracted is not rounded, not even to a half type.
@@ -144,6 +154,11 @@ bool CornersSuffice(Op op, DType taken, DType given, const RangeOperands& x) {
   if (ir::IsInteger(taken)) {
     return op == Op::kLess || op == Op::kLessEqual || op == Op::kMaximum ||
            op == Op::kMinimum || ir::IsFloat(given);
+  }
+  if (op == Op::kLgamma) {
+    // It is least near 1.4616, and has poles from 0 down.
+    const double low = x[0].low.as_double();
+    return low > 1.47 || (low >= 0 && x[0].high.as_double() < 1.46);
   }
   if (op == Op::kPow) return x[1].exact() || x[0].low.as_int() >= 0;
   if (op == Op::kSin || op == Op::kCos || op == Op::kTan) {
@@ -234,6 +249,9 @@ Range ApplyToRanges(Op op, Math math, DType taken, DType given,
         x[0].exact() ? x[2 - x[0].low.bits] : Hull(x[1], x[2], given);
     chosen.slack = 0;
     return chosen;
+  }
+  if (op == Op::kBitcast && (x[0].nan != Range::kNever || !x[0].exact())) {
+    return Range::Anything(given);
   }
   if (std::ranges::all_of(x, &Range::exact)) {
     const auto point = [&](int i) {

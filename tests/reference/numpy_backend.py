@@ -10,6 +10,7 @@ import ctypes
 import ctypes.util
 import json
 import math
+import statistics
 import sys
 
 import numpy as np
@@ -70,6 +71,34 @@ def fma(*operands):
     return np.frompyfunc(function, 3, 1)(*operands).astype(operands[0].dtype)
 
 
+def erfinv(y):
+    size = abs(y)
+    if not size < 1:
+        return y * math.inf if size == 1 else math.nan
+    x = -statistics.NormalDist().inv_cdf((1 - size) / 2) / math.sqrt(2)
+    for _ in range(3):
+        excess = math.erf(x) - size if size < 0.5 else 1 - size - math.erfc(x)
+        x -= excess * math.exp(x * x) * (math.sqrt(math.pi) / 2)
+    return math.copysign(x, y)
+
+
+def lgamma(x):
+    # Python's own loses relative accuracy near 1 and 2.
+    LIBM.lgamma.restype = ctypes.c_double
+    return LIBM.lgamma(ctypes.c_double(x))
+
+
+def philox(key, low, high):
+    mask = 0xFFFFFFFF
+    k0, k1 = key & mask, key >> 32
+    c0, c1, c2, c3 = low & mask, low >> 32, high & mask, high >> 32
+    for _ in range(10):
+        p, q = c0 * 0xD2511F53, c2 * 0xCD9E8D57
+        c0, c1, c2, c3 = q >> 32 ^ c1 ^ k0, q & mask, p >> 32 ^ c3 ^ k1, p & mask
+        k0, k1 = k0 + 0x9E3779B9 & mask, k1 + 0xBB67AE85 & mask
+    return c1 << 32 | c0, c3 << 32 | c2
+
+
 def elementwise(op, x):
     if op == "astype":
         return x[0]
@@ -77,8 +106,11 @@ def elementwise(op, x):
         return fma(*x)
     if op == "rsqrt":
         return 1 / np.sqrt(x[0])
-    if op == "erf":
-        return np.frompyfunc(math.erf, 1, 1)(x[0]).astype(x[0].dtype)
+    scalar = {"erf": math.erf, "erfc": math.erfc, "erfinv": erfinv, "lgamma": lgamma}
+    if op in scalar:
+        return np.frompyfunc(scalar[op], 1, 1)(x[0]).astype(x[0].dtype)
+    if op.startswith("philox"):
+        return philox(*x)[op == "philox_high"]
     if op == "pow" and x[0].dtype.kind == "i":
         base, exponent = x
         inverse = np.where(np.abs(base) == 1, base ** (exponent & 1), 0)
@@ -86,21 +118,52 @@ def elementwise(op, x):
     return getattr(np, UFUNC_NAMES.get(op, op))(*x)
 
 
-def view(x, shape, attrs):
+def view_index(shape, attrs):
     index = attrs[2 * len(shape) :]
     for axis, position in enumerate(np.indices(shape, sparse=True)):
         source, step = attrs[2 * axis : 2 * axis + 2]
         if step != 0:
             index[source] = index[source] + step * position
-    return np.broadcast_to(x[tuple(index)], shape)
+    return tuple(np.broadcast_to(i, shape) for i in index)
+
+
+def inside(x, indices):
+    each = [(i >= -n) & (i < n) for i, n in zip(indices, x.shape, strict=False)]
+    return np.asarray(np.logical_and.reduce(np.broadcast_arrays(*each)))
 
 
 def gather(x, indices):
-    inside = [(i >= -n) & (i < n) for i, n in zip(indices, x.shape, strict=False)]
-    found = x[tuple(np.where(ok, i, 0) for ok, i in zip(inside, indices, strict=True))]
-    mask = np.logical_and.reduce(np.broadcast_arrays(*inside))
-    mask = np.reshape(mask, np.shape(mask) + (1,) * (x.ndim - len(indices)))
+    mask = inside(x, indices)
+    found = x[tuple(np.where(mask, i, 0) for i in indices)]
+    mask = mask.reshape(mask.shape + (1,) * (x.ndim - len(indices)))
     return np.where(mask, found, np.zeros((), x.dtype))
+
+
+def scatter(x, values, indices, how):
+    mask, result = inside(x, indices), x.copy()
+    index = tuple(np.broadcast_to(i, mask.shape)[mask] for i in indices)
+    if how < 0:
+        result[index] = values[mask]
+    else:
+        COMBINERS[how].at(result, index, values[mask])
+    return result
+
+
+def argsort(x, axis, descending):
+    if not descending:
+        return np.argsort(x, axis, stable=True)
+    order = np.argsort(np.flip(x, axis), axis, stable=True)
+    return x.shape[axis] - 1 - np.flip(order, axis)
+
+
+def bitcast(x, source, target):
+    if source == "bf16":
+        x = (x.view(np.uint32) >> 16).astype(np.uint16)
+    else:
+        x = x.astype(holder(source))
+    if target == "bf16":
+        return (x.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    return x.view(holder(target))
 
 
 def reduce(x, combiner, mask):
@@ -113,7 +176,7 @@ def reduce(x, combiner, mask):
     return combiner(lines, axis=1)
 
 
-def compute(node, x, inputs):
+def compute(node, x, taken, inputs):
     op, dtype, shape, attrs = (node[key] for key in ("op", "dtype", "shape", "attrs"))
     if math.prod(shape) == 0:
         return np.zeros(shape)
@@ -128,7 +191,23 @@ def compute(node, x, inputs):
         case "reshape":
             return x[0]
         case "view":
-            return view(x[0], shape, attrs)
+            return np.broadcast_to(x[0][view_index(shape, attrs)], shape)
+        case "update":
+            result = x[0].copy()
+            result[view_index(x[1].shape, attrs)] = x[1]
+            return result
+        case "scatter":
+            return scatter(x[0], x[1], x[2:], attrs[0])
+        case "sort":
+            return np.take_along_axis(x[0], argsort(x[0], *attrs), attrs[0])
+        case "argsort":
+            return argsort(x[0], *attrs)
+        case "complex":
+            return np.stack(x, -1).ravel().view(holder(dtype))
+        case "part":
+            return x[0].imag if attrs[0] else x[0].real
+        case "bitcast":
+            return bitcast(x[0].flatten(), taken[0], dtype)
         case "pad":
             after = np.subtract(shape, x[0].shape) - attrs
             widths = list(zip(attrs, after, strict=True))
@@ -152,7 +231,8 @@ def evaluate(graph, inputs, outputs):
     for node in graph["nodes"]:
         operands = [values[i] for i in node["operands"]]
         widened = [a.astype("f4") if a.dtype == "f2" else a for a in operands]
-        result = convert(compute(node, widened, inputs), node["dtype"])
+        taken = [graph["nodes"][i]["dtype"] for i in node["operands"]]
+        result = convert(compute(node, widened, taken, inputs), node["dtype"])
         values.append(result.reshape(node["shape"]))
     for i in graph["outputs"]:
         write(outputs, graph["nodes"][i]["dtype"], values[i])

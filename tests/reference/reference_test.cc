@@ -17,6 +17,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "ir/reference/evaluate.h"
+#include "ir/reference/scalar.h"
 #include "tests/differential/builder.h"
 #include "tests/differential/expectation.h"
 #include "tests/differential/families.h"
@@ -111,9 +112,12 @@ TEST(Reference, AgreesWithNumpyOnEveryElementwisePrimitiveAndDtype) {
     Builder b;
     for (DType to : ir::kAllDTypes) {
       cases.push_back(b.Finish({Cast(Awkward(b, dtype, 0), to)}));
+      if (dtype != bool_ && to != bool_ && itemsize(dtype) == itemsize(to)) {
+        cases.push_back(b.Finish({Bitcast(Awkward(b, dtype, 0), to)}));
+      }
     }
     for (const ir::OpInfo& info : ir::AllOps()) {
-      if (!info.elementwise || info.op == Op::kCast ||
+      if (!info.elementwise || info.gives == ir::Gives::kAny ||
           !ir::Accepts(info.takes, dtype)) {
         continue;
       }
@@ -151,6 +155,16 @@ TEST(Reference, AgreesWithNumpyOnRandomGraphs) {
     cases.push_back(Generate(FamilyOf(seed), seed, 500));
   }
   ExpectAgreement(cases);
+}
+
+// The vector "pi" of the known answers that come with Random123.
+TEST(Reference, PhiloxGivesItsPublishedAnswer) {
+  const ir::reference::ScalarOperands x = {
+      {{0x299f31d0a4093822}, {0x85a308d3243f6a88}, {0x0370734413198a2e}}};
+  EXPECT_EQ(ir::reference::ApplyScalar(Op::kPhiloxLow, u64, u64, x).bits,
+            0x94fdccebd16cfe09);
+  EXPECT_EQ(ir::reference::ApplyScalar(Op::kPhiloxHigh, u64, u64, x).bits,
+            0x24126ea15001e420);
 }
 
 TEST(Reference, ReadsZeroAndReportsAnIndexOutOfRange) {

@@ -1,0 +1,114 @@
+// Cases that random graphs reach too seldom, on every back end.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <vector>
+
+#include "codegen/compile.h"
+#include "tests/differential/backend.h"
+#include "tests/differential/builder.h"
+#include "tests/differential/sweep.h"
+
+namespace tarry::differential {
+namespace {
+
+// Too long for the small device below to keep on chip.
+constexpr int64_t kLongRow = 70001;
+
+struct Device {
+  Backend backend;
+  codegen::Target target;
+};
+
+// Each available back end, planned as a small device with no clusters.
+std::vector<Device> Devices() {
+  std::vector<Device> devices;
+  for (const Backend& backend : {CpuBackend(), EmulatorBackend(), GpuBackend()}) {
+    if (!backend.why_unavailable.empty()) continue;
+    codegen::Target target = backend.target(0);
+    target.processors = 1;
+    target.max_cluster = 1;
+    target.cache_bytes = 1 << 16;
+    devices.push_back({backend, target});
+  }
+  return devices;
+}
+
+void ExpectRight(const std::vector<Term>& outputs) {
+  const Case test = outputs[0].builder->Finish(outputs);
+  for (const auto& [backend, target] : Devices()) {
+    EXPECT_EQ(Check(backend, target, test, 0, /*also_unfused=*/false), "")
+        << target.Name() << "\n" << CaseText(test);
+  }
+}
+
+Term Number(Builder& b, double value, DType dtype = f32) {
+  return b.Scalar(ir::Literal::FromDouble(value, dtype), dtype);
+}
+
+// Long rows. In each, one element, early or late, is `value`.
+Term RowsWith(Builder& b, double value) {
+  const Term place = b.Iota({3, 1}) * Number(b, 35000, i64);
+  return Apply(Op::kWhere, {Apply(Op::kEqual, {b.Iota({kLongRow}), place}),
+                            Number(b, value), b.Input(f32, {3, kLongRow})});
+}
+
+TEST(Regression, AMergedSumOfSquaresKeepsAnInfinity) {
+  Builder b;
+  const Term x = RowsWith(b, INFINITY);
+  const Term d = x - Reduce(Combiner::kMin, x, 0b10);
+  ExpectRight({Reduce(Combiner::kSum, d * d, 0b10)});
+}
+
+TEST(Regression, AMergedSumOfExponentialsKeepsANan) {
+  Builder b;
+  const Term x = RowsWith(b, -INFINITY);
+  const Term e = Apply(Op::kExp, {x - Reduce(Combiner::kMin, x, 0b10)});
+  ExpectRight({Reduce(Combiner::kSum, e, 0b10)});
+}
+
+TEST(Regression, AVarianceSurvivesAnOutlier) {
+  Builder b;
+  const Term x = RowsWith(b, 1e6);
+  const Term d = x - Reduce(Combiner::kSum, x, 0b10) / Number(b, kLongRow);
+  ExpectRight({Reduce(Combiner::kSum, d * d, 0b10)});
+}
+
+// Equal terms round the same way each time, so errors add up and do not cancel.
+TEST(Regression, ALongSumOfEqualTermsStaysNearPairwise) {
+  for (const auto& [shape, axes] : {std::pair{Shape{1, 1 << 20}, 0b10},
+                                    {Shape{1 << 15, 32}, 0b01}}) {
+    Builder b;
+    const Term x = Apply(Op::kMaximum, {b.Input(f32, shape), Number(b, 3.1)});
+    ExpectRight({Reduce(Combiner::kSum, x, axes)});
+  }
+}
+
+TEST(Regression, PositionsPast32BitsAreRight) {
+  constexpr int64_t kSide = 3'000'017;
+  constexpr int64_t kStep = 100'003;
+  Builder b;
+  const Term all = Reshape(Permute(b.Iota({kSide, kSide}), {1, 0}), {kSide * kSide});
+  const Term sample = Slice(all, 0, 7, 3000, kStep * 9973);
+  const Case test = b.Finish({sample, Reduce(Combiner::kMax, sample, 1)});
+  std::vector<int64_t> expected;
+  for (int64_t i = 0; i < 3000; ++i) {
+    const int64_t position = 7 + i * kStep * 9973;
+    expected.push_back(position % kSide * kSide + position / kSide);
+  }
+  for (const auto& [backend, target] : Devices()) {
+    const Results results = backend.run(test, Inputs(test),
+                                        codegen::Compile(test.graph, target), 0);
+    std::vector<int64_t> values(expected.size());
+    std::memcpy(values.data(), results.outputs[0].data(), results.outputs[0].size());
+    EXPECT_EQ(values, expected) << target.Name();
+    EXPECT_EQ(ir::Literal::Read(results.outputs[1].data(), i64).as_int(),
+              std::ranges::max(expected)) << target.Name();
+  }
+}
+
+}  // namespace
+}  // namespace tarry::differential
