@@ -35,6 +35,49 @@ void Merge(const Kernel& kernel, Value& sum) {
   sum.operands = {element, centre};
 }
 
+// Whether `centre` is the row's own mean, for squares, or its own maximum, for
+// exponentials. An infinite element then makes both forms of the sum NaN.
+bool HasUsualCentre(const Kernel& kernel, const Value& sum) {
+  const bool square = sum.combiner == Combiner::kSquaredDeviation;
+  const Value* centre = &kernel[sum.operands[1]];
+  if (square && (centre->Is(Op::kDivide) || centre->Is(Op::kMultiply))) {
+    centre = &kernel[centre->operands[0]];
+  }
+  const Value& element = kernel[sum.operands[0]];
+  return centre->kind == Value::kReduce &&
+         centre->combiner == (square ? Combiner::kSum : Combiner::kMax) &&
+         (centre->operands == ValueIds{sum.operands[0]} ||
+          (element.Is(Op::kMultiply) && centre->operands == element.operands));
+}
+
+// Adds a merged sum. About any other centre, it can mistake an infinity for NaN
+// or the reverse, so the terms of the row's extremes decide those cases.
+ValueId AddMerged(Kernel& kernel, const Value& sum) {
+  const ValueId total = kernel.Add(sum);
+  if (HasUsualCentre(kernel, sum)) return total;
+  const auto apply = [&](Op op, ValueIds operands) {
+    return kernel.Apply(op, sum.dtype, std::move(operands));
+  };
+  const auto gap = [&](Combiner extreme) {
+    const ValueId element = kernel.Add({.kind = Value::kReduce,
+                                        .dtype = sum.dtype,
+                                        .combiner = extreme,
+                                        .operands = {sum.operands[0]}});
+    return apply(Op::kSubtract, {element, sum.operands[1]});
+  };
+  const ValueId least = gap(Combiner::kMin);
+  if (sum.combiner == Combiner::kShiftedExp) {
+    const ValueId number = kernel.Apply(Op::kEqual, bool_, {least, least});
+    return apply(Op::kWhere, {number, total, least});
+  }
+  const ValueId widest =
+      apply(Op::kMaximum, {apply(Op::kNegative, {least}), gap(Combiner::kMax)});
+  const ValueId infinity =
+      kernel.Constant(ir::Literal::Highest(sum.dtype), sum.dtype);
+  const ValueId finite = kernel.Apply(Op::kLess, bool_, {widest, infinity});
+  return apply(Op::kWhere, {finite, total, widest});
+}
+
 }  // namespace
 
 Kernel MergeDependentReductions(const Kernel& kernel) {
@@ -43,7 +86,9 @@ Kernel MergeDependentReductions(const Kernel& kernel) {
   for (ValueId id = 0; id < kernel.size(); ++id) {
     Value value = copier.Mapped(id);
     Merge(merged, value);
-    copier.Replace(id, merged.Add(std::move(value)));
+    copier.Replace(id, value.combiner >= Combiner::kSquaredDeviation
+                           ? AddMerged(merged, value)
+                           : merged.Add(std::move(value)));
   }
   for (const Store& store : kernel.stores) copier.CopyStore(store);
   return Prune(std::move(merged));
