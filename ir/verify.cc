@@ -211,10 +211,10 @@ bool Valid(const Graph& graph, NodeId id) {
       std::ranges::any_of(node.shape, [](int64_t n) { return n < 0; })) {
     return false;
   }
-  const bool complex =
-      IsComplex(node.dtype) || std::ranges::any_of(node.operands, [&](NodeId o) {
-        return IsComplex(graph[o].dtype);
-      });
+  const bool complex = IsComplex(node.dtype) ||
+                       std::ranges::any_of(node.operands, [&](NodeId o) {
+                         return IsComplex(graph[o].dtype);
+                       });
   if (complex && !AllowsComplex(node)) return false;
   if (info.elementwise) return ValidElementwise(graph, node);
   if (node.op == Op::kIota) return node.dtype == i64;
@@ -248,7 +248,8 @@ bool Valid(const Graph& graph, NodeId id) {
     case Op::kConcat:
       return ValidConcat(graph, node);
     case Op::kGather:
-      return ValidIndexing(graph, x, absl::MakeSpan(node.operands).subspan(1), node.shape);
+      return ValidIndexing(graph, x, absl::MakeSpan(node.operands).subspan(1),
+                           node.shape);
     case Op::kMatmul:
       return ValidMatmul(node, x, graph[node.operands[1]]);
     default:

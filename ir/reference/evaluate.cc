@@ -38,7 +38,8 @@ void Elementwise(const Graph& graph, const Node& node, Operands operands,
       std::array<int64_t, 3> at = {};
       for (size_t i = 0; i < cursors.size(); ++i) at[i] = cursors[i].Next();
       size_t from = 0;
-      if (node.op == Op::kWhere) from = operands[0][at[0]] != std::byte{0} ? 1 : 2;
+      if (node.op == Op::kWhere)
+        from = operands[0][at[0]] != std::byte{0} ? 1 : 2;
       result = std::copy_n(operands[from] + at[from] * width, width, result);
     }
     return;

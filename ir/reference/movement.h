@@ -11,9 +11,10 @@
 
 namespace tarry::ir::reference {
 
-// For each element of a gather's result, or of a scatter's values, whose indices
-// are in range: calls `visit` with its position and the position that it names
-// in the first operand, in row-major order. Reads only the index operands.
+// For each element of a gather's result, or of a scatter's values, whose
+// indices are in range: calls `visit` with its position and the position that
+// it names in the first operand, in row-major order. Reads only the index
+// operands.
 Outcome ForEachIndexed(const Graph& graph, const Node& node,
                        absl::Span<const std::byte* const> operands,
                        absl::FunctionRef<void(int64_t, int64_t)> visit);

@@ -51,8 +51,9 @@ Wide InverseErf(Wide y) {
   constexpr Wide kShape = 0.147;
   const Wide tail = std::log1p(-size) + std::log1p(size);
   const Wide middle = 2 / (std::numbers::pi_v<Wide> * kShape) + tail / 2;
-  Wide x = size < Wide{0.1} ? size
-                            : std::sqrt(std::sqrt(middle * middle - tail / kShape) - middle);
+  Wide x = size < Wide{0.1}
+               ? size
+               : std::sqrt(std::sqrt(middle * middle - tail / kShape) - middle);
   for (int step = 0; step < 7; ++step) {
     const Wide excess =
         size < Wide{0.5} ? std::erf(x) - size : (1 - size) - std::erfc(x);
@@ -70,13 +71,17 @@ long double LogGamma(long double x) {
 // Philox4x32-10, of Salmon, Moraes, Dror and Shaw.
 uint64_t Philox(const ScalarOperands& x, bool high_half) {
   const auto low = [](uint64_t word) { return static_cast<uint32_t>(word); };
-  const auto high = [](uint64_t word) { return static_cast<uint32_t>(word >> 32); };
+  const auto high = [](uint64_t word) {
+    return static_cast<uint32_t>(word >> 32);
+  };
   std::array key = {low(x[0].bits), high(x[0].bits)};
-  std::array c = {low(x[1].bits), high(x[1].bits), low(x[2].bits), high(x[2].bits)};
+  std::array c = {low(x[1].bits), high(x[1].bits), low(x[2].bits),
+                  high(x[2].bits)};
   for (int round = 0; round < 10; ++round) {
     const uint64_t first = uint64_t{0xd2511f53} * c[0];
     const uint64_t second = uint64_t{0xcd9e8d57} * c[2];
-    c = {high(second) ^ c[1] ^ key[0], low(second), high(first) ^ c[3] ^ key[1], low(first)};
+    c = {high(second) ^ c[1] ^ key[0], low(second), high(first) ^ c[3] ^ key[1],
+         low(first)};
     key[0] += 0x9e3779b9;
     key[1] += 0xbb67ae85;
   }

@@ -96,8 +96,8 @@ Backend NvrtcBackend(int arch) {
 
 Backend InterpreterBackend() {
   return {.target = AnyTarget,
-          .run = [](const Case& test, const Inputs& inputs, const codegen::Plan&,
-                    uint64_t seed) {
+          .run = [](const Case& test, const Inputs& inputs,
+                    const codegen::Plan&, uint64_t seed) {
             return Interpret(SplitComplex(test), inputs, AnyTarget(seed), seed);
           }};
 }

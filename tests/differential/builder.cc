@@ -209,7 +209,8 @@ Term Update(const Term& x, const Term& view, const Term& values) {
     const ir::ViewMap inner = ir::ViewMap::Of(graph[id]);
     Shape starts = inner.starts;
     for (int axis = 0; axis < x.rank(); ++axis) {
-      starts[inner.axes[axis].source] += inner.axes[axis].step * map.starts[axis];
+      starts[inner.axes[axis].source] +=
+          inner.axes[axis].step * map.starts[axis];
     }
     for (auto& [source, step] : map.axes) {
       step *= inner.axes[source].step;

@@ -231,11 +231,11 @@ std::vector<Range> SortLine(const ir::Node& node, DType dtype,
                             const std::vector<Range>& line) {
   const int64_t size = std::ssize(line);
   const bool descending = node.attrs[1] != 0;
-  const auto end = [&](int64_t i, Literal Range::*which) {
+  const auto end = [&](int64_t i, Literal Range::* which) {
     return line[i].nan == Range::kAlways ? Literal::FromDouble(NAN, f64)
                                          : line[i].*which;
   };
-  const auto order_by = [&](Literal Range::*which) {
+  const auto order_by = [&](Literal Range::* which) {
     std::vector<int64_t> order(size);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, [&](int64_t a, int64_t b) {

@@ -1,4 +1,5 @@
-// Ranges of reductions, scans, sorts, scatters and matrix products, in any order of evaluation.
+// Ranges of reductions, scans, sorts, scatters and matrix products, in any
+// order of evaluation.
 
 #ifndef TARRY_TESTS_DIFFERENTIAL_COMBINED_RANGE_H_
 #define TARRY_TESTS_DIFFERENTIAL_COMBINED_RANGE_H_
@@ -21,8 +22,8 @@ std::vector<Range> ReduceOrScanRanges(const ir::Node& node, const ir::Node& x,
 std::vector<Range> SortRanges(const ir::Node& node, const ir::Node& x,
                               const std::vector<Range>& elements);
 
-// One element of a kScatter with a combiner. `terms` are the element's old value
-// and all that are combined into it, in order.
+// One element of a kScatter with a combiner. `terms` are the element's old
+// value and all that are combined into it, in order.
 Range ScatteredRange(const ir::Node& node, const std::vector<Range>& terms);
 
 // `depth` is the length of the contracted axis.

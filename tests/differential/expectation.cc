@@ -123,17 +123,19 @@ Ranges ScatterRanges(const ir::Graph& graph, const Node& node,
   std::vector<const std::byte*> operands(indices.size());
   for (size_t i = 2; i < indices.size(); ++i) {
     for (const Range& index : ranges[node.operands[i]]) {
-      if (!index.exact()) return Ranges(node.size(), Range::Anything(node.dtype));
+      if (!index.exact())
+        return Ranges(node.size(), Range::Anything(node.dtype));
       indices[i].push_back(index.low.as_int());
     }
     operands[i] = BytesOf(indices[i]);
   }
   Ranges result = ranges[node.operands[0]];
   std::vector<Ranges> terms(result.size());
-  ir::reference::ForEachIndexed(graph, node, operands, [&](int64_t i, int64_t at) {
-    if (terms[at].empty()) terms[at].push_back(result[at]);
-    terms[at].push_back(ranges[node.operands[1]][i]);
-  });
+  ir::reference::ForEachIndexed(
+      graph, node, operands, [&](int64_t i, int64_t at) {
+        if (terms[at].empty()) terms[at].push_back(result[at]);
+        terms[at].push_back(ranges[node.operands[1]][i]);
+      });
   for (size_t i = 0; i < result.size(); ++i) {
     if (terms[i].empty()) continue;
     result[i] = node.attrs[0] == ir::kReplace ? terms[i].back()

@@ -82,10 +82,10 @@ Terms Deep(Generator& g) {
     const Op op = g.Pick({Op::kAdd, Op::kSubtract, Op::kXor});
     if (g.Chance(0.02)) outputs.push_back(x);
     if (y.size() > 4 * ir::ElementCount(shape)) continue;
-    outputs.back() = Apply(
-        op, {y, other.shape == y.shape ? other
-                : g.Chance(0.1) ? Sum(y, g.RandomAxes(y.rank()))
-                                : g.Data(x.dtype, y.shape)});
+    outputs.back() =
+        Apply(op, {y, other.shape == y.shape ? other
+                      : g.Chance(0.1)        ? Sum(y, g.RandomAxes(y.rank()))
+                                             : g.Data(x.dtype, y.shape)});
   }
   return outputs;
 }
@@ -125,12 +125,18 @@ Terms Softmax(Generator& g, const Shape& shape, int64_t axes) {
   Term x = Widen(g, g.Chance(0.25) ? g.Data(dtype, shape, Filling::kMasked)
                                    : g.Data(dtype, shape));
   if (g.Chance(0.3)) x = x * g.Number(g.Pick({0.125, 3.0, 40.0}), x.dtype);
-  const Term peak = g.Chance(0.9) ? Reduce(Combiner::kMax, x, axes) : Mean(g, x, axes);
+  const Term peak =
+      g.Chance(0.9) ? Reduce(Combiner::kMax, x, axes) : Mean(g, x, axes);
   const Term e = Apply(Op::kExp, {x - peak});
   const Term total = Sum(e, axes);
   const Term log_sum = Apply(Op::kLog, {total}) + peak;
   const Term y = Cast(g.Chance(0.75) ? e / total : x - log_sum, dtype);
-  return g.Pick<Terms>({{y}, {y}, {y}, {log_sum}, {y, log_sum}, {total, Broadcast(total, shape)}});
+  return g.Pick<Terms>({{y},
+                        {y},
+                        {y},
+                        {log_sum},
+                        {y, log_sum},
+                        {total, Broadcast(total, shape)}});
 }
 
 Terms Norm(Generator& g, const Shape& shape, int64_t axes) {
@@ -139,7 +145,8 @@ Terms Norm(Generator& g, const Shape& shape, int64_t axes) {
                               : g.Data(dtype, shape);
   if (g.Chance(0.3)) input = input + g.Data(dtype, shape);
   const Term x = Widen(g, input);
-  const Term mean = g.Chance(0.9) ? Mean(g, x, axes) : Reduce(Combiner::kMin, x, axes);
+  const Term mean =
+      g.Chance(0.9) ? Mean(g, x, axes) : Reduce(Combiner::kMin, x, axes);
   const Term d = g.Chance(0.7) ? x - mean : x;
   const Term variance = Mean(g, d * d, axes);
   Term y = d * Apply(Op::kRsqrt, {variance + g.Number(1e-3, x.dtype)});
@@ -147,8 +154,12 @@ Terms Norm(Generator& g, const Shape& shape, int64_t axes) {
     y = y * g.Data(x.dtype, Along(shape, g.Chance(0.7) ? axes : ~axes));
   }
   y = Cast(y, dtype);
-  return g.Pick<Terms>(
-      {{y}, {y}, {y, input}, {mean, variance}, {y, mean, variance}, {variance, Broadcast(variance, shape)}});
+  return g.Pick<Terms>({{y},
+                        {y},
+                        {y, input},
+                        {mean, variance},
+                        {y, mean, variance},
+                        {variance, Broadcast(variance, shape)}});
 }
 
 Terms Reductions(Generator& g, const Shape& shape, int64_t axes) {

@@ -70,7 +70,8 @@ DType Generator::NumberType() {
 }
 
 Combiner Generator::AnyCombiner(DType dtype, Combiner last) {
-  if (ir::IsComplex(dtype) || (dtype != bool_ && Chance(0.4))) return Combiner::kSum;
+  if (ir::IsComplex(dtype) || (dtype != bool_ && Chance(0.4)))
+    return Combiner::kSum;
   const Combiner first = dtype == bool_ ? Combiner::kMax : Combiner::kSum;
   return static_cast<Combiner>(
       Between(static_cast<int>(first), static_cast<int>(last)));

@@ -178,7 +178,8 @@ class KernelRun {
                 "a position is out of range");
         place += second.as_int() - point % columns_;
       } else if (value.operands.size() == 2) {
-        x = ir::reference::ApplyScalar(Op::kMultiply, dtype, dtype, {x, second});
+        x = ir::reference::ApplyScalar(Op::kMultiply, dtype, dtype,
+                                       {x, second});
       }
       x.Write(&matrix[place * itemsize(dtype)], dtype);
     }

@@ -166,10 +166,12 @@ Term ComplexElementwise(Generator& g, const Term& x) {
     case 2:
       return Complex(Part(x, 0) * Part(x, 1), Part(x, part));
     case 3:
-      return Apply(Op::kWhere, {Apply(Op::kLess, {Part(x, part), Part(x, 1 - part)}),
-                                x, Partner(g, x, x.dtype)});
+      return Apply(Op::kWhere,
+                   {Apply(Op::kLess, {Part(x, part), Part(x, 1 - part)}), x,
+                    Partner(g, x, x.dtype)});
     default:
-      return Apply(g.Pick({Op::kAdd, Op::kSubtract}), {x, Partner(g, x, x.dtype)});
+      return Apply(g.Pick({Op::kAdd, Op::kSubtract}),
+                   {x, Partner(g, x, x.dtype)});
   }
 }
 
@@ -281,7 +283,8 @@ Term RandomUpdate(Generator& g, const Term& x) {
                ? Slice(view, axis, g.Below(x.shape[axis]), 1)
                : RandomSlice(g, view, axis);
     const int64_t count = view.shape[axis];
-    shifted = Slice(shifted, axis, g.Pick<int64_t>({0, x.shape[axis] - count}), count);
+    shifted = Slice(shifted, axis, g.Pick<int64_t>({0, x.shape[axis] - count}),
+                    count);
   }
   // It overlaps the view, which an update in place must not be caught by.
   if (g.Chance(0.25)) return Update(x, view, shifted);
@@ -294,8 +297,9 @@ Term RandomScatter(Generator& g, const Term& x) {
   const std::vector<Term> indices = RandomIndices(g, x);
   const Term old = Gather(x, indices);
   const int64_t how =
-      g.Chance(0.3) ? ir::kReplace
-                    : static_cast<int64_t>(g.AnyCombiner(x.dtype, Combiner::kMin));
+      g.Chance(0.3)
+          ? ir::kReplace
+          : static_cast<int64_t>(g.AnyCombiner(x.dtype, Combiner::kMin));
   const bool multiplies = how == static_cast<int64_t>(Combiner::kProd);
   return Scatter(how, x,
                  multiplies ? g.Data(x.dtype, old.shape, Filling::kNearOne)

@@ -106,7 +106,8 @@ Range AtPoint(Op op, Math math, DType taken, DType given,
   if ((op == Op::kMaximum || op == Op::kMinimum) && a == b && x[0] != x[1]) {
     return Range::Between(-0.0, 0.0, given);
   }
-  // A contracted product can be too small to represent, and still give its sign.
+  // A contracted product can be too small to represent, and still give its
+  // sign.
   if (fast && value == 0 && (op == Op::kAdd || op == Op::kSubtract)) {
     return Range::Between(-0.0, 0.0, given);
   }
@@ -118,8 +119,8 @@ Range AtPoint(Op op, Math math, DType taken, DType given,
       (IsLandmark(a) || (ir::Info(op).operands > 1 && IsLandmark(b)));
   if (op == Op::kLgamma && a < 0 && std::isfinite(value)) {
     // It has zeros here, near which only the absolute error is small.
-    const double error = UlpsOf(op) * 2 * Precision(given).unit *
-                         std::max(1.0, std::abs(value));
+    const double error =
+        UlpsOf(op) * 2 * Precision(given).unit * std::max(1.0, std::abs(value));
     return Range::Between(value - error, value + error, given);
   }
   if (IsFunction(op) && !special) return Around(value, UlpsOf(op), 0, given);

@@ -26,7 +26,8 @@ struct Device {
 // Each available back end, planned as a small device with no clusters.
 std::vector<Device> Devices() {
   std::vector<Device> devices;
-  for (const Backend& backend : {CpuBackend(), EmulatorBackend(), GpuBackend()}) {
+  for (const Backend& backend :
+       {CpuBackend(), EmulatorBackend(), GpuBackend()}) {
     if (!backend.why_unavailable.empty()) continue;
     codegen::Target target = backend.target(0);
     target.processors = 1;
@@ -41,7 +42,8 @@ void ExpectRight(const std::vector<Term>& outputs) {
   const Case test = outputs[0].builder->Finish(outputs);
   for (const auto& [backend, target] : Devices()) {
     EXPECT_EQ(Check(backend, target, test, 0, /*also_unfused=*/false), "")
-        << target.Name() << "\n" << CaseText(test);
+        << target.Name() << "\n"
+        << CaseText(test);
   }
 }
 
@@ -79,8 +81,8 @@ TEST(Regression, AVarianceSurvivesAnOutlier) {
 
 // Equal terms round the same way each time, so errors add up and do not cancel.
 TEST(Regression, ALongSumOfEqualTermsStaysNearPairwise) {
-  for (const auto& [shape, axes] : {std::pair{Shape{1, 1 << 20}, 0b10},
-                                    {Shape{1 << 15, 32}, 0b01}}) {
+  for (const auto& [shape, axes] :
+       {std::pair{Shape{1, 1 << 20}, 0b10}, {Shape{1 << 15, 32}, 0b01}}) {
     Builder b;
     const Term x = Apply(Op::kMaximum, {b.Input(f32, shape), Number(b, 3.1)});
     ExpectRight({Reduce(Combiner::kSum, x, axes)});
@@ -91,7 +93,8 @@ TEST(Regression, PositionsPast32BitsAreRight) {
   constexpr int64_t kSide = 3'000'017;
   constexpr int64_t kStep = 100'003;
   Builder b;
-  const Term all = Reshape(Permute(b.Iota({kSide, kSide}), {1, 0}), {kSide * kSide});
+  const Term all =
+      Reshape(Permute(b.Iota({kSide, kSide}), {1, 0}), {kSide * kSide});
   const Term sample = Slice(all, 0, 7, 3000, kStep * 9973);
   const Case test = b.Finish({sample, Reduce(Combiner::kMax, sample, 1)});
   std::vector<int64_t> expected;
@@ -100,13 +103,15 @@ TEST(Regression, PositionsPast32BitsAreRight) {
     expected.push_back(position % kSide * kSide + position / kSide);
   }
   for (const auto& [backend, target] : Devices()) {
-    const Results results = backend.run(test, Inputs(test),
-                                        codegen::Compile(test.graph, target), 0);
+    const Results results = backend.run(
+        test, Inputs(test), codegen::Compile(test.graph, target), 0);
     std::vector<int64_t> values(expected.size());
-    std::memcpy(values.data(), results.outputs[0].data(), results.outputs[0].size());
+    std::memcpy(values.data(), results.outputs[0].data(),
+                results.outputs[0].size());
     EXPECT_EQ(values, expected) << target.Name();
     EXPECT_EQ(ir::Literal::Read(results.outputs[1].data(), i64).as_int(),
-              std::ranges::max(expected)) << target.Name();
+              std::ranges::max(expected))
+        << target.Name();
   }
 }
 

@@ -248,7 +248,8 @@ class Sweeper {
 
 }  // namespace
 
-Settings Settings::FromEnvironment(int64_t default_count, int64_t default_budget) {
+Settings Settings::FromEnvironment(int64_t default_count,
+                                   int64_t default_budget) {
   constexpr int64_t kSecondsInAYear = 31'536'000;
   const char* family = std::getenv("TARRY_FUZZ_FAMILY");
   Settings settings = {
@@ -261,8 +262,8 @@ Settings Settings::FromEnvironment(int64_t default_count, int64_t default_budget
       .seconds = Variable("TARRY_FUZZ_SECONDS", kSecondsInAYear, 1),
       .show_source = Variable("TARRY_FUZZ_SOURCE", 0, 0) != 0,
       .only_novel = Variable("TARRY_FUZZ_NOVEL", 0, 0) != 0};
-  settings.standard = settings.first_seed == 0 && family == nullptr && !settings.only_novel &&
-                      settings.budget >= kDefaultBudget;
+  settings.standard = settings.first_seed == 0 && family == nullptr &&
+                      !settings.only_novel && settings.budget >= kDefaultBudget;
   // Reports an unknown family here, and not in a worker thread.
   if (family != nullptr) Generate(family, 0, settings.budget);
   return settings;

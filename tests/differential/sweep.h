@@ -17,7 +17,8 @@ inline constexpr int64_t kDefaultBudget = 20000;
 
 // docs/testing.md describes the variables that set these.
 struct Settings {
-  static Settings FromEnvironment(int64_t default_count, int64_t default_budget = kDefaultBudget);
+  static Settings FromEnvironment(int64_t default_count,
+                                  int64_t default_budget = kDefaultBudget);
 
   uint64_t first_seed = 0;
   int64_t count = 0;

@@ -22,18 +22,20 @@
 inline void __threadfence() {}
 
 // `operand` does not take part in deducing T.
-#define TARRY_DEFINE_ATOMIC(name, updated)              \
-  template <class T>                                    \
+#define TARRY_DEFINE_ATOMIC(name, updated)    \
+  template <class T>                          \
   T name(T* address, decltype(T{}) operand) { \
-    const T old = *address;                             \
-    *address = (updated);                               \
-    return old;                                         \
+    const T old = *address;                   \
+    *address = (updated);                     \
+    return old;                               \
   }
-TARRY_DEFINE_ATOMIC(atomicAdd, static_cast<T>(0.5) != 0 ? static_cast<T>(old + operand) : static_cast<T>(0ULL + old + operand))
+TARRY_DEFINE_ATOMIC(atomicAdd, static_cast<T>(0.5) != 0
+                                   ? static_cast<T>(old + operand)
+                                   : static_cast<T>(0ULL + old + operand))
 TARRY_DEFINE_ATOMIC(atomicExch, operand)
 TARRY_DEFINE_ATOMIC(atomicMax, old > operand ? old : operand)
 TARRY_DEFINE_ATOMIC(atomicMin, old < operand ? old : operand)
-TARRY_DEFINE_ATOMIC(atomicAnd, old & operand)
+TARRY_DEFINE_ATOMIC(atomicAnd, old& operand)
 TARRY_DEFINE_ATOMIC(atomicOr, old | operand)
 
 template <class T>
