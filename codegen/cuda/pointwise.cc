@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "codegen/cost.h"
 #include "codegen/cuda/chunk_cost.h"
+#include "codegen/cuda/lane_loops.h"
 #include "codegen/cuda/limits.h"
 #include "codegen/cuda/reuse.h"
 #include "codegen/cuda/stage.h"
@@ -27,11 +28,6 @@ constexpr int kMaxChunks = 8;
 constexpr int64_t kMaxLoadWords = 64;
 // Bounds the unrolled code, and so the compile time.
 constexpr double kMaxThreadInstructions = 1024;
-// Given registers, the compiler interleaves a whole thread's arithmetic, and
-// too few threads fit. These many do for any kernel of 32-bit values with few
-// loads.
-constexpr int kLightResidentBlocks = 8;
-constexpr int64_t kLightLoadWords = 32;
 constexpr double kChunkInstructions = 8;
 constexpr double kDecodeInstructions = 4;
 
@@ -43,6 +39,25 @@ struct Layout {
   // For the whole domain.
   double instructions = std::numeric_limits<double>::infinity();
 };
+
+// Given registers, the compiler interleaves a whole thread's arithmetic, and
+// too few threads fit. So kernels that can do with 40 or 64 registers are held
+// to that.
+int ResidentBlocks(const Kernel& kernel, Lanes lanes, int64_t load_words) {
+  constexpr int64_t kLightWords = 32;
+  constexpr int64_t kLightValues = 96;
+  const auto is_double = [](const Value& value) { return value.dtype == f64; };
+  if (load_words > kLightWords ||
+      std::ranges::any_of(kernel.values(), is_double))
+    return 1;
+  const int64_t words =
+      load_words +
+      2 * lanes.count * std::ranges::count_if(kernel.values(), DividesLanes);
+  return words <= kLightWords && load_words <= 20 &&
+                 kernel.size() <= kLightValues
+             ? 12
+             : 8;
+}
 
 // Replaces `best` if these lanes on the innermost variable are cheaper.
 void Consider(const Kernel& kernel, int count, Layout& best) {
@@ -70,11 +85,8 @@ void Consider(const Kernel& kernel, int count, Layout& best) {
           .lanes = lanes,
           .chunks = PowerOfTwo(chunks, cost.load_bytes == 0 ? 2 : kMaxChunks),
           .instructions = instructions};
-  const auto is_double = [](const Value& value) { return value.dtype == f64; };
-  if (cost.load_words * best.chunks <= kLightLoadWords &&
-      std::ranges::none_of(kernel.values(), is_double)) {
-    best.resident_blocks = kLightResidentBlocks;
-  }
+  best.resident_blocks =
+      ResidentBlocks(kernel, lanes, cost.load_words * best.chunks);
 }
 
 Layout ChooseLanes(const Kernel& kernel) {
@@ -85,9 +97,6 @@ Layout ChooseLanes(const Kernel& kernel) {
   Layout best;
   const VarId inner = kernel.rows.back();
   const int64_t extent = kernel.indices.extent(inner);
-  const bool seams = std::ranges::any_of(kernel.AllIndices(), [&](Index index) {
-    return (kernel.indices.NonlinearVars(index) & Bit(inner)) != 0;
-  });
   std::optional<Kernel> flat;
   for (int count : LaneCounts(kernel, inner)) {
     if (extent % count != 0 && kernel.rows.size() > 1) {
@@ -95,9 +104,7 @@ Layout ChooseLanes(const Kernel& kernel) {
       if (NeedsWideIndex(*flat) == NeedsWideIndex(kernel)) {
         Consider(*flat, count, best);
       }
-    } else if (seams && count > 1 && extent % count == 0 && extent > count) {
-      // As a variable of their own, lanes come out of divisions and
-      // confinements.
+    } else if (SplitHelpsLanes(kernel, {inner, count})) {
       Consider(Split(kernel, inner, count), count, best);
     } else {
       Consider(kernel, count, best);

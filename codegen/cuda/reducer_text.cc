@@ -42,6 +42,14 @@ std::string StateType(const Kernel& kernel, const Value& value) {
   return StrCat(kNames[static_cast<int>(value.combiner)], "<", type, ">");
 }
 
+std::string WorstValue(const Kernel& kernel, const Value& value) {
+  const DType dtype = ElementType(kernel, value);
+  return LiteralText(value.combiner == Combiner::kArgMax
+                         ? ir::Literal::Lowest(dtype)
+                         : ir::Literal::Highest(dtype),
+                     dtype);
+}
+
 std::string EmptyState(const Kernel& kernel, const Value& value) {
   const DType dtype = ElementType(kernel, value);
   const auto identity = [dtype](Combiner combiner) {
@@ -50,9 +58,8 @@ std::string EmptyState(const Kernel& kernel, const Value& value) {
   const char* none = kernel.column_count() < int64_t{1} << 31 ? "~0U" : "~0ULL";
   switch (value.combiner) {
     case Combiner::kArgMax:
-      return StrCat("{", identity(Combiner::kMax), ", ", none, "}");
     case Combiner::kArgMin:
-      return StrCat("{", identity(Combiner::kMin), ", ", none, "}");
+      return StrCat("{", WorstValue(kernel, value), ", ", none, "}");
     case Combiner::kSquaredDeviation:
       return "{}";
     case Combiner::kShiftedExp:
@@ -70,8 +77,9 @@ int64_t StateBytesAtMost(const Kernel& kernel, const Value& value) {
 }
 
 std::string AddStatement(const Kernel& kernel, const Value& value,
-                         std::string_view state, StageWriter& stages) {
-  const bool in_order = ir::GivesIndex(value.combiner) &&
+                         std::string_view state, StageWriter& stages,
+                         bool in_turn) {
+  const bool in_order = in_turn && ir::GivesIndex(value.combiner) &&
                         InOrder(kernel, kernel[value.operands[1]]);
   std::string text = StrCat(state, in_order ? ".add_later(" : ".add(",
                             stages.Name(value.operands[0]));

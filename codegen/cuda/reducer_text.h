@@ -19,9 +19,14 @@ std::string EmptyState(const Kernel& kernel, const Value& value);
 // With the padding that it may get inside a struct.
 int64_t StateBytesAtMost(const Kernel& kernel, const Value& value);
 
-// The statement that adds the current element to `state`.
+// For kArgMax and kArgMin: the value that no element is worse than.
+std::string WorstValue(const Kernel& kernel, const Value& value);
+
+// The statement that adds the current element to `state`. `in_turn` says that
+// the thread takes its columns in increasing order.
 std::string AddStatement(const Kernel& kernel, const Value& value,
-                         std::string_view state, StageWriter& stages);
+                         std::string_view state, StageWriter& stages,
+                         bool in_turn);
 
 }  // namespace tarry::codegen::cuda
 

@@ -7,6 +7,7 @@
 #include "codegen/cost.h"
 #include "codegen/cuda/limits.h"
 #include "codegen/cuda/passes.h"
+#include "codegen/cuda/reducer_text.h"
 #include "codegen/cuda/reuse.h"
 #include "codegen/cuda/team.h"
 #include "codegen/transform.h"
@@ -28,22 +29,23 @@ constexpr int64_t kMaxWords = 64;
 // A multiprocessor's registers, those that a thread needs beside its share of
 // the row, and the fewest that it is ever held to.
 constexpr int64_t kRegisters = 65536;
-constexpr int64_t kSpareRegisters = 14;
+constexpr int64_t kSpareRegisters = 15;
 constexpr int64_t kFewestRegisters = 64;
 // Blocks this large prefetch, as too few are resident for their phases to
 // overlap.
 constexpr int64_t kPrefetchWords = 40;
 // How far ahead, as a share of the resident blocks.
-constexpr double kPrefetchReach = 0.5;
+constexpr double kPrefetchReach = 0.25;
 // In a streaming loop, enough loads in flight.
 constexpr int64_t kStreamedWords = 16;
 constexpr int64_t kMaxStreamedChunks = 16;
-constexpr int kStreamedBlocksPerProcessor = 4;
+
 // Bounds the unrolled code, and so the compile time.
 constexpr double kMaxThreadInstructions = 4096;
 // Neighbouring threads should cover a line, and must cover a sector.
 constexpr int64_t kLineBytes = 128;
 constexpr int64_t kSectorBytes = 32;
+constexpr double kSkewPreference = 0.9;
 // Rows up to this wide are staged when they cannot be read in whole vectors.
 constexpr int64_t kMaxStagedWidth = 256;
 constexpr int64_t kStagedElementsPerThread = 16;
@@ -71,6 +73,7 @@ class TeamSizer {
       : kernel_(kernel),
         target_(target),
         one_pass_(passes.list.size() == 1 && !kernel.Has(Value::kColumnReduce)),
+        skewed_(lanes.anchor != Index{}),
         rows_(ChunkCount(kernel, kernel.rows, lanes)),
         columns_(ChunkCount(kernel, kernel.columns, lanes)),
         chunk_bytes_(int64_t{lanes.count} * MainElementBytes(kernel)),
@@ -84,9 +87,16 @@ class TeamSizer {
     passing_words_ = (kernel.columns.size() > 1 ? 1 : 0) +
                      (one_pass_ ? 0 : passes.words_passing * lanes.count);
     if (kernel.Has(Value::kColumnReduce)) passing_words_ += cost.load_words;
-    row_words_ =
-        int64_t{2} * (row_lanes - 1) *
-        std::ranges::count(kernel.values(), Value::kReduce, &Value::kind);
+    for (const Value& value : kernel.values()) {
+      if (value.kind == Value::kReduce)
+        state_words_ += StateBytesAtMost(kernel, value) / 4;
+      const bool weight = value.kind == Value::kLoad && !kernel.rows.empty() &&
+                          value.vars != 0 &&
+                          (value.vars & kernel.row_set()) == 0;
+      if (weight) weight_words_ = kLookAheadWords + 4;
+    }
+    row_words_ = state_words_ * (row_lanes - 1) + (lanes.count == 1 ? 4 : 0);
+    state_words_ *= row_lanes;
     affordable_ = std::max<int64_t>(
         static_cast<int64_t>(kMaxThreadInstructions / (cost.instructions + 1)),
         1);
@@ -101,17 +111,21 @@ class TeamSizer {
       team_.size /= 2;
     }
     if (team_.across == 1) {
-      team_.size = std::max(
-          team_.size, PowerOfTwo(std::min(columns_, kLineBytes / chunk_bytes_),
-                                 kWarpThreads));
+      team_.size =
+          std::max(team_.size,
+                   PowerOfTwo(std::min(columns_ > 2 ? columns_ / 2 : columns_,
+                                       kLineBytes / chunk_bytes_),
+                              kWarpThreads));
     }
+    // Each element at the ends of a skewed row needs a thread.
+    if (skewed_) team_.size = std::max(team_.size, 2 * team_.lanes.count);
     while (rows_ * team_.size < kBusyThreads * target_.processors &&
            team_.size < std::min<int64_t>(columns_, kThreads)) {
       team_.size *= 2;
     }
     NarrowTo(kLineBytes);
     team_.size = std::min(team_.size, kThreads / team_.across);
-    if (one_pass_ && CeilDiv(columns_, team_.size) > preferred) {
+    if (one_pass_ && 2 * CeilDiv(columns_, team_.size) > 3 * preferred) {
       Stream();
     } else if (!KeepOnChip()) {
       return std::nullopt;
@@ -139,17 +153,25 @@ class TeamSizer {
     team_.size = kThreads / team_.across;
     team_.chunks = static_cast<int>(
         std::min(ChunksIn(kStreamedWords), kMaxStreamedChunks));
+    // A thread has the states of its current batch, and those of all before.
+    CapRegisters(team_.chunks * words_ + 2 * state_words_);
     const int64_t batches =
         CeilDiv(columns_, int64_t{team_.size} * team_.chunks);
     const int64_t row_blocks = CeilDiv(rows_, team_.across);
     if (row_blocks > kCounterCount || IsSmall(kernel_, target_)) return;
     team_.splits = std::clamp<int64_t>(
-        kStreamedBlocksPerProcessor * target_.processors / row_blocks, 1,
+        team_.resident_blocks * target_.processors / row_blocks, 1,
         CeilDiv(batches, 2));
   }
 
   bool KeepOnChip() {
-    const int64_t most = ChunksIn(kMaxWords);
+    int64_t most = ChunksIn(kMaxWords);
+    // If a cluster is needed anyway, a larger one leaves registers for the
+    // weights.
+    const int64_t roomy = ChunksIn(kMaxWords - weight_words_);
+    if (team_.size * most < columns_ &&
+        team_.size * roomy * target_.max_cluster >= columns_)
+      most = roomy;
     const auto fits = [&] {
       return int64_t{team_.size} * team_.cluster * most >= columns_;
     };
@@ -178,24 +200,30 @@ class TeamSizer {
           PowerOfTwo(CeilDiv(columns_, sharing), static_cast<int>(most));
     } else {
       team_.chunks = static_cast<int>(CeilDiv(columns_, sharing));
-      team_.whole_chunks = static_cast<int>(columns_ / sharing);
+      team_.whole_chunks =
+          static_cast<int>((columns_ - (skewed_ ? 1 : 0)) / sharing);
     }
     SetOccupancy();
     return true;
   }
 
   // Left alone, the compiler takes registers freely and few blocks fit.
-  void SetOccupancy() {
+  void CapRegisters(int64_t words) {
     const int64_t threads = std::max(team_.across * team_.size, kMinThreads);
-    const int64_t registers = std::max(
-        team_.chunks * (words_ + passing_words_) + row_words_ + kSpareRegisters,
-        kFewestRegisters);
+    const int64_t registers =
+        std::max(words + kSpareRegisters, kFewestRegisters);
     team_.resident_blocks = static_cast<int>(std::max<int64_t>(
         kRegisters / (threads * ir::RoundUp(registers, 8)), 1));
+  }
+
+  void SetOccupancy() {
+    const bool persistent = kernel_.Has(Value::kColumnReduce);
+    CapRegisters(team_.chunks * (words_ + passing_words_) + row_words_ +
+                 (persistent ? 0 : weight_words_));
     const int64_t resident =
         team_.resident_blocks * target_.processors / team_.cluster;
-    if (team_.chunks * words_ > kPrefetchWords && !one_pass_ &&
-        !kernel_.Has(Value::kColumnReduce) && rows_ / team_.across > resident) {
+    if (team_.chunks * words_ > kPrefetchWords && !one_pass_ && !persistent &&
+        team_.lanes.count > 1 && rows_ / team_.across > resident) {
       team_.prefetch_distance =
           static_cast<int64_t>(kPrefetchReach * static_cast<double>(resident));
     }
@@ -204,6 +232,7 @@ class TeamSizer {
   const Kernel& kernel_;
   const Target& target_;
   bool one_pass_;
+  bool skewed_;
   int64_t rows_;
   int64_t columns_;
   int64_t chunk_bytes_;
@@ -213,7 +242,9 @@ class TeamSizer {
   int64_t words_ = 1;
   int64_t passing_words_ = 0;
   int64_t row_words_ = 0;
-  int64_t affordable_ = 1;  // Chunks whose code is not too long.
+  int64_t state_words_ = 0;   // For the reductions' states.
+  int64_t weight_words_ = 0;  // For loads that all rows share.
+  int64_t affordable_ = 1;    // Chunks whose code is not too long.
 };
 
 std::optional<Team> StagedTeam(const Kernel& kernel, const Passes& passes,
@@ -257,32 +288,57 @@ struct Choice {
   double seconds = 0;
 };
 
+// Lanes that follow the alignment of the row's main load, if it has none of its
+// own.
+std::optional<Lanes> SkewedLanes(const Kernel& kernel, const Target& target) {
+  if (kernel.columns.size() != 1 || kernel.column_count() <= kMaxStagedWidth ||
+      kernel.Has(Value::kColumnReduce) || IsSmall(kernel, target)) {
+    return std::nullopt;
+  }
+  const VarId column = kernel.columns[0];
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    const Value& load = kernel[id];
+    if (!Streams(kernel, load) || !kernel.Uses(id).empty() ||
+        (kernel.indices.NonlinearVars(load.index) & Bit(column)) != 0 ||
+        kernel.indices.Stride(load.index, column) != 1) {
+      continue;
+    }
+    const Lanes lanes = {column, ir::kVectorBytes / itemsize(load.dtype)};
+    const bool aligned = kernel.column_count() % lanes.count == 0 &&
+                         LoadWindows(kernel, lanes, {id})[0].pieces.size() == 1;
+    if (aligned) break;
+    return Lanes{column, lanes.count, load.index};
+  }
+  return std::nullopt;
+}
+
 std::optional<Choice> ChooseTeam(const Kernel& kernel, const Target& target) {
-  const Passes passes = PlanPasses(kernel);
-  if (const std::optional<Team> team = StagedTeam(kernel, passes, target)) {
+  if (const auto team = StagedTeam(kernel, PlanPasses(kernel), target)) {
     return Choice{kernel, *team, TeamSeconds(kernel, *team, target)};
   }
   std::optional<Choice> best;
+  const auto size = [&](const Kernel& shaped, Lanes lanes, bool across_rows) {
+    const std::optional<Team> team =
+        TeamSizer(shaped, PlanPasses(shaped), target, lanes, across_rows).Run();
+    if (!team) return;
+    double seconds = TeamSeconds(shaped, *team, target);
+    // Estimates count instructions, and miss that narrow accesses leave little
+    // in flight.
+    if (lanes.anchor != Index{}) seconds *= kSkewPreference;
+    if (!best || seconds < best->seconds) best = {shaped, *team, seconds};
+  };
   const auto consider = [&](VarId var, bool across_rows) {
     const int64_t extent = kernel.indices.extent(var);
-    const bool seams =
-        std::ranges::any_of(kernel.AllIndices(), [&](Index index) {
-          return (kernel.indices.NonlinearVars(index) & Bit(var)) != 0;
-        });
     for (int count : LaneCounts(kernel, var)) {
       if (extent % count != 0 || (count > 1 && IsSmall(kernel, target))) break;
-      const bool split = seams && count > 1 && extent > count;
-      const Kernel shaped = split ? Split(kernel, var, count) : kernel;
+      if (!SplitHelpsLanes(kernel, {var, count})) {
+        size(kernel, {var, count}, across_rows);
+        continue;
+      }
+      const Kernel split = Split(kernel, var, count);
       const bool on_rows = (kernel.row_set() & Bit(var)) != 0;
-      const Lanes lanes = {(on_rows ? shaped.rows : shaped.columns).back(),
-                           count};
-      const std::optional<Team> team =
-          TeamSizer(shaped, split ? PlanPasses(shaped) : passes, target, lanes,
-                    across_rows)
-              .Run();
-      if (!team) continue;
-      const double seconds = TeamSeconds(shaped, *team, target);
-      if (!best || seconds < best->seconds) best = {shaped, *team, seconds};
+      size(split, {(on_rows ? split.rows : split.columns).back(), count},
+           across_rows);
     }
   };
   const bool by_columns = kernel.Has(Value::kColumnReduce);
@@ -292,6 +348,9 @@ std::optional<Choice> ChooseTeam(const Kernel& kernel, const Target& target) {
   }
   const VarId inner = kernel.columns.back();
   consider(inner, /*across_rows=*/false);
+  if (const std::optional<Lanes> skewed = SkewedLanes(kernel, target)) {
+    size(kernel, *skewed, /*across_rows=*/false);
+  }
   // A short fast axis may continue in the rows, and not in the other columns.
   if (!by_columns && !kernel.rows.empty() && kernel.columns.size() > 1 &&
       kernel.indices.extent(inner) * MainElementBytes(kernel) < kLineBytes) {

@@ -24,8 +24,8 @@ constexpr int kMaxChunks = 16;
 // A tile that waits for totals has fetched for the one this many blocks later
 // on each multiprocessor.
 constexpr double kPrefetchBlocks = 2;
-// Two sectors of neighbouring rows, which leaves threads for the tree.
-constexpr int kMaxAcross = 16;
+// Neighbouring rows fill a line.
+constexpr int kMaxAcross = 32;
 
 Team ChooseTeam(const Kernel& kernel, const Target& target) {
   const VarId column = kernel.columns[0];

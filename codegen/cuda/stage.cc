@@ -36,23 +36,24 @@ struct StageWriter::Body {
   absl::flat_hash_set<ValueId> kept;
   // Halves that are only stored, and so are rounded by the store.
   absl::flat_hash_set<ValueId> only_stored;
-  std::vector<Window> late_loads;
+
   // By a window's first member: the registers that hold it.
   absl::flat_hash_map<int32_t, std::string> load_registers;
   absl::flat_hash_map<int32_t, std::string> store_registers;
   absl::flat_hash_map<ValueId, std::string> loaded_elements;
 };
 
-StageWriter::StageWriter(KernelWriter& writer, Lanes lanes)
+StageWriter::StageWriter(KernelWriter& writer, Lanes lanes, std::string stem)
     : writer_(writer),
       kernel_(writer.kernel),
       code_(writer.code),
-      lanes_(lanes) {}
+      lanes_(lanes),
+      stem_(std::move(stem)) {}
 
 std::string StageWriter::Name(ValueId id) {
   if (IsLeaf(kernel_[id])) return writer_.body.Expression(id);
   const auto it = names_.find(id);
-  return it == names_.end() ? StrCat("v", id) : it->second;
+  return it == names_.end() ? StrCat(stem_, id) : it->second;
 }
 
 void StageWriter::Bind(bool in_lanes) {
@@ -109,11 +110,15 @@ void StageWriter::WriteAddresses(const Stage& stage) {
   Write({.chunks = stage.chunks, .keep = std::move(addresses)});
 }
 
+void StageWriter::EnterChunk(const Chunks& chunks) {
+  writer_.Lines(chunks.prologue);
+  if (!chunks.guard.empty()) code_.Open("if (", chunks.guard, ")");
+}
+
 void StageWriter::OpenChunks(const Chunks& chunks) {
   if (chunks.vars == 0) return;
   writer_.OpenUnrolled("k", chunks.count);
-  writer_.Lines(chunks.prologue);
-  if (!chunks.guard.empty()) code_.Open("if (", chunks.guard, ")");
+  EnterChunk(chunks);
 }
 
 void StageWriter::CloseChunks(const Chunks& chunks) {
@@ -232,9 +237,9 @@ void StageWriter::WriteLaneLoops(const std::vector<ValueId>& values,
     body.only_stored.erase(id);
     carried.push_back(id);
     body.kept.insert(id);
-    names_[id] = StrCat("v", id, "[l]");
-    code_.Line(RegisterType(kernel_[id].dtype), " v", id, "[", lanes_.count,
-               "];");
+    names_[id] = StrCat(stem_, id, "[l]");
+    code_.Line(RegisterType(kernel_[id].dtype), " ", stem_, id, "[",
+               lanes_.count, "];");
   }
   for (size_t loop = 0; loop < loops.values.size(); ++loop) {
     const std::vector<ValueId>& divisions = loops.divisions_after[loop];
@@ -265,10 +270,6 @@ void StageWriter::WriteLaneLoops(const std::vector<ValueId>& values,
 }
 
 void StageWriter::WriteComputation(const Stage& stage, Body& body) {
-  for (const Window& window : body.late_loads) {
-    DeclareWindow(window, 0, body);
-    WriteLoad(window, body);
-  }
   std::vector<int> direct;
   std::vector<Window> stores;
   for (int store : stage.stores) {
@@ -324,6 +325,31 @@ void StageWriter::WriteComputation(const Stage& stage, Body& body) {
   }
 }
 
+// The compiler cannot move a load above an earlier chunk's store, so the text
+// does.
+void StageWriter::WriteLookingAhead(const Stage& stage,
+                                    const std::vector<Window>& windows,
+                                    Body& body) {
+  const Chunks& chunks = stage.chunks;
+  int64_t words = 0;
+  for (const Window& window : windows) {
+    DeclareWindow(window, chunks.count, body);
+    words += WindowWords(kernel_, lanes_, window);
+  }
+  const int64_t ahead =
+      std::min<int64_t>(kLookAheadWords / words, chunks.count - 1);
+  writer_.OpenUnrolled("step", chunks.count + ahead);
+  code_.Open("if (const int k = step; k < ", chunks.count, ")");
+  EnterChunk(chunks);
+  for (const Window& window : windows) WriteLoad(window, body);
+  CloseChunks(chunks);
+  code_.Open("if (const int k = step - ", ahead, "; k >= 0)");
+  EnterChunk(chunks);
+  WriteComputation(stage, body);
+  CloseChunks(chunks);
+  code_.Close();
+}
+
 void StageWriter::Write(const Stage& stage) {
   WriteInvariants(stage);
   WriteAddresses(stage);
@@ -341,7 +367,7 @@ void StageWriter::Write(const Stage& stage) {
     if (value.kind == Value::kLoad && !redirected_loads_.contains(id)) {
       const bool streams =
           stage.streamed == 0 || (value.vars & stage.streamed) != 0;
-      (chunked && streams ? early : late).push_back(id);
+      (streams ? early : late).push_back(id);
     }
   }
   for (ValueId id : body.values) {
@@ -354,22 +380,26 @@ void StageWriter::Write(const Stage& stage) {
       }
       continue;
     }
-    names_[id] = StrCat("v", id, chunked ? "[k]" : "", lanes ? "[l]" : "");
+    names_[id] = StrCat(stem_, id, chunked ? "[k]" : "", lanes ? "[l]" : "");
     if (!chunked && !lanes) continue;
     body.kept.insert(id);
-    code_.Line(RegisterType(value.dtype), " v", id,
+    code_.Line(RegisterType(value.dtype), " ", stem_, id,
                chunked ? StrCat("[", stage.chunks.count, "]") : "",
                lanes ? StrCat("[", lanes_.count, "]") : "", ";");
   }
 
   if (const auto windows = LoadWindows(kernel_, lanes_, early);
       !windows.empty()) {
-    for (const Window& w : windows) DeclareWindow(w, stage.chunks.count, body);
+    for (const Window& w : windows)
+      DeclareWindow(w, chunked ? stage.chunks.count : 0, body);
     OpenChunks(stage.chunks);
     for (const Window& window : windows) WriteLoad(window, body);
     CloseChunks(stage.chunks);
   }
-  body.late_loads = LoadWindows(kernel_, lanes_, late);
+  if (!late.empty()) {
+    WriteLookingAhead(stage, LoadWindows(kernel_, lanes_, late), body);
+    return;
+  }
   OpenChunks(stage.chunks);
   WriteComputation(stage, body);
   CloseChunks(stage.chunks);

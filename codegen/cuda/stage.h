@@ -19,6 +19,9 @@
 
 namespace tarry::codegen::cuda {
 
+// The registers that a stage gives to loads issued a few chunks ahead.
+inline constexpr int64_t kLookAheadWords = 16;
+
 // Where a thread's chunks are.
 struct Chunks {
   // The variables that `prologue` defines for chunk `k`. If there are none, the
@@ -39,14 +42,15 @@ struct Stage {
   std::vector<int> stores = {};
   std::string store_guard = {};
   // Loads that have none of these variables are expected to hit the cache, and
-  // wait until their chunk is computed, which saves registers. 0 issues all
-  // early.
+  // are issued only a few chunks ahead of their use, which saves registers. 0
+  // issues all early.
   VarSet streamed = 0;
 };
 
 class StageWriter {
  public:
-  StageWriter(KernelWriter& writer, Lanes lanes);
+  // Writers that share a scope need different stems for their values' names.
+  StageWriter(KernelWriter& writer, Lanes lanes, std::string stem = "v");
 
   void Write(const Stage& stage);
   // Only what is the same in every chunk, for a stage that goes inside a loop.
@@ -74,7 +78,10 @@ class StageWriter {
   std::vector<ValueId> Missing(std::vector<ValueId> wanted) const;
   std::vector<ValueId> Wanted(const Stage& stage) const;
   void WriteAddresses(const Stage& stage);
+  void EnterChunk(const Chunks& chunks);
   void OpenChunks(const Chunks& chunks);
+  void WriteLookingAhead(const Stage& stage, const std::vector<Window>& windows,
+                         Body& body);
   void CloseChunks(const Chunks& chunks);
   std::string Address(const Window& window, bool store);
   void DeclareWindow(const Window& window, int chunks, Body& body);
@@ -89,6 +96,7 @@ class StageWriter {
   const Kernel& kernel_;
   Code& code_;
   Lanes lanes_;
+  std::string stem_;
   absl::flat_hash_map<ValueId, std::string> names_;
   absl::flat_hash_map<ValueId, std::string> redirected_loads_;
   absl::flat_hash_map<int, std::string> redirected_stores_;

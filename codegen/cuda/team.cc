@@ -35,8 +35,11 @@ double TeamSeconds(const Kernel& kernel, const Team& team,
   const auto threads =
       static_cast<double>(ChunkCount(kernel, kernel.rows, team.lanes)) *
       static_cast<double>(sharing);
-  const auto chunks = static_cast<double>(
-      ir::CeilDiv(ChunkCount(kernel, kernel.columns, team.lanes), sharing));
+  // The ends of a skewed row cost about a third of a chunk.
+  const double chunks =
+      static_cast<double>(ir::CeilDiv(
+          ChunkCount(kernel, kernel.columns, team.lanes), sharing)) +
+      (team.lanes.anchor != Index{} ? 0.3 : 0);
   const auto merges = static_cast<double>(
       std::ranges::count(kernel.values(), Value::kReduce, &Value::kind) *
       team.lanes.CountIn(kernel.row_set()) *

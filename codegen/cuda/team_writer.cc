@@ -29,6 +29,7 @@ std::string Describe(const Team& team) {
   } else {
     absl::StrAppend(&text, "streamed");
   }
+  if (team.lanes.anchor != Index{}) text += ", skewed";
   if (team.splits > 1) absl::StrAppend(&text, ", split ", team.splits, " ways");
   return team.staged_rounds > 0 ? text + ", staged in shared memory" : text;
 }
@@ -42,6 +43,8 @@ class TeamWriter {
         writer_(kernel, target),
         code_(writer_.code),
         stages_(writer_, team.lanes),
+        edges_(writer_, {}, "edge"),
+        skewed_(team.lanes.anchor != Index{}),
         row_lanes_(team.lanes.In(kernel.row_set())),
         persistent_(kernel.Has(Value::kColumnReduce)),
         row_chunks_(ChunkCount(kernel, kernel.rows, team.lanes)),
@@ -112,7 +115,11 @@ class TeamWriter {
     code_.Line("const int own_row = (u32)thread / ", team_.across * team_.size,
                " * ", team_.across, " + (u32)thread % ", team_.across, ";");
     rows_text_ = writer_.parameters.Size("rows", row_chunks_);
-    columns_text_ = writer_.parameters.Size("columns", column_chunks_);
+    columns_text_ = skewed_
+                        ? "row_chunks"
+                        : writer_.parameters.Size("columns", column_chunks_);
+    if (skewed_)
+      width_text_ = writer_.parameters.Size("width", kernel_.column_count());
   }
 
   Chunks ColumnChunks() {
@@ -122,6 +129,10 @@ class TeamWriter {
         .count = team_.chunks,
         .prologue = writer_.Decode(kernel_.columns, team_.lanes, "c",
                                    column_chunks_ + sharing * team_.chunks)};
+    if (skewed_) {
+      chunks.prologue = {StrCat("const idx i", team_.lanes.var,
+                                " = head + c * ", team_.lanes.count, ";")};
+    }
     chunks.prologue.insert(
         chunks.prologue.begin(),
         team_.streamed ? StrCat("const idx c = first + k * ", team_.size, ";")
@@ -196,6 +207,15 @@ class TeamWriter {
     code_.Line("const idx row = live ? nominal_row : ", rows_text_, " - 1;");
     writer_.Lines(
         writer_.Decode(kernel_.rows, team_.lanes, "row", row_chunks_));
+    if (!skewed_) return;
+    writer_.body.var_name = [this](VarId var) {
+      return var == team_.lanes.var ? "0" : StrCat("i", var);
+    };
+    code_.Line("const idx head = -(",
+               writer_.body.IndexText(team_.lanes.anchor), ") & ",
+               team_.lanes.count - 1, ";");
+    code_.Line("const idx row_chunks = (u64)(", width_text_, " - head) / ",
+               team_.lanes.count, ";");
   }
 
   void PrefetchRows(std::string_view row_block, std::string_view end) {
@@ -223,28 +243,43 @@ class TeamWriter {
                                       : "live && member == 0"});
   }
 
-  Stage PassStage(const Pass& pass, const std::string& states) {
-    return {
-        .chunks = columns_,
-        .keep = pass.keep,
-        .needs = pass.needs,
-        .each_lane =
-            [this, &pass, states] {
-              for (ValueId id : pass.reductions) {
-                code_.Line(AddStatement(kernel_, kernel_[id],
-                                        StrCat(states, ".", Field(id)),
-                                        stages_));
-              }
-              for (int store : pass.column_stores) {
-                code_.Line(
-                    "if (live) ",
-                    AddStatement(kernel_, kernel_[kernel_.stores[store].value],
-                                 ColumnTotal(store), stages_));
-              }
-            },
-        .stores = pass.stores,
-        .store_guard = "live",
-        .streamed = team_.streamed ? 0 : kernel_.row_set()};
+  Stage PassStage(const Pass& pass, const std::string& states,
+                  StageWriter& stages) {
+    const auto add = [this, &pass, states, &stages] {
+      const bool in_turn = &stages == &stages_;
+      for (ValueId id : pass.reductions) {
+        code_.Line(AddStatement(kernel_, kernel_[id],
+                                StrCat(states, ".", Field(id)), stages,
+                                in_turn));
+      }
+      for (int store : pass.column_stores) {
+        code_.Line("if (live) ",
+                   AddStatement(kernel_, kernel_[kernel_.stores[store].value],
+                                ColumnTotal(store), stages, in_turn));
+      }
+    };
+    return {.chunks = columns_,
+            .keep = pass.keep,
+            .needs = pass.needs,
+            .each_lane = add,
+            .stores = pass.stores,
+            .store_guard = "live",
+            .streamed = team_.streamed ? 0 : kernel_.row_set()};
+  }
+
+  // The elements before a skewed row's first whole vector and after its last.
+  void WriteEdges(const Pass& pass, const std::string& states) {
+    Stage stage = PassStage(pass, states, edges_);
+    const VarId column = team_.lanes.var;
+    stage.chunks = {
+        .vars = Bit(column),
+        .prologue = {StrCat(
+            "const idx i", column,
+            " = member < head ? member : member + row_chunks * ",
+            team_.lanes.count, ";")},
+        .guard = StrCat("part == 0 && i", column, " < ", width_text_)};
+    stage.streamed = 0;
+    edges_.Write(stage);
   }
 
   void WritePass(size_t p) {
@@ -258,7 +293,8 @@ class TeamWriter {
     };
     declare(total);
     if (!team_.streamed) {
-      stages_.Write(PassStage(pass, total));
+      stages_.Write(PassStage(pass, total, stages_));
+      if (skewed_) WriteEdges(pass, total);
       Seal(pass, total);
       return;
     }
@@ -270,7 +306,7 @@ class TeamWriter {
              (combiner == Combiner::kSum ||
               combiner >= Combiner::kSquaredDeviation);
     });
-    const Stage stage = PassStage(pass, batched ? "batch" : total);
+    const Stage stage = PassStage(pass, batched ? "batch" : total, stages_);
     stages_.WriteInvariants(stage);
     const int64_t batch = int64_t{team_.size} * team_.chunks;
     code_.Line("#pragma unroll 1");
@@ -284,6 +320,11 @@ class TeamWriter {
       code_.Line(total, ".merge(batch);");
     }
     code_.Close();
+    if (!skewed_) return;
+    declare("ends");
+    WriteEdges(pass, "ends");
+    Seal(pass, "ends");
+    if (!pass.reductions.empty()) code_.Line(total, ".merge(ends);");
   }
 
   void Seal(const Pass& pass, std::string_view states) {
@@ -311,7 +352,8 @@ class TeamWriter {
     if (team_.splits > 1) WriteGridMerge(p);
     for (ValueId id : passes_.list[p].reductions) {
       const Value& value = kernel_[id];
-      std::string centre;
+      std::string centre =
+          ir::GivesIndex(value.combiner) ? WorstValue(kernel_, value) : "";
       if (value.combiner >= Combiner::kSquaredDeviation) {
         stages_.Write({.keep = {value.operands[1]}});
         centre = stages_.Name(value.operands[1]);
@@ -323,6 +365,7 @@ class TeamWriter {
                  ");");
       if (row_lanes_) code_.Close();
       stages_.Define(id, Field(id));
+      edges_.Define(id, Field(id));
     }
   }
 
@@ -474,6 +517,8 @@ class TeamWriter {
   KernelWriter writer_;
   Code& code_;
   StageWriter stages_;
+  StageWriter edges_;  // For the ends of a skewed row, an element to a thread.
+  bool skewed_;
   bool row_lanes_;
   bool persistent_;
   int64_t row_chunks_;
@@ -481,6 +526,7 @@ class TeamWriter {
   int64_t row_blocks_;
   std::string rows_text_;
   std::string columns_text_;
+  std::string width_text_;
   Chunks columns_;
   bool cluster_started_ = false;
   int64_t scratch_bytes_ = 0;

@@ -53,7 +53,16 @@ class Grouper {
   }
 
  private:
-  int64_t Constant(const Access& a) const { return pool_[a.index].constant; }
+  bool FollowsAnchor(const Access& a) const {
+    return lanes_.anchor != Index{} &&
+           pool_[a.index].terms == pool_[lanes_.anchor].terms;
+  }
+
+  // The part of the index that Alignment leaves out.
+  int64_t Constant(const Access& a) const {
+    return pool_[a.index].constant -
+           (FollowsAnchor(a) ? pool_[lanes_.anchor].constant : 0);
+  }
 
   int64_t StrideOf(const Access& a) const {
     return lanes_.count > 1 ? pool_.Stride(a.index, lanes_.var) : 0;
@@ -77,9 +86,11 @@ class Grouper {
   int64_t Alignment(const Access& access) const {
     int64_t alignment =
         std::max(access.memory.alignment / itemsize(access.dtype), 1);
+    if (FollowsAnchor(access)) return std::gcd(alignment, lanes_.count);
     for (ir::Term term : pool_[access.index].terms) {
       const ir::Atom& atom = pool_.atom(term.atom);
-      const bool lane = atom.kind == ir::Atom::kVar && lanes_.In(atom.vars);
+      const bool lane = atom.kind == ir::Atom::kVar && lanes_.In(atom.vars) &&
+                        lanes_.anchor == Index{};
       alignment = std::gcd(alignment, term.weight * (lane ? lanes_.count : 1));
     }
     return alignment;
@@ -166,6 +177,14 @@ int64_t WindowWords(const Kernel& kernel, Lanes lanes, const Window& window) {
   if (!window.pieces.empty()) return window.length * bytes / kWordBytes;
   return lanes.CountIn(kernel.indices.vars(window.index)) *
          ir::CeilDiv(bytes, kWordBytes);
+}
+
+bool SplitHelpsLanes(const Kernel& kernel, Lanes lanes) {
+  const int64_t extent = kernel.indices.extent(lanes.var);
+  return extent % lanes.count == 0 && extent > lanes.count &&
+         std::ranges::any_of(kernel.AllIndices(), [&](Index index) {
+           return lanes.In(kernel.indices.NonlinearVars(index));
+         });
 }
 
 std::vector<int> LaneCounts(const Kernel& kernel, VarId var) {

@@ -17,10 +17,12 @@
 
 namespace tarry::codegen::cuda {
 
-// A chunk starts where `var` is a multiple of `count`, a power of two.
+// A chunk starts where `var` is a multiple of `count`, a power of two; or, if
+// there is an `anchor`, where that index is.
 struct Lanes {
   VarId var = -1;
   int count = 1;
+  Index anchor{};
 
   bool In(VarSet vars) const { return count > 1 && (vars & Bit(var)) != 0; }
   int CountIn(VarSet vars) const { return In(vars) ? count : 1; }
@@ -62,6 +64,10 @@ inline bool Streams(const Kernel& kernel, const Value& value) {
 
 // The registers that hold a loaded window.
 int64_t WindowWords(const Kernel& kernel, Lanes lanes, const Window& window);
+
+// Whether the lanes would come out of a division or a confinement if Split made
+// them a variable of their own.
+bool SplitHelpsLanes(const Kernel& kernel, Lanes lanes);
 
 // The counts of lanes to consider for `var`: 1, then each power of two up to a
 // full vector of the narrowest array that runs along it.

@@ -25,6 +25,10 @@ constexpr size_t kMaxProducersTried = 8;
 constexpr size_t kMaxSiblingsTried = 4;
 constexpr size_t kMaxPathSearch = 256;
 
+// Estimates are rough, and one merge often makes way for another that saves
+// more.
+constexpr double kMergeTolerance = 1.1;
+
 struct Scheduled {
   Kernel kernel;
   Proposal proposal;
@@ -227,8 +231,8 @@ class Merger {
     auto merged = Best(members);
     if (auto* refusal = std::get_if<Refusal>(&merged)) return refusal->reason;
     if (std::get<Scheduled>(merged).proposal.seconds >=
-        cluster.scheduled->proposal.seconds +
-            absorbed.scheduled->proposal.seconds) {
+        kMergeTolerance * (cluster.scheduled->proposal.seconds +
+                           absorbed.scheduled->proposal.seconds)) {
       return "two kernels are estimated to be faster than one";
     }
     for (TaskId member : absorbed.members) cluster_of_[member] = id;

@@ -25,6 +25,8 @@ constexpr size_t kMaxRepeatingTasks = 8;
 constexpr size_t kMaxConeNodes = 64;
 // With its address, and a hit in the cache.
 constexpr double kInstructionsInLoad = 3;
+// About what a kernel can add for each element while it waits for memory.
+constexpr double kFreeInstructions = 12;
 
 // One evaluation of a node inside a task.
 struct Use {
@@ -110,7 +112,8 @@ class Chooser {
     if (repeats <= 0) return "";
     const Work cone = ConeWork(id);
     const double recompute =
-        repeats * cone.instructions / target_.instructions_per_second +
+        repeats * std::max(cone.instructions - kFreeInstructions, 0.0) /
+            target_.instructions_per_second +
         static_cast<double>(cone.bytes_read * (tasks - 1)) /
             target_.bytes_per_second;
     const double store =

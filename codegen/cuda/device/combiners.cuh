@@ -69,8 +69,8 @@ struct Best {
     if (beaten_by(x) || (tied && at < position)) *this = {x, at};
   }
   TA_FN void merge(Best other) { add(other.value, other.position); }
-  // If nothing beat the identity, every element ties with the first.
-  TA_FN i64 result() const { return position == (Position)-1 ? 0 : position; }
+  // If nothing beat the worst value, every element ties with the first.
+  TA_FN i64 result(T worst) const { return value == worst ? 0 : position; }
 };
 
 // helper: SquaredDeviation
