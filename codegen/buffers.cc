@@ -1,6 +1,7 @@
 #include "codegen/buffers.h"
 
 #include <map>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -77,9 +78,16 @@ class Arena {
 Plan AssignBuffers(const ir::Graph& graph, NamedSteps named) {
   Plan plan;
   const size_t names = graph.size() + named.scratch_bytes.size();
+  // A chain of patches goes by the name of its first base.
+  std::vector<BufferId> home(names);
+  std::iota(home.begin(), home.end(), 0);
+  for (const auto [base, result] : named.takeovers) home[result] = home[base];
   std::vector<size_t> last_use(names);
   for (size_t i = 0; i < named.steps.size(); ++i) {
-    ForEachBuffer(named.steps[i], [&](BufferId& name) { last_use[name] = i; });
+    ForEachBuffer(named.steps[i], [&](BufferId& name) {
+      name = home[name];
+      last_use[name] = i;
+    });
   }
   std::vector<BufferId> buffer_of(names, -1);
   const auto add = [&](BufferId name, PlanBuffer::Kind kind) {
@@ -91,19 +99,25 @@ Plan AssignBuffers(const ir::Graph& graph, NamedSteps named) {
 
   std::vector<bool> spare(names);
   std::vector<bool> is_output(names);
-  for (ir::NodeId id : graph.outputs) is_output[id] = true;
+  for (ir::NodeId id : graph.outputs) is_output[home[id]] = true;
   for (const ir::InputInfo& input : graph.inputs) {
     add(input.node, PlanBuffer::kInput);
     spare[input.node] = input.donatable && !is_output[input.node];
   }
-  for (const auto [step, result, operand] : named.in_place) {
+  for (const auto [base, result] : named.takeovers) {
+    if (buffer_of[base] >= 0) plan.buffers[buffer_of[base]].overwritten = true;
+  }
+  for (auto [step, result, operand] : named.in_place) {
+    operand = home[operand];
     if (is_output[result] && buffer_of[result] < 0 && spare[operand] &&
         last_use[operand] == step) {
       buffer_of[result] = buffer_of[operand];
+      plan.buffers[buffer_of[operand]].overwritten = true;
       spare[operand] = false;
     }
   }
   for (ir::NodeId id : graph.outputs) {
+    id = home[id];
     if (buffer_of[id] < 0) add(id, PlanBuffer::kResult);
     plan.results.push_back(buffer_of[id]);
   }

@@ -70,17 +70,22 @@ class Sequencer {
         emitted_(groups.size()),
         awaited_(groups.size()),
         writers_left_(graph.size()),
-        readers_(graph.size()) {}
+        readers_(graph.size()),
+        taker_(graph.size(), groups.size()) {}
 
   NamedSteps Run() && {
-    for (const Group& group : groups_) {
-      for (NodeId id : group.stored) ++writers_left_[id];
+    for (size_t g = 0; g < groups_.size(); ++g) {
+      for (NodeId id : groups_[g].stored) ++writers_left_[id];
+      for (Takeover takeover : groups_[g].takeovers) taker_[takeover.base] = g;
     }
     for (size_t g = 0; g < groups_.size(); ++g) {
       for (NodeId id : groups_[g].reads) {
         readers_[id].push_back(g);
         if (writers_left_[id] > 0) ++awaited_[g];
+        if (HoldsUpTaker(g, id)) ++awaited_[taker_[id]];
       }
+    }
+    for (size_t g = 0; g < groups_.size(); ++g) {
       if (awaited_[g] == 0) MakeReady(g);
     }
     size_t done = 0;
@@ -95,6 +100,11 @@ class Sequencer {
   }
 
  private:
+  // Whether another group waits to write over `id`, which group `g` reads.
+  bool HoldsUpTaker(size_t g, NodeId id) const {
+    return taker_[id] < groups_.size() && taker_[id] != g;
+  }
+
   // Launches with equal keys can be packed. Empty for the others.
   std::string PackKey(size_t g) const {
     const Emitted& emitted = emitted_[g];
@@ -125,6 +135,12 @@ class Sequencer {
 
   void Retire(size_t g) {
     emitted_[g] = {};
+    std::ranges::copy(groups_[g].takeovers, std::back_inserter(out_.takeovers));
+    for (NodeId id : groups_[g].reads) {
+      if (HoldsUpTaker(g, id) && --awaited_[taker_[id]] == 0) {
+        MakeReady(taker_[id]);
+      }
+    }
     for (NodeId id : groups_[g].stored) {
       if (--writers_left_[id] > 0) continue;
       for (size_t reader : readers_[id]) {
@@ -181,7 +197,10 @@ class Sequencer {
     }
     for (size_t g : batch) {
       const std::optional<Kernel>& kernel = groups_[g].kernel;
-      if (!kernel || !emitted_[g].allows_in_place) continue;
+      if (!kernel || !emitted_[g].allows_in_place ||
+ !groups_[g].takeovers.empty()) {
+continue;
+}
       for (const Store& store : kernel->stores) {
         for (BufferId operand : OverwritableLoads(*kernel, store)) {
           // Packed kernels run at once, so another may still be reading.
@@ -201,6 +220,7 @@ class Sequencer {
   std::vector<int> awaited_;
   std::vector<int> writers_left_;
   std::vector<std::vector<size_t>> readers_;
+  std::vector<size_t> taker_;  // Of each base.
   std::set<size_t> ready_;
   absl::flat_hash_map<std::string, std::vector<size_t>> packable_;
   absl::flat_hash_map<std::string, int32_t> source_ids_;

@@ -25,6 +25,7 @@ struct NamedSteps {
   std::vector<Source> sources;
   std::vector<int64_t> scratch_bytes;
   std::vector<InPlace> in_place;
+  std::vector<Takeover> takeovers;  // In the order of their steps.
 };
 
 // Emits each group, puts them in an order in which they can run, and packs

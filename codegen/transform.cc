@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -163,6 +164,13 @@ Kernel Flatten(const Kernel& kernel, Role role) {
   return domain.CopyAndFinish();
 }
 
+bool ReadsWhatItWrites(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.values(), [&](const Value& value) {
+    return value.kind == Value::kLoad &&
+           std::ranges::count(kernel.stores, value.memory, &Store::memory) > 0;
+  });
+}
+
 }  // namespace
 
 Kernel Normalize(const Kernel& kernel) {
@@ -198,6 +206,7 @@ Kernel FlattenColumns(const Kernel& kernel) {
 Kernel Unroll(const Kernel& kernel, VarId var, int64_t factor) {
   const int64_t extent = kernel.indices.extent(var);
   TARRY_CHECK(factor <= extent && (kernel.row_set() & Bit(var)) != 0);
+  if (ReadsWhatItWrites(kernel)) factor = std::gcd(factor, extent);
   Domain domain(kernel);
   ir::IndexPool& pool = domain.to().indices;
   domain.Build([&](VarId v) -> std::optional<Index> {

@@ -1,6 +1,7 @@
 #include "ir/movement.h"
 
 #include <cstdlib>
+#include <numeric>
 
 namespace tarry::ir {
 namespace {
@@ -13,6 +14,31 @@ Index Broadcast(IndexPool& pool, absl::Span<const Index> coordinates,
     if (shape[axis] == 1) own[axis] = {};
   }
   return pool.Flatten(own, shape);
+}
+
+// How a view runs along one axis of its operand.
+struct Sweep {
+  Range range;
+  int64_t spacing = 0;  // Divides the distance between any two indices.
+  int axes = 0;         // Of the view, that move along it.
+  int last_axis = 0;
+};
+
+absl::InlinedVector<Sweep, 4> Sweeps(const Node& view) {
+  const ViewMap map = ViewMap::Of(view);
+  absl::InlinedVector<Sweep, 4> sweeps;
+  for (int64_t start : map.starts) sweeps.push_back({{start, start}});
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const auto [source, step] = map.axes[axis];
+    if (step == 0 || view.shape[axis] == 1) continue;
+    Sweep& sweep = sweeps[source];
+    (step > 0 ? sweep.range.max : sweep.range.min) +=
+        step * (view.shape[axis] - 1);
+    sweep.spacing = std::gcd(sweep.spacing, step);
+    ++sweep.axes;
+    sweep.last_axis = axis;
+  }
+  return sweeps;
 }
 
 }  // namespace
@@ -62,6 +88,72 @@ Region Locate(IndexPool& pool, const Node& node, const Node& operand,
     confined[axis] = pool.Confine(coordinates[axis], operand.shape[axis]);
   }
   return {coordinates, pool.Flatten(confined, operand.shape)};
+}
+
+Node ViewOf(const Graph& graph, const Node& update) {
+  return {{Op::kView, update.dtype, Math::standard,
+           graph[update.operands[1]].shape, update.attrs},
+          {update.operands[0]}};
+}
+
+Node GatherOf(const Graph& graph, const Node& scatter) {
+  Node gather = {{Op::kGather, scatter.dtype, Math::standard,
+                  graph[scatter.operands[1]].shape},
+                 scatter.operands};
+  gather.operands.erase(gather.operands.begin() + 1);
+  return gather;
+}
+
+bool AreApart(const Node& a, const Node& b) {
+  const auto of_a = Sweeps(a);
+  const auto of_b = Sweeps(b);
+  for (size_t axis = 0; axis < of_a.size(); ++axis) {
+    const Range x = of_a[axis].range;
+    const Range y = of_b[axis].range;
+    const int64_t spacing = std::gcd(of_a[axis].spacing, of_b[axis].spacing);
+    if (x.max < y.min || y.max < x.min ||
+        (spacing > 1 && (x.min - y.min) % spacing != 0)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Cover LocateUpdate(IndexPool& pool, const Graph& graph, const Node& update,
+                   Index position) {
+  const Node view = ViewOf(graph, update);
+  const ViewMap map = ViewMap::Of(view);
+  const auto sweeps = Sweeps(view);
+  const Indices from = pool.Unflatten(position, update.shape);
+  Indices coordinates(view.rank());
+  Cover cover = {};
+  for (int axis = 0; axis < update.rank(); ++axis) {
+    Index distance = pool.Offset(from[axis], -map.starts[axis]);
+    if (sweeps[axis].axes == 0) {
+      cover.tests.emplace_back(distance, 1);
+      continue;
+    }
+    const int own = sweeps[axis].last_axis;
+    if (map.axes[own].step < 0) distance = pool.Scale(distance, -1);
+    const Index steps = pool.Quotient(distance, sweeps[axis].spacing);
+    cover.tests.emplace_back(steps, view.shape[own]);
+    cover.tests.emplace_back(pool.Add(distance, steps, -sweeps[axis].spacing), 1);
+    coordinates[own] = pool.Confine(steps, view.shape[own]);
+  }
+  cover.position = pool.Flatten(coordinates, view.shape);
+  return cover;
+}
+
+int CountUpdateTests(const Graph& graph, const Node& update) {
+  const auto sweeps = Sweeps(ViewOf(graph, update));
+  int tests = 0;
+  for (int axis = 0; axis < update.rank(); ++axis) {
+    const Sweep& sweep = sweeps[axis];
+    if (sweep.axes > 1) return -1;
+    if (sweep.range.max - sweep.range.min + 1 < update.shape[axis]) ++tests;
+    if (sweep.spacing > 1) ++tests;
+  }
+  return tests;
 }
 
 Index GatherPosition(IndexPool& pool, const Graph& graph, const Node& gather,

@@ -30,6 +30,25 @@ struct Region {
 Region Locate(IndexPool& pool, const Node& node, const Node& operand,
               ShapeSpan starts, Index position);
 
+// The kView that a kUpdate replaces, and the kGather of what a kScatter changes.
+Node ViewOf(const Graph& graph, const Node& update);
+Node GatherOf(const Graph& graph, const Node& scatter);
+
+// Whether two views of one operand are known to share no element.
+bool AreApart(const Node& a, const Node& b);
+
+// Where an element of a kUpdate lies among its values.
+struct Cover {
+  // They cover it if each index is in [0, extent).
+  absl::InlinedVector<std::pair<Index, int64_t>, 4> tests;
+  Index position;  // The value there, or any value where there is none.
+};
+Cover LocateUpdate(IndexPool& pool, const Graph& graph, const Node& update,
+                   Index position);
+// How many tests that gives; -1 if it cannot be used, because two axes of the
+// values run along one of the target.
+int CountUpdateTests(const Graph& graph, const Node& update);
+
 // For a gather's source. `coordinate(i, p)` gives the source's coordinate on
 // axis i from position p of index operand i.
 Index GatherPosition(IndexPool& pool, const Graph& graph, const Node& gather,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "ir/movement.h"
 
 namespace tarry::ir {
 namespace {
@@ -41,6 +42,15 @@ ViewMap Compose(ViewMap outer, const ViewMap& inner) {
   return outer;
 }
 
+// The step of a unit axis is never taken, and must not hide equal views.
+Attrs WithoutUnitSteps(const Node& view) {
+  ViewMap map = ViewMap::Of(view);
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.shape[axis] == 1) map.axes[axis] = {};
+  }
+  return map.ToAttrs();
+}
+
 class Simplifier {
  public:
   explicit Simplifier(const SimplifyOptions& options) : options_(options) {}
@@ -75,7 +85,8 @@ class Simplifier {
  private:
   NodeId Intern(Node node) {
     const bool rounds = Info(node.op).elementwise || node.op == Op::kReduce ||
-                        node.op == Op::kScan || node.op == Op::kMatmul;
+                        node.op == Op::kScan || node.op == Op::kMatmul ||
+ node.op == Op::kScatter;
     if (!rounds) node.math = Math::standard;
     const auto [it, added] = ids_.try_emplace(node, out_.size());
     if (added) out_.nodes.push_back(std::move(node));
@@ -130,6 +141,10 @@ class Simplifier {
       case Op::kScan:
         if (node.shape[node.attrs[1]] == 1) return node.operands[0];
         break;
+      case Op::kUpdate:
+        return AddUpdate(std::move(node));
+      case Op::kScatter:
+        return AddScatter(std::move(node));
       case Op::kSort:
       case Op::kArgSort:
         if (node.shape[node.attrs[0]] > 1) break;
@@ -159,13 +174,31 @@ class Simplifier {
     if (KeepsOrder(node, out_[node.operands[0]])) {
       return Apply(Op::kReshape, node.dtype, node.shape, node.operands[0]);
     }
-    // The step of a unit axis is never taken, and must not hide equal views.
-    ViewMap map = ViewMap::Of(node);
-    for (int axis = 0; axis < node.rank(); ++axis) {
-      if (node.shape[axis] == 1) map.axes[axis] = {};
-    }
-    node.attrs = map.ToAttrs();
+    node.attrs = WithoutUnitSteps(node);
     return Intern(std::move(node));
+  }
+
+  NodeId AddUpdate(Node node) {
+    const Node view = ViewOf(out_, node);
+    if (view.size() == 0) return node.operands[0];
+    if (KeepsOrder(view, node)) {
+      return Apply(Op::kReshape, node.dtype, node.shape, node.operands[1]);
+    }
+    node.attrs = WithoutUnitSteps(view);
+    return Intern(std::move(node));
+  }
+
+  // Halves accumulate in f32. Widening the whole target is the cheapest way to
+  // that, unless it is larger than the values.
+  NodeId AddScatter(Node node) {
+    const int64_t values = out_[node.operands[1]].size();
+    if (values == 0) return node.operands[0];
+    const bool accumulates =
+        node.attrs[0] != kReplace && (node.combiner() == Combiner::kSum ||
+                                      node.combiner() == Combiner::kProd);
+    return accumulates && IsHalf(node.dtype) && node.size() <= values
+               ? AddWidened(std::move(node))
+               : Intern(std::move(node));
   }
 
   NodeId AddMatmul(Node node) {
@@ -173,7 +206,12 @@ class Simplifier {
     if (options_.half_matmul || !IsHalf(node.dtype)) {
       return Intern(std::move(node));
     }
-    for (NodeId& operand : node.operands) {
+    return AddWidened(std::move(node));
+  }
+
+  // Computes a node in f32, from its first two operands, which are halves.
+  NodeId AddWidened(Node node) {
+    for (NodeId& operand : absl::MakeSpan(node.operands).first(2)) {
       operand = Apply(Op::kCast, f32, Shape(out_[operand].shape), operand);
     }
     const DType half = std::exchange(node.dtype, f32);

@@ -64,7 +64,7 @@ class PlanExecutor final : public Executable {
   const std::vector<BufferId> results_;
   const int64_t arena_bytes_;
   const bool checks_indices_;
-  std::vector<BufferId> overwritten_;  // Donated inputs that hold results.
+  std::vector<BufferId> overwritten_;  // Donated inputs that are written to.
   std::vector<DType> scalar_dtypes_;
   std::vector<Step> steps_;
   size_t most_words_ = 1;
@@ -86,10 +86,9 @@ PlanExecutor::PlanExecutor(const ir::Graph& graph, const codegen::Plan& plan,
   }
   for (const BufferId result : results_) {
     TARRY_CHECK(buffers_[result].kind != PlanBuffer::kTemporary);
-    if (buffers_[result].kind == PlanBuffer::kInput &&
-        graph.inputs[result].donatable) {
-      overwritten_.push_back(result);
-    }
+  }
+  for (BufferId id = 0; id < std::ssize(graph.inputs); ++id) {
+    if (buffers_[id].overwritten) overwritten_.push_back(id);
   }
   const auto kernels = LoadKernels(plan.sources, device, caches);
   for (const codegen::Step& step : plan.steps) {

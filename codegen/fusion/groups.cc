@@ -10,7 +10,6 @@
 #include "codegen/fusion/candidate.h"
 #include "codegen/fusion/lower.h"
 #include "codegen/fusion/roots.h"
-#include "codegen/fusion/sort.h"
 #include "ir/check.h"
 
 namespace tarry::codegen {
@@ -44,11 +43,11 @@ struct Cluster {
 
 class Merger {
  public:
-  Merger(const ir::Graph& graph, const Target& target, bool merge)
-      : graph_(graph),
+  Merger(const OrderedGraph& ordered, const Target& target, bool merge)
+      : graph_(ordered.graph),
         target_(target),
         merge_(merge),
-        tasks_(ChooseTasks(graph, target, merge)) {}
+        tasks_(ChooseTasks(ordered, target)) {}
 
   Fusion Run() && {
     for (TaskId id = 0; id < std::ssize(tasks_.list); ++id) {
@@ -119,7 +118,7 @@ class Merger {
     const ir::Node& root = graph_[tasks_.list[id].root];
     if (IsSort(root)) {
       JoinTwinSort(id);
-    } else if (root.op != Op::kMatmul) {
+    } else if (root.op != Op::kMatmul && root.op != Op::kScatter) {
       auto alone = Best({id});
       TARRY_CHECK(std::holds_alternative<Scheduled>(alone));
       cluster.scheduled = std::get<Scheduled>(std::move(alone));
@@ -141,10 +140,10 @@ class Merger {
     cluster_of_[twin->second] = id;
   }
 
-  // The clusters that `id` reads from, or that read from it.
+  // The clusters that `id` must wait for, or that must wait for it.
   std::vector<TaskId> Neighbours(TaskId id, bool producers) const {
     std::vector<TaskId> found;
-    const auto add = [&](const std::vector<TaskId>& others) {
+    const auto add = [&](absl::Span<const TaskId> others) {
       for (TaskId other : others) {
         if (other >= std::ssize(cluster_of_)) break;
         if (cluster_of_[other] != id) found.push_back(cluster_of_[other]);
@@ -153,8 +152,14 @@ class Merger {
     for (TaskId member : clusters_[id].members) {
       const Task& task = tasks_.list[member];
       if (!producers) add(tasks_.readers[task.root]);
-      if (!producers) continue;
-      for (NodeId read : task.reads) add(tasks_.writers[read]);
+      for (NodeId read : task.reads) {
+        if (producers) {
+          add(tasks_.writers[read]);
+        } else if (tasks_.is_base[read]) {
+          add({tasks_.readers[read].back()});
+        }
+      }
+      if (producers && task.patch.exists()) add(tasks_.readers[task.patch.base]);
     }
     std::ranges::sort(found, std::greater{}, [this](TaskId cluster) {
       return std::pair(clusters_[cluster].depth, cluster);
@@ -213,6 +218,20 @@ class Merger {
     });
   }
 
+  // A patch shares no kernel with another use of its base, and one that reads
+  // its base shares none at all, so that it is done in a single pass.
+  bool DisturbsPatch(const std::vector<TaskId>& members) const {
+    return std::ranges::any_of(members, [&](TaskId id) {
+      const Patch& patch = tasks_.list[id].patch;
+      return patch.exists() && std::ranges::any_of(members, [&](TaskId other) {
+               const Task& task = tasks_.list[other];
+               return other != id &&
+                      (patch.reads_base || task.root == patch.base ||
+                       std::ranges::count(task.reads, patch.base) > 0);
+             });
+    });
+  }
+
   // Merges `other` into `id`, or says why not.
   std::optional<std::string> TryMerge(TaskId id, TaskId other) {
     Cluster& cluster = clusters_[id];
@@ -224,7 +243,7 @@ class Merger {
     if (members.size() > kMaxTasksInGroup) {
       return "one kernel would be too large";
     }
-    if (ReadsOwnPiece(members)) return "";
+    if (ReadsOwnPiece(members) || DisturbsPatch(members)) return "";
     if (HasDetour(other, id) || HasDetour(id, other)) {
       return "another step must run between the two";
     }
@@ -280,37 +299,10 @@ class Merger {
   }
 
   Group MakeGroup(Cluster& cluster) const {
-    Group group;
-    if (!cluster.scheduled) {
-      for (TaskId id : cluster.members) {
-        group.stored.push_back(tasks_.list[id].root);
-      }
-      group.nodes = group.stored;
-      group.reads = tasks_.list[cluster.members[0]].reads;
-      if (IsSort(graph_[group.stored[0]])) {
-        group.proposal.emit = [spec = SortCall(graph_, group.stored),
-                               target = target_] {
-          return EmitSort(spec, target);
-        };
-      }
-      return group;
-    }
-    const Kernel& kernel = cluster.scheduled->kernel;
-    group.nodes = Candidate(graph_, tasks_, cluster.members).nodes();
-    for (const Store& store : kernel.stores) {
-      group.stored.push_back(store.memory.buffer);
-    }
-    for (const Value& value : kernel.values()) {
-      if (value.kind == Value::kLoad)
-        group.reads.push_back(value.memory.buffer);
-    }
-    for (std::vector<NodeId>* ids : {&group.stored, &group.reads}) {
-      std::ranges::sort(*ids);
-      ids->erase(std::unique(ids->begin(), ids->end()), ids->end());
-    }
-    group.proposal = std::move(cluster.scheduled->proposal);
-    group.kernel = std::move(cluster.scheduled->kernel);
-    return group;
+    const Candidate candidate(graph_, tasks_, cluster.members);
+    if (!cluster.scheduled) return OpaqueGroup(candidate, target_);
+    return KernelGroup(candidate, std::move(cluster.scheduled->kernel),
+                       std::move(cluster.scheduled->proposal));
   }
 
   Fusion Finish() {
@@ -343,8 +335,11 @@ class Merger {
 
 }  // namespace
 
-Fusion Fuse(const ir::Graph& graph, const Target& target, bool merge) {
-  return Merger(graph, target, merge).Run();
+Fusion Fuse(ir::Graph graph, const Target& target, bool merge) {
+  OrderedGraph ordered = OrderOverwrites(std::move(graph), target, merge);
+  Fusion fusion = Merger(ordered, target, merge).Run();
+  fusion.graph = std::move(ordered.graph);
+  return fusion;
 }
 
 }  // namespace tarry::codegen

@@ -8,34 +8,22 @@
 #ifndef TARRY_CODEGEN_FUSION_GROUPS_H_
 #define TARRY_CODEGEN_FUSION_GROUPS_H_
 
-#include <optional>
 #include <vector>
 
-#include "codegen/fusion/tasks.h"
-#include "codegen/kernel.h"
+#include "codegen/fusion/group.h"
 #include "codegen/plan.h"
-#include "codegen/schedule.h"
 
 namespace tarry::codegen {
 
-// One kernel, or one step that merges with nothing.
-struct Group {
-  // Absent for a matmul or a sort, whose nodes are `stored`.
-  std::optional<Kernel> kernel;
-  Proposal proposal;               // Empty for a matmul.
-  std::vector<ir::NodeId> nodes;   // Computed.
-  std::vector<ir::NodeId> stored;  // Written to memory.
-  std::vector<ir::NodeId> reads;   // Read from memory.
-};
-
 struct Fusion {
+  ir::Graph graph;  // Renumbered, and with the copies that patches need.
   // In the order of their last tasks, which need not be an order to run them
   // in.
   std::vector<Group> groups;
   std::vector<Boundary> boundaries;
 };
 
-Fusion Fuse(const ir::Graph& graph, const Target& target, bool merge);
+Fusion Fuse(ir::Graph graph, const Target& target, bool merge);
 
 }  // namespace tarry::codegen
 

@@ -42,8 +42,47 @@ class Lowering {
     return Normalize(kernel_);
   }
 
+  // The domain is that of the node's values.
+  Scatter RunScatter(NodeId id) && {
+    const Node& node = graph_[id];
+    const Node gather = ir::GatherOf(graph_, node);
+    const Index point = placement_.Position(node.operands[1]).value_or(Index{});
+    const int64_t width = ir::ElementCount(
+        ir::ShapeSpan(node.shape).subspan(gather.operands.size() - 1));
+    const Address address = AddressOf(gather, point);
+    const Index entry = pool().Quotient(point, width);
+    const ValueId slot = kernel_.Apply(
+        Op::kWhere, i64,
+        {address.valid,
+         kernel_.IndexValue(pool().Quotient(address.position, width)),
+         kernel_.Constant(ir::Literal::FromInt(-1, i64), i64)});
+    kernel_.stores = {{{}, point, ValueAt(node.operands[1], point)},
+                      {{}, entry, slot}};
+    return {.kernel = Normalize(kernel_),
+            .target = MemoryOf(graph_, id),
+            .width = width,
+            .combiner = node.attrs[0] == ir::kReplace
+                            ? std::nullopt
+                            : std::optional(node.combiner()),
+            .math = node.math,
+            .distinct = (pool().vars(entry) & ~address.told_apart) == 0};
+  }
+
  private:
+  // Where a gather reads.
+  struct Address {
+    Index position{};
+    ValueId valid = 0;
+    // The variables that are coordinates of the position by themselves.
+    VarSet told_apart = 0;
+  };
+
   ir::IndexPool& pool() { return kernel_.indices; }
+
+  NodeId BufferOf(NodeId loaded) const {
+    const Task& task = candidate_.tasks().list[candidate_.members()[0]];
+    return task.patch.base == loaded ? task.root : loaded;
+  }
 
   void AddStore(const Task& task) {
     const std::optional<Index> placed = placement_.Position(task.value);
@@ -56,7 +95,11 @@ class Lowering {
                               ? Reduction(node, *placed, *along)
                               : ValueAt(task.value, *placed);
     Index position = *placed;
-    if (task.is_piece()) {
+    if (task.patch.exists()) {
+      const Node& update = graph_[task.root];
+      position =
+          OperandPosition(pool(), ir::ViewOf(graph_, update), update, position);
+    } else if (task.is_piece()) {
       const Node& whole = graph_[task.root];
       ir::Indices coordinates = pool().Unflatten(position, node.shape);
       Index& on_axis = coordinates[whole.attrs[0]];
@@ -90,7 +133,7 @@ class Lowering {
       return kernel_.Add({.kind = Value::kLoad,
                           .dtype = node.dtype,
                           .index = position,
-                          .memory = MemoryOf(graph_, id)});
+                          .memory = MemoryOf(graph_, BufferOf(id))});
     }
     switch (node.op) {
       case Op::kScalar:
@@ -108,6 +151,8 @@ class Lowering {
                        ValueAt(node.operands[1], {}));
       case Op::kConcat:
         return Concat(node, position);
+      case Op::kUpdate:
+        return Select(node, position);
       case Op::kGather:
         return Gather(node, position);
       case Op::kReduce:
@@ -138,13 +183,28 @@ class Lowering {
     ValueId inside = kernel_.Constant({1}, bool_);
     for (int axis = 0; axis < node.rank(); ++axis) {
       if (x.shape[axis] == node.shape[axis]) continue;
-      const ValueId on_axis = kernel_.Add({.kind = Value::kInRange,
-                                           .dtype = bool_,
-                                           .index = region.coordinates[axis],
-                                           .number = x.shape[axis]});
-      inside = kernel_.Apply(Op::kAnd, bool_, {inside, on_axis});
+      inside = AndInRange(inside, region.coordinates[axis], x.shape[axis]);
     }
     return kernel_.Apply(Op::kWhere, node.dtype, {inside, value, *elsewhere});
+  }
+
+  ValueId AndInRange(ValueId so_far, Index index, int64_t extent) {
+    return kernel_.Apply(Op::kAnd, bool_,
+                         {so_far, kernel_.Add({.kind = Value::kInRange,
+                                               .dtype = bool_,
+                                               .index = index,
+                                               .number = extent})});
+  }
+
+  ValueId Select(const Node& update, Index position) {
+    const ir::Cover cover = LocateUpdate(pool(), graph_, update, position);
+    ValueId inside = kernel_.Constant({1}, bool_);
+    for (const auto& [index, extent] : cover.tests) {
+      inside = AndInRange(inside, index, extent);
+    }
+    return kernel_.Apply(Op::kWhere, update.dtype,
+                         {inside, ValueAt(update.operands[1], cover.position),
+                          ValueAt(update.operands[0], position)});
   }
 
   ValueId Concat(const Node& node, Index position) {
@@ -157,16 +217,22 @@ class Lowering {
     return value.value_or(0);
   }
 
-  ValueId Gather(const Node& node, Index position) {
+  Address AddressOf(const Node& node, Index position) {
     const Node& source = graph_[node.operands[0]];
-    ValueId valid = kernel_.Constant({1}, bool_);
+    Address address = {.valid = kernel_.Constant({1}, bool_)};
     const auto coordinate = [&](int axis, Index at) {
       const int64_t extent = source.shape[axis];
       const ValueId index = ValueAt(node.operands[axis + 1], at);
       // An index that is itself a coordinate stays index arithmetic.
       if (const Value& v = kernel_[index]; v.kind == Value::kIndex) {
         const ir::Range range = pool().range(v.index);
-        if (range.min >= 0 && range.max < extent) return v.index;
+        if (range.min >= 0 && range.max < extent) {
+          if (pool()[v.index].terms.size() == 1 &&
+              pool().NonlinearVars(v.index) == 0) {
+            address.told_apart |= v.vars;
+          }
+          return v.index;
+        }
       }
       const ValueId checked = kernel_.Add({.kind = Value::kCheckedIndex,
                                            .dtype = i64,
@@ -174,14 +240,18 @@ class Lowering {
                                            .number = extent});
       const ValueId ok = kernel_.Apply(Op::kLessEqual, bool_,
                                        {kernel_.Constant({}, i64), checked});
-      valid = kernel_.Apply(Op::kAnd, bool_, {valid, ok});
+      address.valid = kernel_.Apply(Op::kAnd, bool_, {address.valid, ok});
       return pool().Data(checked, extent, kernel_[checked].vars);
     };
-    const ValueId value =
-        ValueAt(node.operands[0],
-                GatherPosition(pool(), graph_, node, position, coordinate));
+    address.position = GatherPosition(pool(), graph_, node, position, coordinate);
+    return address;
+  }
+
+  ValueId Gather(const Node& node, Index position) {
+    const Address address = AddressOf(node, position);
+    const ValueId value = ValueAt(node.operands[0], address.position);
     return kernel_.Apply(Op::kWhere, node.dtype,
-                         {valid, value, kernel_.Constant({}, node.dtype)});
+                         {address.valid, value, kernel_.Constant({}, node.dtype)});
   }
 
   ValueIds ElementOf(const Node& reduce, Index kept, Index combined) {
@@ -281,6 +351,12 @@ std::variant<Kernel, Refusal> Lower(const Candidate& candidate, NodeId anchor,
   } catch (const Refused& refused) {
     return Refusal{refused.reason};
   }
+}
+
+Scatter LowerScatter(const Candidate& candidate) {
+  const NodeId id = candidate.tasks().list[candidate.members()[0]].root;
+  return Lowering(candidate, candidate.graph()[id].operands[1], false)
+      .RunScatter(id);
 }
 
 }  // namespace tarry::codegen

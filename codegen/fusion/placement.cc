@@ -9,10 +9,11 @@ using ir::Node;
 using ir::NodeId;
 
 // Whether element i of the node reads element i of the operand.
-bool KeepsPosition(const Node& node, const Node& operand) {
+bool KeepsPosition(const ir::Graph& graph, const Node& node, const Node& operand) {
   return node.size() == operand.size() &&
          (ir::Info(node.op).elementwise || node.op == Op::kReshape ||
-          node.op == Op::kScan);
+          node.op == Op::kScan ||
+          (node.op == Op::kUpdate && &operand == &graph[node.operands[0]]));
 }
 
 bool Within(VarSet vars, VarSet allowed) { return (vars & ~allowed) == 0; }
@@ -90,7 +91,7 @@ void Placement::OfferNeighbours(NodeId id, Index position) {
   if (!candidate_.Loads(id)) {
     for (NodeId operand : node.operands) {
       const Node& x = graph_[operand];
-      if (KeepsPosition(node, x)) {
+      if (KeepsPosition(graph_, node, x)) {
         offers_.push_front({operand, position});
       } else if (node.op == Op::kView && ViewPosition(pool, node, x, {})) {
         offers_.push_back({operand, OperandPosition(pool, node, x, position)});
@@ -101,7 +102,7 @@ void Placement::OfferNeighbours(NodeId id, Index position) {
   if (users == users_.end()) return;
   for (NodeId user : users->second) {
     const Node& y = graph_[user];
-    if (KeepsPosition(y, node)) {
+    if (KeepsPosition(graph_, y, node)) {
       offers_.push_front({user, position});
     } else if (y.op == Op::kReduce) {
       OfferReduction(user, position);

@@ -29,8 +29,6 @@ std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse) {
       mark(id, "fusion is off");
     } else if (node.op == Op::kReduce || node.op == Op::kScan) {
       mark(id, "it combines many elements");
-    } else if (node.op == Op::kScatter) {
-      mark(id, "a scatter writes it");
     } else if (HasPieces(node)) {
       mark(id, "it joins many arrays, each written in place");
     }

@@ -9,6 +9,7 @@
 #include "codegen/cost.h"
 #include "codegen/fusion/matmul.h"
 #include "codegen/fusion/roots.h"
+#include "ir/check.h"
 #include "ir/index.h"
 #include "ir/movement.h"
 
@@ -47,12 +48,13 @@ struct OpenTask {
 // its uses are known.
 class Chooser {
  public:
-  Chooser(const ir::Graph& graph, const Target& target, bool fuse)
-      : graph_(graph), target_(target), uses_(graph.size()) {
-    tasks_.why_root = FixedRoots(graph, fuse);
-    tasks_.is_output.resize(graph.size());
-    tasks_.writers.resize(graph.size());
-    tasks_.readers.resize(graph.size());
+  Chooser(const OrderedGraph& ordered, const Target& target)
+      : graph_(ordered.graph), patches_(ordered.patches), target_(target), uses_(graph_.size()) {
+    tasks_.why_root = ordered.why_root;
+    tasks_.is_output.resize(graph_.size());
+    tasks_.writers.resize(graph_.size());
+    tasks_.readers.resize(graph_.size());
+    tasks_.is_base.resize(graph_.size());
   }
 
   Tasks Run() && {
@@ -61,7 +63,11 @@ class Chooser {
     for (auto open = open_.rbegin(); open != open_.rend(); ++open) {
       const auto id = static_cast<TaskId>(tasks_.list.size());
       tasks_.writers[open->task.root].push_back(id);
-      for (NodeId read : open->task.reads) tasks_.readers[read].push_back(id);
+      for (NodeId read : open->task.reads) {
+        TARRY_CHECK(!tasks_.is_base[read]);
+        tasks_.readers[read].push_back(id);
+      }
+      if (open->task.patch.exists()) tasks_.is_base[open->task.patch.base] = true;
       tasks_.list.push_back(std::move(open->task));
     }
     return std::move(tasks_);
@@ -163,6 +169,8 @@ class Chooser {
         start -= graph_[piece].shape[node.attrs[0]];
         AddUse(piece, Open({piece, id, start}, graph_[piece].shape));
       }
+    } else if (patches_[id].exists()) {
+      OpenPatch(id);
     } else if (node.op == Op::kMatmul) {
       const Use use = Open({id, id}, {});
       for (NodeId operand : node.operands) {
@@ -175,6 +183,29 @@ class Chooser {
     } else {
       UseOperands(id, Open({id, id}, node.shape));
     }
+  }
+
+  void OpenPatch(NodeId id) {
+    const Node& node = graph_[id];
+    const NodeId values = node.operands[1];
+    const bool scatters = node.op == Op::kScatter;
+    const Use use = Open(
+        {.value = scatters ? id : values, .root = id, .patch = patches_[id]},
+        graph_[values].shape);
+    AddUse(patches_[id].base, {use.task, {}});
+    AddUse(values, use);
+    if (scatters) UseIndices(ir::GatherOf(graph_, node), use);
+  }
+
+  // Gives the position in the gather's source.
+  Index UseIndices(const Node& gather, Use use) {
+    ir::IndexPool& pool = open_[use.task].pool;
+    const auto coordinate = [&](int axis, Index at) {
+      AddUse(gather.operands[axis + 1], {use.task, at});
+      return pool.Data(open_[use.task].operands,
+                       graph_[gather.operands[0]].shape[axis], pool.vars(at));
+    };
+    return GatherPosition(pool, graph_, gather, use.position, coordinate);
   }
 
   void AddUse(NodeId id, Use use) {
@@ -202,13 +233,11 @@ class Chooser {
         starts[node.attrs[0]] += graph_[operand].shape[node.attrs[0]];
       }
     } else if (node.op == Op::kGather) {
-      const auto coordinate = [&](int axis, Index at) {
-        add(node.operands[axis + 1], at);
-        return pool.Data(open_[use.task].operands,
-                         graph_[node.operands[0]].shape[axis], pool.vars(at));
-      };
-      add(node.operands[0],
-          GatherPosition(pool, graph_, node, use.position, coordinate));
+      add(node.operands[0], UseIndices(node, use));
+    } else if (node.op == Op::kUpdate) {
+      add(node.operands[0], use.position);
+      add(node.operands[1],
+          LocateUpdate(pool, graph_, node, use.position).position);
     } else {
       for (NodeId operand : node.operands) {
         add(operand,
@@ -218,6 +247,7 @@ class Chooser {
   }
 
   const ir::Graph& graph_;
+  const std::vector<Patch>& patches_;
   const Target& target_;
   std::vector<std::vector<Use>> uses_;
   std::deque<OpenTask> open_;  // Users first.
@@ -226,8 +256,8 @@ class Chooser {
 
 }  // namespace
 
-Tasks ChooseTasks(const ir::Graph& graph, const Target& target, bool fuse) {
-  return Chooser(graph, target, fuse).Run();
+Tasks ChooseTasks(const OrderedGraph& ordered, const Target& target) {
+  return Chooser(ordered, target).Run();
 }
 
 }  // namespace tarry::codegen

@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codegen/fusion/overwrites.h"
 #include "codegen/target.h"
 #include "ir/graph.h"
 
@@ -28,12 +29,14 @@ inline constexpr int64_t kMaxIndexComplexity = 96;
 struct Task {
   // What is computed, and the root whose buffer it goes to. They differ for a
   // concat of many operands, each of which is written in place by its own task,
-  // `start` elements along the axis.
+  // `start` elements along the axis. They also differ for an
+  // update that is a patch.
   ir::NodeId value = 0;
   ir::NodeId root = 0;
   int64_t start = 0;
-  // The inputs and roots that it reads, each once.
+  // The inputs and roots that it reads, each once, a patch's base included.
   std::vector<ir::NodeId> reads = {};
+  Patch patch = {};
 
   bool is_piece() const { return value != root; }
 };
@@ -46,12 +49,14 @@ struct Tasks {
   std::vector<bool> is_output;
   std::vector<std::vector<TaskId>> writers;
   std::vector<std::vector<TaskId>> readers;
+  // Whether its last reader is a patch that takes its buffer, and so must wait
+  // for the other readers.
+  std::vector<bool> is_base;
 
   bool is_root(ir::NodeId id) const { return !why_root[id].empty(); }
 };
 
-// Unless `fuse`, every node that computes anything is a root.
-Tasks ChooseTasks(const ir::Graph& graph, const Target& target, bool fuse);
+Tasks ChooseTasks(const OrderedGraph& ordered, const Target& target);
 
 }  // namespace tarry::codegen
 

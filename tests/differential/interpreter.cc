@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <optional>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "codegen/fusion/groups.h"
 #include "codegen/fusion/matmul.h"
 #include "codegen/transform.h"
+#include "ir/complex.h"
 #include "ir/reference/combine.h"
 #include "ir/reference/scalar.h"
 #include "ir/simplify.h"
@@ -225,6 +227,14 @@ Array ToArray(const void* data, const ir::Node& node) {
   return array;
 }
 
+Bytes ToBytes(const Array& array, const ir::Node& node) {
+  Bytes bytes(node.bytes());
+  for (int64_t i = 0; i < node.size(); ++i) {
+    Load(array, i).Write(&bytes[i * itemsize(node.dtype)], node.dtype);
+  }
+  return bytes;
+}
+
 void RunMatmul(const ir::Graph& graph, ir::NodeId id,
                std::vector<Array>& memory) {
   const codegen::Gemm gemm = codegen::MatmulCall(graph, id);
@@ -247,7 +257,52 @@ void RunMatmul(const ir::Graph& graph, ir::NodeId id,
   memory[id] = ToArray(product.data(), graph[id]);
 }
 
-// Removes and returns a group that reads nothing that the others write.
+void RunSort(const ir::Graph& graph, const codegen::Group& group,
+             std::vector<Array>& memory) {
+  const ir::Node& x = graph[graph[group.stored[0]].operands[0]];
+  const Bytes operand = ToBytes(memory[group.reads[0]], x);
+  for (ir::NodeId id : group.stored) {
+    Bytes sorted(graph[id].bytes());
+    ir::reference::Sort(graph[id], x, operand.data(), sorted.data());
+    memory[id] = ToArray(sorted.data(), graph[id]);
+  }
+}
+
+// Returns whether there was an index error.
+bool RunScatter(const codegen::Scatter& scatter, const Case& test,
+                std::vector<Array>& memory) {
+  Kernel kernel = scatter.kernel;
+  for (codegen::Store& store : kernel.stores) {
+    store.memory.buffer = static_cast<codegen::BufferId>(memory.size());
+    memory.emplace_back(kernel.row_count());
+  }
+  const bool index_error = KernelRun(kernel, test, memory).Run();
+  const DType dtype = scatter.dtype();
+  const DType wide = ir::ComputeType(dtype);
+  Array& target = memory[scatter.target.buffer];
+  std::vector<bool> written(target.size());
+  for (int64_t i = 0; i < kernel.row_count(); ++i) {
+    const int64_t slot = Load(memory.back(), i / scatter.width).as_int();
+    if (slot < 0) continue;
+    const int64_t at = slot * scatter.width + i % scatter.width;
+    const Literal old = Load(target, at);
+    const Literal value = Load(memory.end()[-2], i);
+    Require(!scatter.distinct || !written[at], "distinct entries meet");
+    written[at] = true;
+    target[at] = scatter.combiner
+                     ? ir::reference::ApplyScalar(
+                           ir::CombinerOp(*scatter.combiner), wide, wide, {old, value})
+                     : value;
+  }
+  for (int64_t at = 0; wide != dtype && at < std::ssize(target); ++at) {
+    target[at] =
+        ir::reference::ApplyScalar(Op::kCast, wide, dtype, {Load(target, at)});
+  }
+  return index_error;
+}
+
+// Removes and returns a group that reads nothing that the others write, and
+// takes over nothing that they read.
 codegen::Group TakeReady(std::vector<codegen::Group>& groups) {
   const auto pending = [&](ir::NodeId id) {
     return std::ranges::any_of(groups, [id](const codegen::Group& group) {
@@ -255,7 +310,14 @@ codegen::Group TakeReady(std::vector<codegen::Group>& groups) {
     });
   };
   const auto ready = std::ranges::find_if(groups, [&](const auto& group) {
-    return std::ranges::none_of(group.reads, pending);
+    const auto still_read = [&](codegen::Takeover takeover) {
+      return std::ranges::any_of(groups, [&](const codegen::Group& other) {
+        return &other != &group &&
+               std::ranges::count(other.reads, takeover.base) > 0;
+      });
+    };
+    return std::ranges::none_of(group.reads, pending) &&
+           std::ranges::none_of(group.takeovers, still_read);
   });
   Require(ready != groups.end(), "kernels wait for each other");
   codegen::Group group = std::move(*ready);
@@ -267,8 +329,11 @@ codegen::Group TakeReady(std::vector<codegen::Group>& groups) {
 
 Results Interpret(const Case& test, const Inputs& inputs,
                   const codegen::Target& target, uint64_t seed) {
-  const ir::Graph graph = ir::Simplify(
-      test.graph, {.half_matmul = target.kind == codegen::Target::kCuda});
+  codegen::Fusion fusion = codegen::Fuse(
+      ir::Simplify(ir::ExpandComplex(test.graph),
+                   {.half_matmul = target.kind == codegen::Target::kCuda}),
+      target, /*merge=*/true);
+  const ir::Graph& graph = fusion.graph;
   std::vector<Array> memory;
   for (const ir::Node& node : graph.nodes) {
     memory.push_back(node.op == Op::kInput
@@ -277,23 +342,24 @@ Results Interpret(const Case& test, const Inputs& inputs,
   }
   Results results;
   Random random(seed);
-  std::vector<codegen::Group> groups =
-      codegen::Fuse(graph, target, /*merge=*/true).groups;
-  while (!groups.empty()) {
-    const codegen::Group group = TakeReady(groups);
+  while (!fusion.groups.empty()) {
+    const codegen::Group group = TakeReady(fusion.groups);
+    for (const auto [base, result] : group.takeovers) {
+      memory[result] = std::exchange(memory[base], {});
+    }
     if (group.kernel) {
       results.index_error |=
           KernelRun(Rewrite(*group.kernel, random), test, memory).Run();
-    } else {
+    } else if (group.scatter) {
+      results.index_error |= RunScatter(*group.scatter, test, memory);
+    } else if (graph[group.stored[0]].op == Op::kMatmul) {
       RunMatmul(graph, group.stored[0], memory);
+    } else {
+      RunSort(graph, group, memory);
     }
   }
   for (ir::NodeId id : graph.outputs) {
-    const ir::Node& node = graph[id];
-    Bytes& bytes = results.outputs.emplace_back(node.bytes());
-    for (int64_t i = 0; i < node.size(); ++i) {
-      Load(memory[id], i).Write(&bytes[i * itemsize(node.dtype)], node.dtype);
-    }
+    results.outputs.push_back(ToBytes(memory[id], graph[id]));
   }
   return results;
 }

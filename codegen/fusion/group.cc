@@ -1,0 +1,98 @@
+#include "codegen/fusion/group.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "codegen/fusion/lower.h"
+#include "codegen/fusion/roots.h"
+#include "codegen/sort/sort.h"
+
+namespace tarry::codegen {
+namespace {
+
+using ir::NodeId;
+
+void SortUnique(std::vector<NodeId>& ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+}
+
+// Fills in all but what is stored.
+Group Describe(const Candidate& candidate, const Kernel& kernel) {
+  Group group;
+  group.nodes = candidate.nodes();
+  for (const Value& value : kernel.values()) {
+    if (value.kind == Value::kLoad) group.reads.push_back(value.memory.buffer);
+  }
+  for (TaskId member : candidate.members()) {
+    const Task& task = candidate.tasks().list[member];
+    if (!task.patch.exists()) continue;
+    group.takeovers.push_back({task.patch.base, task.root});
+    group.nodes.push_back(task.root);
+    group.reads.push_back(task.patch.base);
+    std::erase(group.reads, task.root);
+  }
+  SortUnique(group.nodes);
+  SortUnique(group.reads);
+  return group;
+}
+
+SortSpec SortCall(const ir::Graph& graph, const std::vector<NodeId>& nodes) {
+  const ir::Node& node = graph[nodes[0]];
+  const NodeId operand = BeforeReshape(graph, node.operands[0]);
+  const ir::ShapeSpan shape = node.shape;
+  const int64_t axis = node.attrs[0];
+  SortSpec spec = {.dtype = graph[operand].dtype,
+                   .outer = ir::ElementCount(shape.first(axis)),
+                   .length = shape[axis],
+                   .inner = ir::ElementCount(shape.subspan(axis + 1)),
+                   .descending = node.attrs[1] != 0,
+                   .operand = MemoryOf(graph, operand)};
+  for (NodeId id : nodes) {
+    (graph[id].op == Op::kSort ? spec.values : spec.positions) = id;
+  }
+  return spec;
+}
+
+}  // namespace
+
+Group KernelGroup(const Candidate& candidate, Kernel kernel, Proposal proposal) {
+  Group group = Describe(candidate, kernel);
+  for (const Store& store : kernel.stores) {
+    group.stored.push_back(store.memory.buffer);
+  }
+  SortUnique(group.stored);
+  group.kernel = std::move(kernel);
+  group.proposal = std::move(proposal);
+  return group;
+}
+
+Group OpaqueGroup(const Candidate& candidate, const Target& target) {
+  const ir::Graph& graph = candidate.graph();
+  const Task& first = candidate.tasks().list[candidate.members()[0]];
+  Group group;
+  if (graph[first.root].op == Op::kScatter) {
+    const auto scatter = std::make_shared<Scatter>(LowerScatter(candidate));
+    group = Describe(candidate, scatter->kernel);
+    group.scatter = scatter;
+    group.stored = {first.root};
+    group.proposal.emit = [scatter, target] {
+      return target.kind == Target::kCuda ? EmitScatterForCuda(*scatter, target)
+                                          : EmitScatterForCpu(*scatter, target);
+    };
+    return group;
+  }
+  for (TaskId member : candidate.members()) {
+    group.stored.push_back(candidate.tasks().list[member].root);
+  }
+  group.nodes = group.stored;
+  group.reads = first.reads;
+  if (IsSort(graph[first.root])) {
+    group.proposal.emit = [spec = SortCall(graph, group.stored), target] {
+      return EmitSort(spec, target);
+    };
+  }
+  return group;
+}
+
+}  // namespace tarry::codegen

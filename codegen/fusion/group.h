@@ -1,0 +1,40 @@
+#ifndef TARRY_CODEGEN_FUSION_GROUP_H_
+#define TARRY_CODEGEN_FUSION_GROUP_H_
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "codegen/fusion/candidate.h"
+#include "codegen/kernel.h"
+#include "codegen/scatter/scatter.h"
+#include "codegen/schedule.h"
+
+namespace tarry::codegen {
+
+// `result` is what the buffer of `base` holds once a patch has run.
+struct Takeover {
+  ir::NodeId base = 0;
+  ir::NodeId result = 0;
+};
+
+// One kernel, or one step that merges with nothing.
+struct Group {
+  // Absent for a matmul, a sort or a scatter, whose nodes are `stored`.
+  std::optional<Kernel> kernel;
+  std::shared_ptr<const Scatter> scatter;
+  Proposal proposal;               // Empty for a matmul.
+  std::vector<ir::NodeId> nodes;   // Computed.
+  std::vector<ir::NodeId> stored;  // Written to memory.
+  std::vector<ir::NodeId> reads;   // Read from memory, or taken over.
+  // Their bases' other readers must run first.
+  std::vector<Takeover> takeovers;
+};
+
+Group KernelGroup(const Candidate& candidate, Kernel kernel, Proposal proposal);
+// For a matmul, a scatter, or a kSort, a kArgSort or both of one operand.
+Group OpaqueGroup(const Candidate& candidate, const Target& target);
+
+}  // namespace tarry::codegen
+
+#endif  // TARRY_CODEGEN_FUSION_GROUP_H_
