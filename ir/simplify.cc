@@ -51,16 +51,22 @@ Attrs WithoutUnitSteps(const Node& view) {
   return map.ToAttrs();
 }
 
+bool MayContract(const Node& node) {
+  return (node.op == Op::kAdd || node.op == Op::kSubtract) &&
+         node.math == Math::fast && IsFloat(node.dtype);
+}
+
 class Simplifier {
  public:
   explicit Simplifier(const SimplifyOptions& options) : options_(options) {}
 
-  Graph Run(const Graph& graph) && {
-    std::vector<bool> live(graph.size());
-    for (NodeId id : graph.outputs) live[id] = true;
+  // To `contract`, equal nodes of the graph must already have been merged.
+  Graph Run(const Graph& graph, bool contract) && {
+    std::vector<int> uses(graph.size());
+    for (NodeId id : graph.outputs) ++uses[id];
     for (NodeId id = graph.size(); id-- > 0;) {
-      if (!live[id]) continue;
-      for (NodeId operand : graph[id].operands) live[operand] = true;
+      if (uses[id] == 0) continue;
+      for (NodeId operand : graph[id].operands) ++uses[operand];
     }
     std::vector<NodeId> mapped(graph.size(), -1);
     for (InputInfo input : graph.inputs) {
@@ -69,9 +75,12 @@ class Simplifier {
     }
     for (NodeId id : graph.scalars) mapped[id] = out_.Add(graph[id]);
     for (NodeId id = 0; id < graph.size(); ++id) {
-      if (!live[id] || mapped[id] >= 0) continue;
+      if (uses[id] == 0 || mapped[id] >= 0) continue;
       Node node = graph[id];
       for (NodeId& operand : node.operands) operand = mapped[operand];
+      for (int side = 0; contract && side < 2 && MayContract(node); ++side) {
+        if (uses[graph[id].operands[side]] == 1) Contract(node, side);
+      }
       mapped[id] = Add(std::move(node));
     }
     for (NodeId id : graph.outputs) {
@@ -156,10 +165,6 @@ class Simplifier {
           return node.operands[0];
         }
         break;
-      case Op::kAdd:
-      case Op::kSubtract:
-        Contract(node);
-        break;
       default:
         break;
     }
@@ -218,22 +223,19 @@ class Simplifier {
     return Apply(Op::kCast, half, node.shape, Intern(node));
   }
 
-  // a * b + c and a * b - c become one multiply-add where both nodes allow it.
-  void Contract(Node& sum) {
-    if (sum.math != Math::fast || !IsFloat(sum.dtype)) return;
-    for (int side : {0, 1}) {
-      const Node product = out_[sum.operands[side]];
-      if (product.op != Op::kMultiply || product.math != Math::fast) continue;
-      const NodeId other = sum.operands[1 - side];
-      sum.operands = {product.operands[0], product.operands[1], other};
-      if (sum.op == Op::kSubtract) {
-        NodeId& negated = sum.operands[side == 0 ? 2 : 0];
-        negated = Apply(Op::kNegative, sum.dtype, Shape(out_[negated].shape),
-                        negated);
-      }
-      sum.op = Op::kFma;
-      return;
+  // a * b + c and a * b - c become one multiply-add. Nothing else may use the
+  // product, since it would see it rounded while the sum does not.
+  void Contract(Node& sum, int side) {
+    const Node product = out_[sum.operands[side]];
+    if (product.op != Op::kMultiply || product.math != Math::fast) return;
+    const NodeId other = sum.operands[1 - side];
+    sum.operands = {product.operands[0], product.operands[1], other};
+    if (sum.op == Op::kSubtract) {
+      NodeId& negated = sum.operands[side == 0 ? 2 : 0];
+      negated =
+          Apply(Op::kNegative, sum.dtype, Shape(out_[negated].shape), negated);
     }
+    sum.op = Op::kFma;
   }
 
   SimplifyOptions options_;
@@ -244,8 +246,12 @@ class Simplifier {
 }  // namespace
 
 Graph Simplify(const Graph& graph, const SimplifyOptions& options) {
-  // The second run drops the nodes that the first one bypassed.
-  return Simplifier(options).Run(Simplifier(options).Run(graph));
+  Graph simple = Simplifier(options).Run(graph, /*contract=*/false);
+  if (std::ranges::any_of(simple.nodes, MayContract)) {
+    simple = Simplifier(options).Run(simple, /*contract=*/true);
+  }
+  // The last run drops the nodes that the others bypassed.
+  return Simplifier(options).Run(simple, /*contract=*/false);
 }
 
 }  // namespace tarry::ir

@@ -323,7 +323,8 @@ Emitted EmitPrivatised(const Scatter& scatter, const Target& target) {
       StrCat("privatised, ", 1 << shift, " copies in shared memory"),
       {.blocks = blocks,
        .threads = kPrivateThreads,
-       .resident_blocks = kPrivateBlocks});
+       .resident_blocks = kPrivateBlocks,
+ .may_start_early = false});
 }
 
 // `sorted` and `order` are offsets into the scratch space.

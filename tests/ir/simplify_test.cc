@@ -65,6 +65,17 @@ TEST_F(SimplifyTest, OnlyFastMathContracts) {
   }
 }
 
+TEST_F(SimplifyTest, AProductThatAnotherNodeUsesIsNotContracted) {
+  const NodeId x = Add(Op::kInput, {4});
+  const auto square = [&] {
+    return Add(Op::kMultiply, {4}, {x, x}, {}, Math::fast);
+  };
+  const NodeId other = Add(Op::kAbs, {4}, {square()});
+  const std::string text =
+      Simplified(Add(Op::kSubtract, {4}, {square(), other}, {}, Math::fast));
+  EXPECT_EQ(text.find("fma"), std::string::npos) << text;
+}
+
 TEST_F(SimplifyTest, AViewPastTheEndOfItsOperandDoesNotVerify) {
   const NodeId x = Add(Op::kInput, {4});
   Add(Op::kView, {4}, {x}, ViewMap{{{0, 1}}, {1}}.ToAttrs());
