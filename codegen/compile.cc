@@ -41,9 +41,10 @@ int64_t MinimumBytes(const ir::Graph& graph, const std::vector<Group>& groups) {
 Plan Compile(const ir::Graph& graph, const Target& target,
              const CompileOptions& options) {
   ir::Verify(graph);
-  Fusion fusion = Fuse(
-      ir::Simplify(ir::ExpandComplex(graph), {.half_matmul = target.kind == Target::kCuda}),
-      target, options.fuse);
+  Fusion fusion =
+      Fuse(ir::Simplify(ir::ExpandComplex(graph),
+                        {.half_matmul = target.kind == Target::kCuda}),
+           target, options.fuse);
   ir::Graph& simple = fusion.graph;
   Plan plan = AssignBuffers(
       simple, MakeSteps(simple, fusion.groups, target, options.fuse));

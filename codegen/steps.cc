@@ -198,9 +198,9 @@ class Sequencer {
     for (size_t g : batch) {
       const std::optional<Kernel>& kernel = groups_[g].kernel;
       if (!kernel || !emitted_[g].allows_in_place ||
- !groups_[g].takeovers.empty()) {
-continue;
-}
+          !groups_[g].takeovers.empty()) {
+        continue;
+      }
       for (const Store& store : kernel->stores) {
         for (BufferId operand : OverwritableLoads(*kernel, store)) {
           // Packed kernels run at once, so another may still be reading.

@@ -137,7 +137,8 @@ Cover LocateUpdate(IndexPool& pool, const Graph& graph, const Node& update,
     if (map.axes[own].step < 0) distance = pool.Scale(distance, -1);
     const Index steps = pool.Quotient(distance, sweeps[axis].spacing);
     cover.tests.emplace_back(steps, view.shape[own]);
-    cover.tests.emplace_back(pool.Add(distance, steps, -sweeps[axis].spacing), 1);
+    cover.tests.emplace_back(pool.Add(distance, steps, -sweeps[axis].spacing),
+                             1);
     coordinates[own] = pool.Confine(steps, view.shape[own]);
   }
   cover.position = pool.Flatten(coordinates, view.shape);

@@ -30,7 +30,8 @@ struct Region {
 Region Locate(IndexPool& pool, const Node& node, const Node& operand,
               ShapeSpan starts, Index position);
 
-// The kView that a kUpdate replaces, and the kGather of what a kScatter changes.
+// The kView that a kUpdate replaces, and the kGather of what a kScatter
+// changes.
 Node ViewOf(const Graph& graph, const Node& update);
 Node GatherOf(const Graph& graph, const Node& scatter);
 

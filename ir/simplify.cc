@@ -95,7 +95,7 @@ class Simplifier {
   NodeId Intern(Node node) {
     const bool rounds = Info(node.op).elementwise || node.op == Op::kReduce ||
                         node.op == Op::kScan || node.op == Op::kMatmul ||
- node.op == Op::kScatter;
+                        node.op == Op::kScatter;
     if (!rounds) node.math = Math::standard;
     const auto [it, added] = ids_.try_emplace(node, out_.size());
     if (added) out_.nodes.push_back(std::move(node));

@@ -56,7 +56,8 @@ SortSpec SortCall(const ir::Graph& graph, const std::vector<NodeId>& nodes) {
 
 }  // namespace
 
-Group KernelGroup(const Candidate& candidate, Kernel kernel, Proposal proposal) {
+Group KernelGroup(const Candidate& candidate, Kernel kernel,
+                  Proposal proposal) {
   Group group = Describe(candidate, kernel);
   for (const Store& store : kernel.stores) {
     group.stored.push_back(store.memory.buffer);

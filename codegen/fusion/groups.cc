@@ -159,7 +159,8 @@ class Merger {
           add({tasks_.readers[read].back()});
         }
       }
-      if (producers && task.patch.exists()) add(tasks_.readers[task.patch.base]);
+      if (producers && task.patch.exists())
+        add(tasks_.readers[task.patch.base]);
     }
     std::ranges::sort(found, std::greater{}, [this](TaskId cluster) {
       return std::pair(clusters_[cluster].depth, cluster);

@@ -243,15 +243,17 @@ class Lowering {
       address.valid = kernel_.Apply(Op::kAnd, bool_, {address.valid, ok});
       return pool().Data(checked, extent, kernel_[checked].vars);
     };
-    address.position = GatherPosition(pool(), graph_, node, position, coordinate);
+    address.position =
+        GatherPosition(pool(), graph_, node, position, coordinate);
     return address;
   }
 
   ValueId Gather(const Node& node, Index position) {
     const Address address = AddressOf(node, position);
     const ValueId value = ValueAt(node.operands[0], address.position);
-    return kernel_.Apply(Op::kWhere, node.dtype,
-                         {address.valid, value, kernel_.Constant({}, node.dtype)});
+    return kernel_.Apply(
+        Op::kWhere, node.dtype,
+        {address.valid, value, kernel_.Constant({}, node.dtype)});
   }
 
   ValueIds ElementOf(const Node& reduce, Index kept, Index combined) {

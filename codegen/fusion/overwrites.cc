@@ -18,7 +18,8 @@ using ir::NodeId;
 absl::InlinedVector<NodeId, 3> Sources(const ir::Graph& graph, NodeId id) {
   auto sources = graph[id].operands;
   for (NodeId& source : sources) {
-    if (graph[id].op == Op::kMatmul) source = MatmulOperand(graph, source).buffer;
+    if (graph[id].op == Op::kMatmul)
+      source = MatmulOperand(graph, source).buffer;
   }
   return sources;
 }
@@ -141,8 +142,9 @@ class Orderer {
   }
 
   double CopySeconds(NodeId id) const {
-    return target_.launch_seconds + 2 * static_cast<double>(graph_[id].bytes()) /
-                                        target_.bytes_per_second;
+    return target_.launch_seconds +
+           2 * static_cast<double>(graph_[id].bytes()) /
+               target_.bytes_per_second;
   }
 
   void MarkRoot(NodeId id, std::string_view why) {
@@ -174,7 +176,8 @@ class Orderer {
       }
       mapped[id] = add(std::move(node), from_.why_root[id], std::move(patch));
     }
-    for (ir::InputInfo& input : to.graph.inputs) input.node = mapped[input.node];
+    for (ir::InputInfo& input : to.graph.inputs)
+      input.node = mapped[input.node];
     for (NodeId& id : to.graph.scalars) id = mapped[id];
     for (NodeId& id : to.graph.outputs) id = mapped[id];
     return to;

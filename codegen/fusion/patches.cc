@@ -35,7 +35,10 @@ class PatchChooser {
  public:
   PatchChooser(const ir::Graph& graph, const Target& target,
                std::vector<std::string_view>& why_root)
-      : graph_(graph), target_(target), why_root_(why_root), facts_(graph.size()) {
+      : graph_(graph),
+        target_(target),
+        why_root_(why_root),
+        facts_(graph.size()) {
     for (NodeId id : graph.outputs) facts_[id].needed_until = graph.size();
     for (NodeId id : graph.outputs) facts_[id].ends_in_result = true;
     for (NodeId id = graph.size(); id-- > 0;) Learn(id);
@@ -115,7 +118,8 @@ class PatchChooser {
         continue;
       }
       cone.instructions += InstructionCost(node.op, node.dtype);
-      const bool keeps = ir::Info(node.op).elementwise || node.op == Op::kReshape;
+      const bool keeps =
+          ir::Info(node.op).elementwise || node.op == Op::kReshape;
       for (NodeId operand : node.operands) {
         if (BeforeReshape(graph_, operand) == base) {
           cone.reads_base = true;
@@ -139,7 +143,8 @@ class PatchChooser {
     Facts& facts = facts_[id];
     // An update of most of the array starts a new sweep.
     const int stacked =
-        1 + (2 * values.size() > node.size() ? 0 : facts_[base].stacked_selects);
+        1 +
+        (2 * values.size() > node.size() ? 0 : facts_[base].stacked_selects);
     const int tests = ir::CountUpdateTests(graph_, node);
     if (tests < 0 || stacked > kMaxStackedSelects) return false;
 
@@ -158,7 +163,8 @@ class PatchChooser {
     // A base that the values read is stored, or else computed twice.
     if ((InMemory(base) || cone.reads_base) && MayOverwrite(graph_, base) &&
         facts_[base].needed_until <= id) {
-      select += pass + launch / std::min(facts.chain_length, kMaxStackedSelects);
+      select +=
+          pass + launch / std::min(facts.chain_length, kMaxStackedSelects);
     } else if (!facts.ends_in_result) {
       patch += pass;
     }

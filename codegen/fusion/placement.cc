@@ -9,7 +9,8 @@ using ir::Node;
 using ir::NodeId;
 
 // Whether element i of the node reads element i of the operand.
-bool KeepsPosition(const ir::Graph& graph, const Node& node, const Node& operand) {
+bool KeepsPosition(const ir::Graph& graph, const Node& node,
+                   const Node& operand) {
   return node.size() == operand.size() &&
          (ir::Info(node.op).elementwise || node.op == Op::kReshape ||
           node.op == Op::kScan ||

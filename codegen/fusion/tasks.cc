@@ -49,7 +49,10 @@ struct OpenTask {
 class Chooser {
  public:
   Chooser(const OrderedGraph& ordered, const Target& target)
-      : graph_(ordered.graph), patches_(ordered.patches), target_(target), uses_(graph_.size()) {
+      : graph_(ordered.graph),
+        patches_(ordered.patches),
+        target_(target),
+        uses_(graph_.size()) {
     tasks_.why_root = ordered.why_root;
     tasks_.is_output.resize(graph_.size());
     tasks_.writers.resize(graph_.size());
@@ -67,7 +70,8 @@ class Chooser {
         TARRY_CHECK(!tasks_.is_base[read]);
         tasks_.readers[read].push_back(id);
       }
-      if (open->task.patch.exists()) tasks_.is_base[open->task.patch.base] = true;
+      if (open->task.patch.exists())
+        tasks_.is_base[open->task.patch.base] = true;
       tasks_.list.push_back(std::move(open->task));
     }
     return std::move(tasks_);

@@ -30,8 +30,8 @@ TA_FN void change_atomically(T* address, Change change) {
       T value;
     } cast = {seen >> 8 * byte};
     cast.value = change(cast.value);
-    const Word wanted =
-        (seen & ~(kMask << 8 * byte)) | (cast.bits & kMask) << 8 * byte;
+    const Word wanted = (seen & ~(kMask << 8 * byte)) | (cast.bits & kMask)
+                                                            << 8 * byte;
     if (wanted == seen) return;
     const Word found = atomicCAS(word, seen, wanted);
     if (found == seen) return;

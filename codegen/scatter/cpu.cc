@@ -64,9 +64,9 @@ void ChooseSharing(const Scatter& scatter, const Target& target,
   const int64_t copies =
       std::min({blocks, kMaxCopies,
                 points / (kUpdatesForEachCopied * scatter.target.size)});
-  const bool ordered = !scatter.combiner ||
-                       (scatter.Rounds() && (scatter.math == Math::strict ||
-                                             ir::IsHalf(scatter.dtype())));
+  const bool ordered =
+      !scatter.combiner || (scatter.Rounds() && (scatter.math == Math::strict ||
+                                                 ir::IsHalf(scatter.dtype())));
   if (scatter.distinct) {
     layout.sharing = Sharing::kEntries;
     layout.parts = blocks;
@@ -74,8 +74,8 @@ void ChooseSharing(const Scatter& scatter, const Target& target,
     layout.sharing = Sharing::kCopies;
     layout.parts = copies;
   } else if (layout.lanes_in_entry || bytes >= kUncachedBytes) {
-    layout.parts = static_cast<int64_t>(std::bit_floor<uint64_t>(
-        std::min<int64_t>(blocks, target.processors)));
+    layout.parts = static_cast<int64_t>(
+        std::bit_floor<uint64_t>(std::min<int64_t>(blocks, target.processors)));
   }
 }
 
@@ -187,8 +187,9 @@ class ScatterWriter {
     w_.Line("const idx stride = ", Size("stride", stride), ";");
     w_.Open("if (", w_.StageNumber(), " == 0)");
     w_.Line("auto* const copy = ", copies, " + tile * stride;");
-    w_.Line("for (idx i = 0; i < ", size, "; ++i) copy[i] = ",
-            ToStorage(dtype_, scatter_.IdentityText()), ";");
+    w_.Line("for (idx i = 0; i < ", size,
+            "; ++i) copy[i] = ", ToStorage(dtype_, scatter_.IdentityText()),
+            ";");
     CombineInto("copy");
     w_.Line("continue;");
     w_.Close();
@@ -283,9 +284,9 @@ class ScatterWriter {
     cpu::KeepStrip(w_, layout_.lane, kStripLanes, needed);
 
     const std::string name = w_.Name(slot.value);
-    const std::string width =
-        layout_.lanes_in_entry ? Size("width", scatter_.width)
-                               : StrCat(scatter_.width);
+    const std::string width = layout_.lanes_in_entry
+                                  ? Size("width", scatter_.width)
+                                  : StrCat(scatter_.width);
     if (layout_.lanes_in_entry) {
       w_.Line("const idx start = (", name, " - (",
               w_.body().IndexText(slot.index), ")) * ", width, " + (",

@@ -244,7 +244,8 @@ Emitted EmitElected(const Scatter& scatter, const Target& target) {
     elect.writer.code.Line("raise_atomically(&", winner(elect), ", (",
                            StorageType(rank), ")", elect.Entry(), ");");
   });
-  Emitted emitted = elect.Finish("elects the last of duplicates", {blocks, kThreads});
+  Emitted emitted =
+      elect.Finish("elects the last of duplicates", {blocks, kThreads});
   emitted.launches[0].report.bytes_written =
       std::min(cells, scatter.entries()) * itemsize(rank);
   emitted.scratch_bytes = key_bytes + cells * itemsize(rank);
@@ -286,10 +287,10 @@ Emitted EmitPrivatised(const Scatter& scatter, const Target& target) {
   const int64_t points = scatter.kernel.row_count();
   const int64_t capacity = kPrivateBytes / itemsize(dtype);
   const int64_t in_tile = int64_t{kPrivateThreads} * ChunksFor(scatter.kernel);
-  const int64_t blocks = std::min(
-      {ir::CeilDiv(points, in_tile),
-       points / (kUpdatesForEachPrivate * scatter.target.size),
-       int64_t{kPrivateBlocks} * target.processors});
+  const int64_t blocks =
+      std::min({ir::CeilDiv(points, in_tile),
+                points / (kUpdatesForEachPrivate * scatter.target.size),
+                int64_t{kPrivateBlocks} * target.processors});
   // An element's copies are neighbours, and so in different banks.
   const int shift =
       std::bit_width<uint64_t>(std::min<int64_t>(
@@ -310,13 +311,12 @@ Emitted EmitPrivatised(const Scatter& scatter, const Target& target) {
   code.Open("for (idx tile = block; tile < ",
             l.Size("tiles", ir::CeilDiv(points, in_tile)),
             "; tile += ", l.Size("blocks", blocks), ")");
-  l.ForEachPoint(
-      StrCat("tile * ", in_tile, " + thread"), kPrivateThreads,
-      ir::RoundUp(points, in_tile), [&] {
-        l.CombineAtomically(
-            StrCat("copies + ((int)(", l.Offset(), ") << shift) + own"),
-            l.Element(), /*shared=*/true);
-      });
+  l.ForEachPoint(StrCat("tile * ", in_tile, " + thread"), kPrivateThreads,
+                 ir::RoundUp(points, in_tile), [&] {
+                   l.CombineAtomically(StrCat("copies + ((int)(", l.Offset(),
+                                              ") << shift) + own"),
+                                       l.Element(), /*shared=*/true);
+                 });
   code.Close();
   WriteCopiesOut(l, scatter, size);
   return l.Finish(
@@ -324,7 +324,7 @@ Emitted EmitPrivatised(const Scatter& scatter, const Target& target) {
       {.blocks = blocks,
        .threads = kPrivateThreads,
        .resident_blocks = kPrivateBlocks,
- .may_start_early = false});
+       .may_start_early = false});
 }
 
 // `sorted` and `order` are offsets into the scratch space.
@@ -335,7 +335,8 @@ Emitted EmitRuns(const Scatter& scatter, const Target& target, DType key,
   const int chunks = ChunksFor(scatter.kernel, kRunChunks);
   Launcher l(scatter, scatter.kernel, target);
   Code& code = l.writer.code;
-  const std::string keys = l.writer.parameters.Scratch(StorageType(key), sorted);
+  const std::string keys =
+      l.writer.parameters.Scratch(StorageType(key), sorted);
   const std::string entries = l.Size("entries", scatter.entries());
   const std::string width = l.Size("width", scatter.width);
   code.Line("const idx point = block * kThreads + thread;");

@@ -289,10 +289,10 @@ bool RunScatter(const codegen::Scatter& scatter, const Case& test,
     const Literal value = Load(memory.end()[-2], i);
     Require(!scatter.distinct || !written[at], "distinct entries meet");
     written[at] = true;
-    target[at] = scatter.combiner
-                     ? ir::reference::ApplyScalar(
-                           ir::CombinerOp(*scatter.combiner), wide, wide, {old, value})
-                     : value;
+    target[at] = scatter.combiner ? ir::reference::ApplyScalar(
+                                        ir::CombinerOp(*scatter.combiner), wide,
+                                        wide, {old, value})
+                                  : value;
   }
   for (int64_t at = 0; wide != dtype && at < std::ssize(target); ++at) {
     target[at] =

@@ -60,8 +60,10 @@ TEST_F(SimplifyTest, OnlyFastMathContracts) {
   const NodeId x = Add(Op::kInput, {4});
   for (const Math math : {Math::standard, Math::strict, Math::fast}) {
     const NodeId square = Add(Op::kMultiply, {4}, {x, x}, {}, math);
-    const std::string text = Simplified(Add(Op::kAdd, {4}, {square, x}, {}, math));
-    EXPECT_EQ(text.find("fma") != std::string::npos, math == Math::fast) << text;
+    const std::string text =
+        Simplified(Add(Op::kAdd, {4}, {square, x}, {}, math));
+    EXPECT_EQ(text.find("fma") != std::string::npos, math == Math::fast)
+        << text;
   }
 }
 
