@@ -283,6 +283,9 @@ std::string BodyText::ApplyText(const Value& value) {
   if (value.op == Op::kBitcast) {
     return BitcastText(taken, value.dtype, operands[0]);
   }
+  if (value.op == Op::kLgamma && taken != f64) {
+    return StrCat("lgamma_single(", operands[0], ")");
+  }
   if (value.math == Math::fast && ir::ComputeType(taken) == f32 &&
       HasFastForm(value.op)) {
     return StrCat(ir::Info(value.op).name, "_fast(", operands[0],

@@ -135,6 +135,12 @@ TA_FN T power(T base, T exponent) {
   }
 }
 
+// helper: lgamma_single
+// Below zero, lgamma is a difference of terms that can be far larger than it.
+TA_FN float lgamma_single(float x) {
+  return x < 0 ? (float)lgamma((double)x) : lgamma(x);
+}
+
 // helper: saturate
 // Float to integer. C++ leaves values out of range undefined.
 template <typename To, typename From>
