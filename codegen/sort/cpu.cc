@@ -30,13 +30,13 @@ constexpr int64_t kBlocksForEachThread = 4;
 Source MakeSource(const Job& job, std::string_view name,
                   std::string_view text) {
   const std::string entry = StrCat("tarry_sort_", name);
-  return {entry, cpu::WithHelpers(StrCat(
-                     "constexpr int kLongestRanked = ", kLongestRanked, ";\n",
-                     job.KeyText(), kPassesText, text, "\nextern \"C\" void ",
-                     entry,
-                     "(const Params* words, i64 begin, i64 end) {\n"
-                     "  const Params p = *words;\n"
-                     "  for (; begin < end; ++begin) run(p, begin);\n}\n"))};
+  return {entry,
+          cpu::WithHelpers(StrCat(
+              "constexpr int kLongestRanked = ", kLongestRanked, ";\n",
+              job.KeyText(), kPassesText, text, "\nextern \"C\" void ", entry,
+              "(const Params* words, i64 begin, i64 end) {\n"
+              "  const Params p = *words;\n"
+              "  for (; begin < end; ++begin) run(p, begin);\n}\n"))};
 }
 
 void AddLaunch(Job& job, Source source, int64_t blocks,

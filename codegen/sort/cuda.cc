@@ -29,11 +29,13 @@ struct Tile {
 // 17 items is the odd count that wastes least on lengths that are powers of
 // two, and a tile of 64-bit keys still fits in shared memory. A segment takes
 // whole threads, so the shortest ones have a tile of their own.
-constexpr Tile kMergeTile = {256, 17, 3};
+constexpr Tile kMergeTile = {256, 17, 4};
+constexpr Tile kWideMergeTile = {256, 17, 3};  // 64-bit keys need registers.
 constexpr Tile kShortMergeTile = {256, 5, 4};
+constexpr int64_t kLongestShort = 25;
 
 // Large tiles make long runs of each digit, and so whole lines to write. These
-// fill the static shared memory.
+// are the largest that leave registers for the positions.
 constexpr Tile kRadixTile = {384, 20, 2};
 constexpr Tile kWideRadixTile = {384, 12, 2};
 
@@ -72,18 +74,19 @@ void AddLaunch(Job& job, Source source, Tile tile, int64_t blocks,
 }
 
 void SortOnChip(Job& job) {
-  const Tile tile =
-      job.length <= 2 * int64_t{kShortMergeTile.items} ? kShortMergeTile : kMergeTile;
+  Tile tile = itemsize(job.dtype) == 8 ? kWideMergeTile : kMergeTile;
+  if (job.length <= kLongestShort) tile = kShortMergeTile;
   const int64_t team = CeilDiv(job.length, tile.items);
   const int64_t teams = tile.threads / team;
-  AddLaunch(job, MakeSource(job, "merge", kMergeText, tile), tile,
-            CeilDiv(job.segments, teams),
-            {job.operand, job.values, job.positions, job.Flip(),
-             Word(job.segments), Word(job.length), Word(team), Word(teams),
-             Word(CeilDiv(int64_t{1} << 32, team * tile.items))},
-            {.detail = StrCat("merged in shared memory, ", teams, " to a block"),
-             .bytes_read = job.bytes(),
-             .bytes_written = job.result_bytes()});
+  AddLaunch(
+      job, MakeSource(job, "merge", kMergeText, tile), tile,
+      CeilDiv(job.segments, teams),
+      {job.operand, job.values, job.positions, job.Flip(), Word(job.segments),
+       Word(job.length), Word(team), Word(teams),
+       Word(CeilDiv(int64_t{1} << 32, team * tile.items))},
+      {.detail = StrCat("merged in shared memory, ", teams, " to a block"),
+       .bytes_read = job.bytes(),
+       .bytes_written = job.result_bytes()});
 }
 
 void CountDigits(Job& job, Argument histograms) {

@@ -81,11 +81,10 @@ void Job::Transpose(int item_bytes, int64_t outer, int64_t rows,
                   .dtype = UnsignedOfSize(item_bytes),
                   .index = kernel.indices.Flatten(at, {outer, rows, columns}),
                   .memory = {kFrom, from_alignment, size()}});
-  kernel.stores.push_back(
-      {.memory = {.buffer = kTo, .size = size()},
-       .index = kernel.indices.Flatten({at[0], at[2], at[1]},
-                                       {outer, columns, rows}),
-       .value = loaded});
+  kernel.stores.push_back({.memory = {.buffer = kTo, .size = size()},
+                           .index = kernel.indices.Flatten(
+                               {at[0], at[2], at[1]}, {outer, columns, rows}),
+                           .value = loaded});
   AddPointwise(*this, std::move(kernel), from, to);
 }
 

@@ -13,12 +13,14 @@ std::vector<Function> CreationFunctions();
 std::vector<Function> ElementwiseFunctions();
 std::vector<Function> ManipulationFunctions();
 std::vector<Function> ReductionFunctions();
+std::vector<Function> SortingFunctions();
 
 inline constexpr std::vector<Function> (*kTopics[])() = {
     CreationFunctions,
     ElementwiseFunctions,
     ManipulationFunctions,
     ReductionFunctions,
+    SortingFunctions,
 };
 
 }  // namespace tarry::frontend

@@ -20,4 +20,3 @@ TA_FN Key key_of(Key bits, Key flip) {
 }
 
 TA_FN u32 digit_of(Key key, u32 pass) { return (u32)(key >> 8 * pass) & 255; }
-

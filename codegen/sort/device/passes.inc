@@ -54,4 +54,3 @@ TA_FN void distribute(const Bits* from, const i64* from_places, i64 begin,
     }
   }
 }
-

@@ -114,9 +114,9 @@ TA_FN void run(const Params& p) {
   const u32 own = threadIdx.x / 32 * 32 * kItems + lane;
   const int own_left = (int)size - (int)own;
   const Bits* from = p.from + base + first + own;
-  const Bits padding =
-      kInfinityBits == 0 ? ~flip
-                         : (flip == 0 ? kNanKey : kSignBit | kInfinityBits);
+  const Bits padding = kInfinityBits == 0
+                           ? ~flip
+                           : (flip == 0 ? kNanKey : kSignBit | kInfinityBits);
   Key item[kItems];
 #pragma unroll
   for (int k = 0; k < kItems; ++k) {

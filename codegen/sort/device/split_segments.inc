@@ -31,7 +31,8 @@ TA_FN void run(const Params& p, i64 block) {
     if (chunk == own) __builtin_memcpy(next, totals, sizeof(next));
     const i64* counts = p.counts[block - own + chunk];
     TA_SIMD
-    for (int digit = 0; digit < kDigits; ++digit) totals[digit] += counts[digit];
+    for (int digit = 0; digit < kDigits; ++digit)
+      totals[digit] += counts[digit];
   }
   for (i64 digit = 0, sum = 0; digit < kDigits; sum += totals[digit++]) {
     next[digit] += sum;

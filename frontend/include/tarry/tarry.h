@@ -4,6 +4,7 @@
 #define TARRY_TARRY_H_
 
 #include "tarry/array.h"
+#include "tarry/counting.h"
 #include "tarry/creation.h"
 #include "tarry/device.h"
 #include "tarry/dtype.h"
@@ -19,5 +20,6 @@
 #include "tarry/reduction.h"
 #include "tarry/scalar.h"
 #include "tarry/shape.h"
+#include "tarry/sorting.h"
 
 #endif  // TARRY_TARRY_H_

@@ -1,0 +1,146 @@
+#include "tarry/sorting.h"
+
+#include <limits>
+#include <string_view>
+#include <vector>
+
+#include "frontend/ops/build.h"
+#include "frontend/ops/check.h"
+#include "frontend/ops/promotion.h"
+#include "tarry/creation.h"
+#include "tarry/indexing.h"
+#include "tarry/manipulation.h"
+#include "tarry/operators.h"
+
+namespace tarry {
+namespace {
+
+using frontend::Fail;
+using frontend::ShapeOf;
+using frontend::TypeText;
+
+void CheckOrdered(std::string_view op, DType dtype) {
+  if (ir::IsComplex(dtype)) {
+    Fail<DTypeError>(op, "complex numbers have no order, but got ",
+                     name(dtype));
+  }
+}
+
+// `primitive` is kSort or kArgSort.
+Array Sort(std::string_view op, ir::Op primitive, const Array& x,
+           std::optional<Int> axis, bool descends) {
+  CheckOrdered(op, x.dtype());
+  const Array lines = axis ? x : ravel(x);
+  const int along = frontend::CheckAxis(op, axis.value_or(0), lines.ndim());
+  return frontend::Make(op,
+                        {.op = primitive,
+                         .dtype = primitive == ir::Op::kSort ? x.dtype() : i64,
+                         .shape = frontend::CopyShape(ShapeOf(lines)),
+                         .attrs = {along, descends ? 1 : 0}},
+                        {&lines, 1});
+}
+
+// Whether `element` stays to the left of an inserted `value`.
+Array Precedes(const Array& element, const Array& value, Side side) {
+  if (!ir::IsFloat(value.dtype())) {
+    return side == Side::left ? element < value : element <= value;
+  }
+  return side == Side::left ? ~((element >= value) | isnan(element))
+                            : (element <= value) | isnan(value);
+}
+
+}  // namespace
+
+Array sort(const Array& x, std::optional<Int> axis, Descending order) {
+  return Sort("sort", ir::Op::kSort, x, axis, static_cast<bool>(order));
+}
+
+Array argsort(const Array& x, std::optional<Int> axis, Descending order) {
+  return Sort("argsort", ir::Op::kArgSort, x, axis, static_cast<bool>(order));
+}
+
+TopK top_k(const Array& x, Int k, Int axis, Largest largest) {
+  constexpr std::string_view kOp = "top_k";
+  const int along = frontend::CheckAxis(kOp, axis, x.ndim());
+  if (k < 0 || k > x.shape(along)) {
+    Fail<ValueError>(kOp, "cannot take ", int64_t{k}, " from axis ", along,
+                     " of ", TypeText(x));
+  }
+  std::vector<Index> first(along + 1, slice());
+  first.back() = slice(k);
+  const auto top = [&](ir::Op primitive) {
+    return Sort(kOp, primitive, x, along, static_cast<bool>(largest))(first);
+  };
+  return {top(ir::Op::kSort), top(ir::Op::kArgSort)};
+}
+
+Array searchsorted(const Array& x1, const Operand& x2, Side side,
+                   const std::optional<Array>& sorter) {
+  constexpr std::string_view kOp = "searchsorted";
+  if (x1.ndim() != 1) {
+    Fail<ShapeError>(kOp, "searches a vector, but got ", TypeText(x1));
+  }
+  if (sorter && ShapeOf(*sorter) != ShapeOf(x1)) {
+    Fail<ShapeError>(kOp, "the sorter ", TypeText(*sorter), " does not match ",
+                     TypeText(x1));
+  }
+  if (sorter && !ir::IsInteger(sorter->dtype())) {
+    Fail<DTypeError>(kOp, "the sorter holds integers, but got ",
+                     TypeText(*sorter));
+  }
+  const DType dtype = frontend::Promote(kOp, {x1, x2});
+  CheckOrdered(kOp, dtype);
+  runtime::Device& device = frontend::DeviceOf(x1);
+  const Array values = frontend::ToArray(kOp, x2, dtype, device);
+  frontend::CheckDevice(kOp, device, values);
+
+  // The answer is in [low, low + size]. Every value takes the same steps, so
+  // the whole search is one fused expression.
+  Array low = zeros_like(values, i64);
+  for (int64_t size = x1.size(); size > 0; size /= 2) {
+    const int64_t step = size - size / 2;
+    const Array probe = low + (step - 1);
+    const Array element = take(x1, sorter ? take(*sorter, probe) : probe);
+    low = where(Precedes(element, values, side), low + step, low);
+  }
+  return low;
+}
+
+Array median(const Array& x, const Axes& axis, KeepDims keep) {
+  constexpr std::string_view kOp = "median";
+  CheckOrdered(kOp, x.dtype());
+  const int64_t mask = frontend::AxisMask(kOp, axis, x.ndim());
+  ir::Shape order;
+  ir::Shape reduced;
+  ir::Shape shape;
+  int64_t count = 1;
+  for (int a = 0; a < x.ndim(); ++a) {
+    const bool reduces = frontend::InMask(mask, a);
+    (reduces ? reduced : order).push_back(a);
+    if (reduces) count *= x.shape(a);
+    if (!reduces || keep) shape.push_back(reduces ? 1 : x.shape(a));
+  }
+  order.insert(order.end(), reduced.begin(), reduced.end());
+  const DType dtype = frontend::PromoteToFloat({x});
+  if (count == 0) {
+    const Array nan =
+        frontend::ToArray(kOp, std::numeric_limits<double>::quiet_NaN(), dtype,
+                          frontend::DeviceOf(x));
+    return frontend::BroadcastTo(kOp, nan, shape);
+  }
+
+  const Array sorted = sort(frontend::Reshape(kOp, frontend::Permute(x, order),
+                                              {x.size() / count, count}));
+  const auto column = [&](int64_t i) {
+    return astype(sorted(slice(), i), ir::ComputeType(dtype));
+  };
+  Array middle = column(count / 2);
+  if (count % 2 == 0) middle = (column(count / 2 - 1) + middle) / 2;
+  if (ir::IsFloat(x.dtype())) {
+    const Array last = column(count - 1);
+    middle = where(isnan(last), last, middle);
+  }
+  return frontend::Reshape(kOp, astype(middle, dtype), shape);
+}
+
+}  // namespace tarry

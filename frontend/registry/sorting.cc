@@ -1,0 +1,103 @@
+#include "tarry/sorting.h"
+
+#include <optional>
+#include <string_view>
+#include <variant>
+
+#include "frontend/registry/entry.h"
+#include "frontend/registry/topics.h"
+#include "tarry/counting.h"
+
+namespace tarry::frontend {
+namespace {
+
+using X = const Array&;
+using MaybeArray = const std::optional<Array>&;
+
+// A stable sort will do where an unstable one is allowed.
+constexpr std::string_view kSort = "x, axis=-1, descending=False, stable=True";
+
+Array Sort(X x, std::optional<Int> axis, Descending order, bool /*stable*/) {
+  return sort(x, axis, order);
+}
+
+Array ArgSort(X x, std::optional<Int> axis, Descending order, bool /*stable*/) {
+  return argsort(x, axis, order);
+}
+
+Value TopKTuple(X x, Int k, Int axis, Largest largest) {
+  const TopK top = top_k(x, k, axis, largest);
+  return Sequence("values, indices", {top.values, top.indices});
+}
+
+Array Search(X x1, const Operand& x2, std::string_view side,
+             MaybeArray sorter) {
+  return searchsorted(
+      x1, x2, Choose<Side>("searchsorted", side, {"left", "right"}), sorter);
+}
+
+Value UniqueCountsTuple(X x) {
+  const UniqueCounts found = unique_counts(x);
+  return Sequence("values, counts", {found.values, found.counts});
+}
+
+Value UniqueInverseTuple(X x) {
+  const UniqueInverse found = unique_inverse(x);
+  return Sequence("values, inverse_indices",
+                  {found.values, found.inverse_indices});
+}
+
+Value UniqueAllTuple(X x) {
+  const UniqueAll found = unique_all(x);
+  return Sequence(
+      "values, indices, inverse_indices, counts",
+      {found.values, found.indices, found.inverse_indices, found.counts});
+}
+
+std::optional<Interval> ToInterval(const Value& range) {
+  if (std::holds_alternative<None>(range)) return std::nullopt;
+  const auto* ends = std::get_if<Sequence>(&range);
+  if (ends == nullptr || ends->items().size() != 2) {
+    FailExpected("a histogram's range as a pair of numbers", range);
+  }
+  return Interval(ToScalar(ends->items()[0]), ToScalar(ends->items()[1]));
+}
+
+// Edges written as numbers must not be rounded more than the samples are.
+Array ToEdges(const Value& bins, X x) {
+  Array edges = AsArray(bins);
+  const bool rounded = std::holds_alternative<Sequence>(bins) &&
+                       edges.dtype() == f32 && x.dtype() != f32;
+  return rounded ? AsArray(bins, f64) : edges;
+}
+
+Value HistogramTuple(X x, const Value& bins, const Value& range, Density scaled,
+                     MaybeArray weights) {
+  const Histogram found =
+      std::holds_alternative<Scalar>(bins)
+          ? histogram(x, ToInteger(bins), ToInterval(range), weights, scaled)
+          : histogram(x, ToEdges(bins, x), weights, scaled);
+  return Sequence("hist, bin_edges", {found.hist, found.bin_edges});
+}
+
+}  // namespace
+
+std::vector<Function> SortingFunctions() {
+  return {
+      Plain("sort", Sort, kSort),
+      Plain("argsort", ArgSort, kSort),
+      Plain("top_k", TopKTuple, "x, k, axis=-1, largest=True"),
+      Plain("searchsorted", Search, "x1, x2, side='left', sorter=None"),
+      Entry<X, const Axes&, KeepDims>::Of("median", median,
+                                          "x, axis=None, keepdims=False"),
+      Plain("unique_values", unique_values, "x"),
+      Plain("unique_counts", UniqueCountsTuple, "x"),
+      Plain("unique_inverse", UniqueInverseTuple, "x"),
+      Plain("unique_all", UniqueAllTuple, "x"),
+      Plain("bincount", bincount, "x, weights=None, minlength=0"),
+      Plain("histogram", HistogramTuple,
+            "x, bins=10, range=None, density=False, weights=None"),
+  };
+}
+
+}  // namespace tarry::frontend
