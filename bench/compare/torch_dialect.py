@@ -35,6 +35,7 @@ def namespace(device: str) -> dict[str, Any]:
         "maximum": torch.clamp_min,
         "mean": lambda x, axis=None, keepdims=False: torch.mean(x, axis, keepdims),
         "permute_dims": torch.permute,
+        "sort": lambda x: torch.sort(x).values,
         "sum": lambda x, axis=None, keepdims=False: torch.sum(x, axis, keepdims),
         "take_along_axis": lambda x, indices, axis: torch.gather(x, axis, indices),
     }

@@ -9,7 +9,7 @@ from bench.compare.program import Program, parse
 FOLDER = Path(__file__).parent.parent / "workloads"
 
 # These are limited by arithmetic or by the host, not by memory.
-ARITHMETIC_BOUND = ("kmeans_assign", "nbody")
+ARITHMETIC_BOUND = ("kmeans_assign", "nbody", "sort")
 HOST_BOUND = ("tiny_chain",)
 
 # Programs with no more input than this measure overhead, and keep their size.

@@ -44,7 +44,7 @@ def test_a_loss_is_named_in_the_table_and_in_the_targets(run):
     run["workloads"]["rope"]["jax"]["seconds"] = 5e-5
     found = report.sections([run])
     assert "| `rope` | 100 | 300 | 50.0 | **0.50x (slower)** | 90% |" in found["gpu"]
-    assert "0.50x (`rope`; 1 of 22 below) | **missed**" in found["targets"]
+    assert "0.50x (`rope`; 1 of 23 below) | **missed**" in found["targets"]
 
 
 def test_a_wrong_result_earns_no_speedup_and_meets_no_target(run):

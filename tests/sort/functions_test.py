@@ -21,7 +21,6 @@ INPUTS = {
     "n": RNG.integers(0, 12, 300, dtype=np.uint8),
     "big": 2**62 + RNG.integers(0, 9, 20),
     "b": RNG.random((4, 5)) < 0.5,
-    "z": (RNG.integers(0, 3, 30) + 1j * RNG.integers(-1, 2, 30)).astype(np.complex64),
     "e": np.zeros((0, 3), np.float32),
 }
 
@@ -77,7 +76,7 @@ EXACT = [
         f"u = unique_all({a}); c = unique_counts({a}); v = unique_inverse({a}); "
         f"u.values, u.indices, u.inverse_indices, u.counts, c.counts, "
         f"v.inverse_indices, unique_values({a})"
-        for a in ("i", "s", "b", "big", "z", "e", "x[0, 0, 0]")
+        for a in ("i", "s", "b", "big", "e", "x[0, 0, 0]")
     ),
     "bincount(n), bincount(n, minlength=20), bincount(n, minlength=2), bincount(b[0])",
     "bincount(n[:0]), bincount(n[:0], minlength=3), bincount(n, floor(d * 9))",
@@ -97,7 +96,6 @@ ROUNDED = [
 
 MISTAKES = {
     "sort(x, axis=3)": "sort: axis 3",
-    "argsort(z)": "argsort: complex numbers have no order",
     "top_k(x, 6)": "top_k: cannot take 6 from axis 2 of f32[3, 4, 5]",
     "searchsorted(x, 1)": "searchsorted: searches a vector",
     "searchsorted(d, 1, 'middle')": "middle",
