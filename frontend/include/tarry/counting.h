@@ -47,8 +47,8 @@ struct Histogram {
 };
 
 struct Interval {
-  Interval(Scalar low, Scalar high)
-      : low(low.as_double()), high(high.as_double()) {}
+  Interval(Scalar from, Scalar to)
+      : low(from.as_double()), high(to.as_double()) {}
 
   double low;
   double high;
