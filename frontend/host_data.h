@@ -14,7 +14,7 @@ namespace tarry::frontend {
 // Uninitialised memory. Throws OutOfMemoryError.
 std::unique_ptr<char[]> AllocateHost(int64_t bytes);
 
-// Converts as `astype` does.
+// These convert as `astype` does. A Literal holds no complex number.
 ir::Literal Convert(ir::Literal value, DType from, DType to);
 void ConvertElements(const void* in, DType from, void* out, DType to,
                      int64_t count);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/ops/promotion.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
@@ -25,6 +26,9 @@ double Tolerance(DType dtype) {
 }
 
 bool IsSum(const ir::Node& node) {
+  if (node.op == Op::kScatter)
+    return node.attrs[0] != ir::kReplace &&
+           node.combiner() <= ir::Combiner::kProd;
   return node.op == Op::kMatmul ||
          ((node.op == Op::kReduce || node.op == Op::kScan) &&
           node.combiner() <= ir::Combiner::kProd);
@@ -39,6 +43,7 @@ Array Magnitude(const Array& x) { return where(isfinite(x), abs(x), 0); }
 
 // One axis and one of two dtypes, so that a few kernels check every program.
 Array Comparable(const Array& x) {
+  if (ir::IsComplex(x.dtype())) return ravel(stack({real(x), imag(x)}, -1));
   return astype(ravel(x), ir::ComputeType(x.dtype()) == f32 ? f32 : f64);
 }
 
@@ -55,9 +60,10 @@ std::vector<Slack> OutputSlack(const ir::Graph& graph, bool same_functions) {
     const bool moved = slack.relative > 0 || slack.jumps;
     const bool approximate = ir::Info(node.op).elementwise &&
                              (node.math == Math::fast || !same_functions);
-    if (ir::IsFloat(node.dtype)) {
+    if (const DType dtype = frontend::RealType(node.dtype);
+        ir::IsFloat(dtype)) {
       if (moved || approximate || IsSum(node)) {
-        slack.relative = std::max(slack.relative, Tolerance(node.dtype));
+        slack.relative = std::max(slack.relative, Tolerance(dtype));
       }
       slack.jumps |= moved && IsStep(node.op);
     } else if (moved) {
@@ -78,7 +84,7 @@ int64_t CountDisagreements(const Array& result, const Array& expected,
                            Slack slack, double noise) {
   if (result.size() == 0) return 0;
   Array agrees;
-  if (slack.relative == 0 && !ir::IsFloat(result.dtype())) {
+  if (slack.relative == 0 && !ir::IsFloat(frontend::RealType(result.dtype()))) {
     agrees = ravel(result) == ravel(expected);
   } else {
     const Array a = Comparable(result);
@@ -89,7 +95,7 @@ int64_t CountDisagreements(const Array& result, const Array& expected,
         Magnitude(b) * slack.relative + (typical * slack.relative + noise);
     agrees = (a == b) | (isnan(a) & isnan(b)) | (abs(a - b) <= allowed);
   }
-  const int64_t count = result.size() - item<int64_t>(sum(agrees));
+  const int64_t count = agrees.size() - item<int64_t>(sum(agrees));
   const int64_t ties = slack.jumps && result.size() >= kFewestWithTie
                            ? ir::CeilDiv(result.size(), kElementsPerTie)
                            : 0;

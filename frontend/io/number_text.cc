@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 
 namespace tarry::frontend {
 namespace {
@@ -128,6 +129,15 @@ std::vector<std::string> FloatTexts(absl::Span<const ir::Literal> values,
   return texts;
 }
 
+std::string WithSign(const std::string& text) {
+  return text.starts_with('-') ? text : "+" + text;
+}
+
+void AlignRight(std::vector<std::string>& texts, size_t width = 0) {
+  for (const std::string& text : texts) width = std::max(width, text.size());
+  for (std::string& text : texts) text.insert(0, width - text.size(), ' ');
+}
+
 }  // namespace
 
 std::string LoneElementText(ir::Literal value, DType dtype) {
@@ -156,9 +166,30 @@ std::vector<std::string> AlignedElementTexts(
       texts.push_back(LoneElementText(value, dtype));
     }
   }
-  size_t width = dtype == bool_ ? std::string_view("False").size() : 0;
-  for (const std::string& text : texts) width = std::max(width, text.size());
-  for (std::string& text : texts) text.insert(0, width - text.size(), ' ');
+  AlignRight(texts, dtype == bool_ ? std::string_view("False").size() : 0);
+  return texts;
+}
+
+std::string LoneComplexText(absl::Span<const ir::Literal> parts, DType dtype) {
+  const auto text = [&](ir::Literal part) {
+    return std::string(absl::StripSuffix(LoneElementText(part, dtype), ".0"));
+  };
+  if (parts[0].bits == 0) return text(parts[1]) + "j";
+  return absl::StrCat("(", text(parts[0]), WithSign(text(parts[1])), "j)");
+}
+
+std::vector<std::string> AlignedComplexTexts(
+    absl::Span<const ir::Literal> parts, DType dtype) {
+  std::vector<ir::Literal> sides[2];
+  for (size_t i = 0; i < parts.size(); ++i) sides[i % 2].push_back(parts[i]);
+  std::vector<std::string> texts = AlignedElementTexts(sides[0], dtype);
+  std::vector<std::string> imaginary = FloatTexts(sides[1], dtype);
+  for (std::string& text : imaginary) {
+    text = WithSign(text);
+    text.insert(text.find_last_not_of(' ') + 1, "j");
+  }
+  AlignRight(imaginary);
+  for (size_t i = 0; i < texts.size(); ++i) texts[i] += imaginary[i];
   return texts;
 }
 

@@ -18,6 +18,12 @@ std::string LoneElementText(ir::Literal value, DType dtype);
 std::vector<std::string> AlignedElementTexts(
     absl::Span<const ir::Literal> values, DType dtype);
 
+// The same for complex numbers. `parts` has each one's real part and then its
+// imaginary part, and `dtype` is theirs.
+std::string LoneComplexText(absl::Span<const ir::Literal> parts, DType dtype);
+std::vector<std::string> AlignedComplexTexts(
+    absl::Span<const ir::Literal> parts, DType dtype);
+
 }  // namespace tarry::frontend
 
 #endif  // TARRY_FRONTEND_IO_NUMBER_TEXT_H_

@@ -5,6 +5,7 @@
 #include "frontend/access.h"
 #include "frontend/host_data.h"
 #include "frontend/io/number_text.h"
+#include "frontend/ops/promotion.h"
 #include "tarry/eval.h"
 #include "tarry/io.h"
 #include "tarry/manipulation.h"
@@ -31,10 +32,18 @@ class Printer {
     const auto data = frontend::AllocateHost(source.nbytes());
     source.to_host(data.get(), x.dtype());
     Collect(data.get(), x.dtype(), frontend::ShapeOf(source), 0);
-    texts_ = frontend::AlignedElementTexts(shown_, x.dtype());
+    const DType dtype = frontend::RealType(x.dtype());
+    const bool real = dtype == x.dtype();
+    if (shape_.empty()) {
+      texts_ = {real ? frontend::LoneElementText(shown_[0], dtype)
+                     : frontend::LoneComplexText(shown_, dtype)};
+    } else {
+      texts_ = real ? frontend::AlignedElementTexts(shown_, dtype)
+                    : frontend::AlignedComplexTexts(shown_, dtype);
+    }
   }
 
-  std::string Text() { return Block(0); }
+  std::string Text() { return shape_.empty() ? texts_[0] : Block(0); }
 
  private:
   bool Elided(size_t axis) const {
@@ -61,7 +70,10 @@ class Printer {
   void Collect(const char* data, DType dtype, ir::ShapeSpan stored,
                size_t axis) {
     if (axis == stored.size()) {
-      shown_.push_back(ir::Literal::Read(data, dtype));
+      const DType part = frontend::RealType(dtype);
+      for (int at = 0; at < itemsize(dtype); at += itemsize(part)) {
+        shown_.push_back(ir::Literal::Read(data + at, part));
+      }
       return;
     }
     const int64_t stride =
@@ -110,12 +122,7 @@ class Printer {
 }  // namespace
 
 std::string to_string(const Array& x) {
-  if (x.size() == 0) return "[]";
-  if (x.ndim() > 0) return Printer(x).Text();
-  uint64_t element = 0;
-  x.to_host(&element, x.dtype());
-  return frontend::LoneElementText(ir::Literal::Read(&element, x.dtype()),
-                                   x.dtype());
+  return x.size() == 0 ? "[]" : Printer(x).Text();
 }
 
 std::ostream& operator<<(std::ostream& out, const Array& x) {

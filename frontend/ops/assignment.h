@@ -17,6 +17,14 @@ Array Assigned(std::string_view op, const Array& target, const Array& result);
 Array Replaced(const Array& x, const std::vector<Index>& indices,
                const Operand& value);
 
+using BinaryFunction = Array (*)(const Operand&, const Operand&);
+
+// `x` with `value` combined into the part at `indices`, once for each time that
+// they name a place. `op` is "min", "max" or an operator such as "+=", and
+// `combine` is its function.
+Array Accumulated(std::string_view op, BinaryFunction combine, const Array& x,
+                  const std::vector<Index>& indices, const Operand& value);
+
 }  // namespace tarry::frontend
 
 #endif  // TARRY_FRONTEND_OPS_ASSIGNMENT_H_

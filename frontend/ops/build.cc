@@ -3,11 +3,17 @@
 #include <utility>
 
 #include "frontend/ops/check.h"
+#include "frontend/ops/complex.h"
 #include "frontend/ops/promotion.h"
 #include "tarry/elementwise.h"
 
 namespace tarry::frontend {
 namespace {
+
+bool TreatsPartsAlike(ir::Op op) {
+  return op == ir::Op::kAdd || op == ir::Op::kSubtract ||
+         op == ir::Op::kNegative || op == ir::Op::kWhere;
+}
 
 bool IsIdentity(const ir::ViewMap& map, ir::ShapeSpan shape) {
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
@@ -34,6 +40,10 @@ Array Make(std::string_view op, ir::Operation operation,
 
 Array Constant(int64_t value, DType dtype, ir::ShapeSpan shape,
                runtime::Device& device) {
+  if (ir::IsComplex(dtype)) {
+    return MakeComplex(Constant(value, ir::PartType(dtype), shape, device),
+                       Constant(0, ir::PartType(dtype), shape, device));
+  }
   return Wrap(runtime::MakeNode(
       {.op = ir::Op::kConstant,
        .dtype = dtype,
@@ -51,6 +61,11 @@ Array Iota(ir::ShapeSpan shape, runtime::Device& device) {
 Array ToArray(std::string_view op, const Operand& x, DType dtype,
               runtime::Device& device) {
   if (x.array() != nullptr) return astype(*x.array(), dtype);
+  if (ir::IsComplex(dtype)) {
+    const DType part = ir::PartType(dtype);
+    return MakeComplex(ToArray(op, x.scalar().as_double(), part, device),
+                       ToArray(op, x.scalar().imaginary(), part, device));
+  }
   return Wrap(
       runtime::MakeScalar(ToLiteral(op, x.scalar(), dtype), dtype, device));
 }
@@ -65,7 +80,10 @@ runtime::Device& DeviceOf(absl::Span<const Operand> operands) {
 Array Elementwise(std::string_view op, ir::Op primitive, DType dtype,
                   absl::Span<const Operand> operands) {
   const ir::OpInfo& info = ir::Info(primitive);
-  if (!ir::Accepts(info.takes, dtype)) {
+  if (ir::IsComplex(dtype)) {
+    if (!TreatsPartsAlike(primitive))
+      return ComplexElementwise(op, primitive, dtype, operands);
+  } else if (!ir::Accepts(info.takes, dtype)) {
     Fail<DTypeError>(op, "takes ",
                      info.takes == ir::Takes::kBits       ? "integers or bools"
                      : info.takes == ir::Takes::kIntegers ? "integers"
@@ -125,6 +143,22 @@ Array Permute(const Array& x, ir::ShapeSpan axes) {
     shape.push_back(ShapeOf(x)[axis]);
   }
   return View("permute_dims", x, shape, map);
+}
+
+Array SliceAxis(const Array& x, int axis, const Index& index) {
+  std::vector<Index> indices(axis, slice());
+  indices.push_back(index);
+  return x(indices);
+}
+
+Array ToPositions(std::string_view op, const Array& indices) {
+  if (!ir::IsInteger(indices.dtype())) {
+    Fail<DTypeError>(op, "an array of indices holds integers, but got ",
+                     name(indices.dtype()));
+  }
+  // A huge u64 must stay out of range, not wrap to count from the end.
+  return astype(indices.dtype() == u64 ? minimum(indices, INT64_MAX) : indices,
+                i64);
 }
 
 ir::ViewMap IdentityMap(int rank) {

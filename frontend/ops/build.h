@@ -43,6 +43,12 @@ Array View(std::string_view op, const Array& x, ir::ShapeSpan shape,
 Array BroadcastTo(std::string_view op, const Array& x, ir::ShapeSpan shape);
 Array Permute(const Array& x, ir::ShapeSpan axes);
 
+// Applies an index to one axis.
+Array SliceAxis(const Array& x, int axis, const Index& index);
+
+// Integer indices as i64. Throws for any other dtype.
+Array ToPositions(std::string_view op, const Array& indices);
+
 // The map of a view that shows an array of this rank as it is.
 ir::ViewMap IdentityMap(int rank);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 
 #include "absl/strings/str_join.h"
@@ -18,6 +19,11 @@ std::string TypeText(const Array& x) {
 }
 
 std::string ScalarText(Scalar value) {
+  if (value.held_as() == c128) {
+    return absl::StrCat(ScalarText(value.as_double()),
+                        std::signbit(value.imaginary()) ? "" : "+",
+                        ScalarText(value.imaginary()), "j");
+  }
   if (value.held_as() == u64) return absl::StrCat(value.bits());
   if (value.held_as() != f64) {
     return absl::StrCat(static_cast<int64_t>(value.bits()));
@@ -46,6 +52,13 @@ void CheckShape(std::string_view op, ir::ShapeSpan shape) {
       Fail<ShapeError>(op, "shape ", ShapeText(shape),
                        " is too large: an array has at most 2^56 elements");
     }
+  }
+}
+
+void CheckPartCount(std::string_view op, int64_t count) {
+  constexpr int64_t kMaxParts = 1'000'000;
+  if (count > kMaxParts) {
+    Fail<ShapeError>(op, "gives at most ", kMaxParts, " arrays, not ", count);
   }
 }
 

@@ -32,6 +32,9 @@ Shape PublicShape(ir::ShapeSpan shape);
 // Throws unless an array may have this shape.
 void CheckShape(std::string_view op, ir::ShapeSpan shape);
 
+// Throws if a list of this many arrays is surely a mistake.
+void CheckPartCount(std::string_view op, int64_t count);
+
 // The axis, counted from the front.
 int CheckAxis(std::string_view op, int64_t axis, int rank);
 

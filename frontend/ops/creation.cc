@@ -7,6 +7,7 @@
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/promotion.h"
+#include "tarry/manipulation.h"
 #include "tarry/operators.h"
 
 namespace tarry {
@@ -74,7 +75,7 @@ Array IntegerRange(Scalar start, Scalar stop, Scalar step, DType dtype) {
       std::max<Wide>((span + stride + (stride > 0 ? -1 : 1)) / stride, 0);
   if (count > ir::kMaxElements) FailRange(start, stop, step);
   const Wide last = first + (count - 1) * stride;
-  if (count > 0) {
+  if (count > 0 && ir::IsInteger(dtype)) {
     frontend::ToLiteral("arange", start, dtype);
     frontend::ToLiteral("arange",
                         last < 0 ? Scalar(static_cast<int64_t>(last))
@@ -87,6 +88,15 @@ Array IntegerRange(Scalar start, Scalar stop, Scalar step, DType dtype) {
   if (first != 0) values = values + static_cast<int64_t>(first);
   if (std::max(first, last) > INT64_MAX) values = astype(values, u64);
   return astype(values, dtype);
+}
+
+// Column minus row, for each element of the matrices of `x`.
+Array Diagonals(std::string_view op, const Array& x) {
+  if (x.ndim() < 2) {
+    Fail<ShapeError>(op, "needs at least 2 axes, but got shape ",
+                     frontend::ShapeText(ShapeOf(x)));
+  }
+  return Iota({x.shape(-1)}, DeviceOf(x)) - Iota({x.shape(-2), 1}, DeviceOf(x));
 }
 
 // In f64, so that no error grows along the array.
@@ -150,6 +160,9 @@ Array full_like(const Array& x, const Operand& fill_value,
 Array arange(Scalar start, std::optional<Scalar> stop, Scalar step,
              std::optional<DType> dtype) {
   if (!stop) return arange(0, start, step, dtype);
+  if (std::max({start.held_as(), stop->held_as(), step.held_as()}) == c128) {
+    Fail<DTypeError>("arange", "takes no complex numbers");
+  }
   if (step.as_double() == 0) Fail<ValueError>("arange", "the step is zero");
   if (start.held_as() != f64 && stop->held_as() != f64 &&
       step.held_as() != f64) {
@@ -168,6 +181,16 @@ Array arange(Scalar start, std::optional<Scalar> stop, Scalar step,
 
 Array linspace(Scalar start, Scalar stop, Int num, DType dtype,
                Endpoint endpoint) {
+  if (start.held_as() == c128 || stop.held_as() == c128) {
+    // The default dtype becomes complex with the ends.
+    const DType whole =
+        ir::IsFloat(dtype) ? frontend::PromoteWeak(dtype, c128) : dtype;
+    return astype(
+        complex(
+            linspace(start.as_double(), stop.as_double(), num, f64, endpoint),
+            linspace(start.imaginary(), stop.imaginary(), num, f64, endpoint)),
+        whole);
+  }
   const int64_t count = num;
   CheckShape("linspace", {count});
   const int64_t steps = std::max<int64_t>(endpoint ? count - 1 : count, 1);
@@ -187,6 +210,27 @@ Array eye(Int n_rows, std::optional<Int> n_cols, Int k, DType dtype) {
   return astype(
       Iota({1, columns}, device) - Iota({rows, 1}, device) == int64_t{k},
       dtype);
+}
+
+Array tril(const Array& x, Int k) {
+  return where(Diagonals("tril", x) <= int64_t{k}, x, zeros_like(x));
+}
+
+Array triu(const Array& x, Int k) {
+  return where(Diagonals("triu", x) >= int64_t{k}, x, zeros_like(x));
+}
+
+std::vector<Array> meshgrid(const std::vector<Array>& arrays,
+                            Indexing indexing) {
+  std::vector<Array> lines;
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const bool exchanged =
+        indexing == Indexing::xy && arrays.size() > 1 && i < 2;
+    ir::Shape shape(arrays.size(), 1);
+    shape[exchanged ? 1 - i : i] = arrays[i].size();
+    lines.push_back(frontend::Reshape("meshgrid", arrays[i], shape));
+  }
+  return broadcast_arrays(lines);
 }
 
 }  // namespace tarry

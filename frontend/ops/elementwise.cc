@@ -5,6 +5,7 @@
 
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
+#include "frontend/ops/complex.h"
 #include "frontend/ops/promotion.h"
 #include "tarry/creation.h"
 #include "tarry/operators.h"
@@ -40,7 +41,9 @@ Array Floating(Op primitive, const Array& x) {
 }
 
 Array Rounded(Op primitive, const Array& x) {
-  return ir::IsFloat(x.dtype()) ? Floating(primitive, x) : x;
+  return frontend::KindRank(x.dtype()) < frontend::KindRank(f32)
+             ? x
+             : Floating(primitive, x);
 }
 
 // Applies a composition with no rounding to f16 or bf16 between its steps.
@@ -70,8 +73,31 @@ std::optional<Array> SmallPower(const Array& x, double exponent) {
 
 Array astype(const Array& x, DType dtype) {
   if (x.dtype() == dtype) return x;
+  frontend::CheckConversion("astype", x.dtype(), dtype);
+  if (ir::IsComplex(dtype)) {
+    const DType part = ir::PartType(dtype);
+    return frontend::MakeComplex(astype(real(x), part), astype(imag(x), part));
+  }
+  if (ir::IsComplex(x.dtype())) return x != 0;
   return frontend::Make("astype",
                         {.op = Op::kCast,
+                         .dtype = dtype,
+                         .shape = frontend::CopyShape(frontend::ShapeOf(x))},
+                        {&x, 1});
+}
+
+Array bitcast(const Array& x, DType dtype) {
+  if (itemsize(dtype) != itemsize(x.dtype()) ||
+      !ir::Accepts(ir::Takes::kNumbers, dtype) ||
+      !ir::Accepts(ir::Takes::kNumbers, x.dtype()) || ir::IsComplex(dtype) ||
+      ir::IsComplex(x.dtype())) {
+    frontend::Fail<DTypeError>("bitcast",
+                               "takes integers or floats of one size, but got ",
+                               name(x.dtype()), " and ", name(dtype));
+  }
+  if (x.dtype() == dtype) return x;
+  return frontend::Make("bitcast",
+                        {.op = Op::kBitcast,
                          .dtype = dtype,
                          .shape = frontend::CopyShape(frontend::ShapeOf(x))},
                         {&x, 1});
@@ -126,7 +152,7 @@ Array remainder(const Operand& x1, const Operand& x2) {
 
 Array pow(const Operand& x1, const Operand& x2) {
   const DType dtype = Promote("pow", {x1, x2});
-  if (x2.array() == nullptr && dtype != bool_) {
+  if (x2.array() == nullptr && dtype != bool_ && x2.scalar().imaginary() == 0) {
     const double exponent = x2.scalar().as_double();
     if (ir::IsInteger(dtype) && exponent < 0) {
       frontend::Fail<ValueError>(
@@ -161,6 +187,7 @@ Array clip(const Array& x, std::optional<Operand> min,
 
 Array sign(const Array& x) {
   if (x.dtype() == bool_) return x;
+  if (ir::IsComplex(x.dtype())) return where(x == 0, x, x / abs(x));
   const Array unit = astype(x > 0, x.dtype()) - astype(x < 0, x.dtype());
   return ir::IsFloat(x.dtype()) ? where(isnan(x), x, unit) : unit;
 }
@@ -196,10 +223,12 @@ Array greater_equal(const Operand& x1, const Operand& x2) {
 Array isnan(const Array& x) { return not_equal(x, x); }
 
 Array isinf(const Array& x) {
+  if (ir::IsComplex(x.dtype())) return isinf(real(x)) | isinf(imag(x));
   return ir::IsFloat(x.dtype()) ? abs(x) == kInfinity : zeros_like(x, bool_);
 }
 
 Array isfinite(const Array& x) {
+  if (ir::IsComplex(x.dtype())) return isfinite(real(x)) & isfinite(imag(x));
   return ir::IsFloat(x.dtype()) ? abs(x) < kInfinity : ones_like(x, bool_);
 }
 
@@ -271,6 +300,9 @@ Array asinh(const Array& x) { return Floating(Op::kAsinh, x); }
 Array acosh(const Array& x) { return Floating(Op::kAcosh, x); }
 Array atanh(const Array& x) { return Floating(Op::kAtanh, x); }
 Array erf(const Array& x) { return Floating(Op::kErf, x); }
+Array erfc(const Array& x) { return Floating(Op::kErfc, x); }
+Array erfinv(const Array& x) { return Floating(Op::kErfinv, x); }
+Array lgamma(const Array& x) { return Floating(Op::kLgamma, x); }
 
 Array atan2(const Operand& x1, const Operand& x2) {
   return Floating("atan2", Op::kAtan2, {x1, x2});
@@ -289,6 +321,22 @@ Array logaddexp(const Operand& x1, const Operand& x2) {
   return astype(
       high + where(high == low, std::numbers::ln2, log1p(exp(low - high))),
       dtype);
+}
+
+Array nextafter(const Operand& x1, const Operand& x2) {
+  const Operand operands[] = {x1, x2};
+  const DType dtype = frontend::PromoteToFloat(operands);
+  runtime::Device& device = frontend::DeviceOf(operands);
+  const Array from = frontend::ToArray("nextafter", x1, dtype, device);
+  const Array to = frontend::ToArray("nextafter", x2, dtype, device);
+  const Array up = Promoted("nextafter", Op::kLess, {from, to});
+  // Floats of one sign are in the order of their bits. Zero steps away from
+  // itself, on the side of `to`.
+  const DType integer = dtype == f64 ? i64 : dtype == f32 ? i32 : i16;
+  const Array bits = bitcast(where(from == 0, copysign(0, to), from), integer);
+  const Array outward = (from == 0) | (up == (from > 0));
+  const Array next = bitcast(where(outward, bits + 1, bits - 1), dtype);
+  return where(isnan(from) | isnan(to), from + to, where(from == to, to, next));
 }
 
 }  // namespace tarry

@@ -16,24 +16,13 @@ using frontend::Fail;
 using frontend::ShapeOf;
 using frontend::ShapeText;
 
-Array ToPositions(std::string_view op, const Array& indices) {
-  if (!ir::IsInteger(indices.dtype())) {
-    Fail<DTypeError>(op, "an array of indices holds integers, but got ",
-                     name(indices.dtype()),
-                     indices.dtype() == bool_ ? "; select with where()" : "");
-  }
-  // A huge u64 must stay out of range, not wrap to count from the end.
-  return astype(indices.dtype() == u64 ? minimum(indices, INT64_MAX) : indices,
-                i64);
-}
-
 // Indexes the leading axes of `x`.
 Array Gather(std::string_view op, const Array& x,
              absl::Span<const Array> indices) {
   ir::Operation gather = {.op = ir::Op::kGather, .dtype = x.dtype()};
   std::vector<Array> operands = {x};
   for (const Array& index : indices) {
-    operands.push_back(ToPositions(op, index));
+    operands.push_back(frontend::ToPositions(op, index));
     gather.shape = frontend::Broadcast(op, gather.shape, ShapeOf(index));
   }
   const bool reads = std::ranges::count(gather.shape, 0) == 0;
@@ -63,12 +52,15 @@ Array GatherAxes(std::string_view op, const Array& x, ir::ShapeSpan axes,
 
 }  // namespace
 
-Array Array::operator()(const std::vector<Index>& indices) const {
-  const frontend::Selection part = frontend::Select(ShapeOf(*this), indices);
-  Array view = frontend::View("index", *this, part.shape, part.map);
+Array frontend::Selected(const Array& x, const Selection& part) {
+  Array view = View("index", x, part.shape, part.map);
   if (part.arrays.empty()) return view;
   return GatherAxes("index", view, part.array_axes, part.arrays,
                     part.arrays_at);
+}
+
+Array Array::operator()(const std::vector<Index>& indices) const {
+  return frontend::Selected(*this, frontend::Select(ShapeOf(*this), indices));
 }
 
 Array take(const Array& x, const Array& indices, std::optional<Int> axis) {

@@ -1,5 +1,7 @@
 #include "tarry/linalg.h"
 
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "frontend/ops/build.h"
@@ -63,6 +65,11 @@ Array Product(std::string_view op, const Array& a, const Array& b) {
   if (k == 0 || ir::ElementCount(shape) == 0) {
     return frontend::Constant(0, a.dtype(), shape, frontend::DeviceOf(a));
   }
+  if (ir::IsComplex(a.dtype())) {
+    return complex(
+        Product(op, real(a), real(b)) - Product(op, imag(a), imag(b)),
+        Product(op, real(a), imag(b)) + Product(op, imag(a), real(b)));
+  }
   if (!ir::IsFloat(a.dtype()) || (m == 1 && n == 1)) return SumOfProducts(a, b);
   if (!batch.empty() && b.size() == k * n) {
     // One tall product is faster than many that share a factor.
@@ -92,6 +99,42 @@ Array Matmul(std::string_view op, const Array& x1, const Array& x2) {
   return Reshape(op, product, shape);
 }
 
+// Sums over the listed axes. The others of `x1` come first in the result.
+Array Contract(std::string_view op, const Array& x1, const Array& x2,
+               const Axes& axes1, const Axes& axes2) {
+  struct Factor {
+    ir::Shape summed_axes, other_axes, summed_sizes, other_sizes;
+  };
+  const auto examine = [&](const Array& x, const Axes& axes) {
+    Factor factor = {.summed_axes = frontend::CheckAxes(op, axes, x.ndim())};
+    for (int64_t axis : factor.summed_axes)
+      factor.summed_sizes.push_back(x.shape(axis));
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      if (std::ranges::count(factor.summed_axes, axis) > 0) continue;
+      factor.other_axes.push_back(axis);
+      factor.other_sizes.push_back(x.shape(axis));
+    }
+    return factor;
+  };
+  const Factor a = examine(x1, axes1);
+  const Factor b = examine(x2, axes2);
+  if (a.summed_sizes != b.summed_sizes) {
+    Fail<ShapeError>(op, "the summed axes have sizes ",
+                     ShapeText(a.summed_sizes), " and ",
+                     ShapeText(b.summed_sizes));
+  }
+  const int64_t depth = ir::ElementCount(a.summed_sizes);
+  const Array left =
+      Reshape(op, frontend::Permute(x1, Joined(a.other_axes, a.summed_axes)),
+              {ir::ElementCount(a.other_sizes), depth});
+  const Array right =
+      Reshape(op, frontend::Permute(x2, Joined(b.summed_axes, b.other_axes)),
+              {depth, ir::ElementCount(b.other_sizes)});
+  return Reshape(op,
+                 a.summed_axes.empty() ? left * right : Matmul(op, left, right),
+                 Joined(a.other_sizes, b.other_sizes));
+}
+
 }  // namespace
 
 Array matmul(const Array& x1, const Array& x2) {
@@ -100,18 +143,67 @@ Array matmul(const Array& x1, const Array& x2) {
 
 Array dot(const Array& x1, const Array& x2) {
   if (x1.ndim() == 0 || x2.ndim() == 0) return x1 * x2;
-  if (x2.ndim() <= 2) return Matmul("dot", x1, x2);
-  CheckFactors("dot", x1, x2);
-  const Array columns = moveaxis(x2, -2, 0);
-  const ir::ShapeSpan kept = ShapeOf(columns).subspan(1);
-  const Array matrix =
-      Reshape("dot", columns, {x1.shape(-1), ir::ElementCount(kept)});
-  return Reshape("dot", Matmul("dot", x1, matrix),
-                 Joined(Leading(x1, 1), kept));
+  return Contract("dot", x1, x2, -1, x2.ndim() == 1 ? -1 : -2);
 }
 
 Array outer(const Array& x1, const Array& x2) {
   return expand_dims(ravel(x1), 1) * ravel(x2);
+}
+
+Array inner(const Array& x1, const Array& x2) {
+  if (x1.ndim() == 0 || x2.ndim() == 0) return x1 * x2;
+  return Contract("inner", x1, x2, -1, -1);
+}
+
+Array vecdot(const Array& x1, const Array& x2, Int axis) {
+  const Array a =
+      moveaxis(x1, frontend::CheckAxis("vecdot", axis, x1.ndim()), -1);
+  const Array b =
+      moveaxis(x2, frontend::CheckAxis("vecdot", axis, x2.ndim()), -1);
+  if (a.shape(-1) != b.shape(-1)) {
+    Fail<ShapeError>("vecdot", "the summed axes have sizes ", a.shape(-1),
+                     " and ", b.shape(-1));
+  }
+  return squeeze(Matmul("vecdot", expand_dims(conj(a), -2), expand_dims(b, -1)),
+                 {-2, -1});
+}
+
+Array tensordot(const Array& x1, const Array& x2, Int axes) {
+  if (axes < 0 || axes > std::min(x1.ndim(), x2.ndim())) {
+    Fail<ShapeError>("tensordot", "cannot sum over ", int64_t{axes},
+                     " axes of shapes ", ShapeText(ShapeOf(x1)), " and ",
+                     ShapeText(ShapeOf(x2)));
+  }
+  std::vector<int64_t> last(axes);
+  std::vector<int64_t> first(axes);
+  std::iota(last.begin(), last.end(), -axes);
+  std::iota(first.begin(), first.end(), 0);
+  return tensordot(x1, x2, last, first);
+}
+
+Array tensordot(const Array& x1, const Array& x2, const Axes& axes1,
+                const Axes& axes2) {
+  return Contract("tensordot", x1, x2, axes1, axes2);
+}
+
+Array diagonal(const Array& x, Int offset, Int axis1, Int axis2) {
+  const ir::Shape axes =
+      frontend::CheckAxes("diagonal", {axis1, axis2}, x.ndim());
+  const Array matrices = moveaxis(x, {axes[0], axes[1]}, {-2, -1});
+  const int64_t rows = matrices.shape(-2);
+  const int64_t columns = matrices.shape(-1);
+  const int64_t k = std::clamp<int64_t>(offset, -rows, columns);
+  const int64_t count =
+      k < 0 ? std::min(rows + k, columns) : std::min(rows, columns - k);
+  const int64_t start = k < 0 ? -k * columns : k;
+  const Array flat = Reshape("diagonal", matrices,
+                             Joined(Leading(matrices, 2), {rows * columns}));
+  return flat(ellipsis,
+              slice(start, start + count * (columns + 1), columns + 1));
+}
+
+Array trace(const Array& x, Int offset, Int axis1, Int axis2) {
+  return sum(diagonal(x, offset, axis1, axis2), -1);
 }
 
 }  // namespace tarry

@@ -170,11 +170,10 @@ Array roll(const Array& x, Int shift, std::optional<Int> axis) {
   const int64_t size = ShapeOf(x)[along];
   const int64_t cut = size == 0 ? 0 : (size - int64_t{shift} % size) % size;
   if (cut == 0) return x;
-  std::vector<Index> tail(along + 1, slice());
-  std::vector<Index> head = tail;
-  tail.back() = slice(cut, none);
-  head.back() = slice(cut);
-  return Concat("roll", {x(tail), x(head)}, along);
+  return Concat("roll",
+                {frontend::SliceAxis(x, along, slice(cut, none)),
+                 frontend::SliceAxis(x, along, slice(cut))},
+                along);
 }
 
 Array concat(const std::vector<Array>& arrays, std::optional<Int> axis) {

@@ -1,17 +1,18 @@
 #include "frontend/ops/promotion.h"
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 
 #include "frontend/host_data.h"
 #include "frontend/ops/check.h"
-#include "tarry/elementwise.h"
+#include "tarry/dtype_info.h"
 
 namespace tarry::frontend {
 namespace {
 
-DType DefaultDType(Scalar value) {
-  return value.held_as() == f64 ? f32 : value.held_as();
+DType DefaultDType(DType held) {
+  return held == c128 ? c64 : held == f64 ? f32 : held;
 }
 
 bool Fits(Scalar value, DType dtype) {
@@ -31,6 +32,9 @@ bool Fits(Scalar value, DType dtype) {
 
 DType Promote(std::string_view op, DType a, DType b) {
   if (a == b) return a;
+  if (ir::IsComplex(a) || ir::IsComplex(b)) {
+    return RealType(a) == f64 || RealType(b) == f64 ? c128 : c64;
+  }
   if (KindRank(a) != KindRank(b)) return KindRank(a) > KindRank(b) ? a : b;
   if (ir::IsHalf(a) && ir::IsHalf(b)) return f32;
   if (ir::IsSigned(a) == ir::IsSigned(b)) {
@@ -53,25 +57,43 @@ DType Promote(std::string_view op, absl::Span<const Operand> operands) {
     if (const Array* x = operand.array()) {
       strong = Promote(op, strong.value_or(bool_), x->dtype());
     } else {
-      // DType's order puts u64 above i64, and floats above both.
-      weak = std::max(weak, DefaultDType(operand.scalar()));
+      // DType's order puts u64 above i64, and the higher kinds above both.
+      weak = std::max(weak, operand.scalar().held_as());
     }
   }
-  return strong && KindRank(*strong) >= KindRank(weak) ? *strong : weak;
+  return PromoteWeak(strong.value_or(bool_), weak);
+}
+
+DType PromoteWeak(DType dtype, DType weak) {
+  if (KindRank(dtype) >= KindRank(weak)) return dtype;
+  return dtype == f64 ? c128 : DefaultDType(weak);
 }
 
 DType PromoteToFloat(absl::Span<const Operand> operands) {
   DType dtype = bool_;
+  DType weak = f64;
   for (const Operand& operand : operands) {
-    const Array* x = operand.array();
-    if (x != nullptr && ir::IsFloat(x->dtype())) {
+    if (const Array* x = operand.array(); x == nullptr) {
+      weak = std::max(weak, operand.scalar().held_as());
+    } else if (!ir::IsInteger(x->dtype())) {
       dtype = result_type(dtype, x->dtype());
     }
   }
-  return dtype == bool_ ? f32 : dtype;
+  return PromoteWeak(dtype, weak);
+}
+
+void CheckConversion(std::string_view op, DType from, DType to) {
+  if (ir::IsComplex(from) && !ir::IsComplex(to) && to != bool_) {
+    Fail<DTypeError>(op, "a complex number does not convert to ", name(to),
+                     "; take real() or abs()");
+  }
 }
 
 ir::Literal ToLiteral(std::string_view op, Scalar value, DType dtype) {
+  if (value.held_as() == c128) {
+    CheckConversion(op, c128, dtype);
+    return {value.as_double() != 0 || value.imaginary() != 0 ? 1U : 0U};
+  }
   if (ir::IsInteger(dtype) && !Fits(value, dtype)) {
     Fail<DTypeError>(op, "the scalar ", ScalarText(value), " does not fit in ",
                      name(dtype));
@@ -82,7 +104,3 @@ ir::Literal ToLiteral(std::string_view op, Scalar value, DType dtype) {
 }
 
 }  // namespace tarry::frontend
-
-tarry::DType tarry::result_type(DType a, DType b) {
-  return frontend::Promote("result_type", a, b);
-}

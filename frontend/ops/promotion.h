@@ -17,16 +17,28 @@ DType Promote(std::string_view op, DType a, DType b);
 // every array, and then give the kind's default dtype.
 DType Promote(std::string_view op, absl::Span<const Operand> operands);
 
-// The same, for an operation that gives floats: f32 if no array is a float.
+// An array of `dtype` with a host number that is held as `weak`.
+DType PromoteWeak(DType dtype, DType weak);
+
+// As Promote, for an operation that gives floats or complex numbers.
 DType PromoteToFloat(absl::Span<const Operand> operands);
 
-// Orders the kinds: bool, then integers, then floats.
+// Orders the kinds: bool, integers, floats, complex numbers.
 constexpr int KindRank(DType dtype) {
+  if (ir::IsComplex(dtype)) return 3;
   return ir::IsFloat(dtype) ? 2 : ir::IsInteger(dtype) ? 1 : 0;
 }
 
-// A host number in `dtype`. Throws if that is an integer type that cannot hold
-// its whole part.
+// The dtype of a complex number's parts, and any other dtype itself.
+constexpr DType RealType(DType dtype) {
+  return ir::IsComplex(dtype) ? ir::PartType(dtype) : dtype;
+}
+
+// Throws if the conversion would drop an imaginary part.
+void CheckConversion(std::string_view op, DType from, DType to);
+
+// A host number in a real `dtype`. Throws if that is an integer type that
+// cannot hold its whole part.
 ir::Literal ToLiteral(std::string_view op, Scalar value, DType dtype);
 
 }  // namespace tarry::frontend

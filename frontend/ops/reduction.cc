@@ -1,10 +1,12 @@
 #include "tarry/reduction.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
+#include "frontend/ops/complex.h"
 #include "frontend/ops/promotion.h"
 #include "tarry/creation.h"
 #include "tarry/manipulation.h"
@@ -16,6 +18,7 @@ namespace {
 using frontend::Fail;
 using frontend::InMask;
 using frontend::ShapeOf;
+using frontend::SliceAxis;
 using ir::Combiner;
 
 // The shape after a reduction over the axes of `mask`.
@@ -40,12 +43,55 @@ int64_t ReducedCount(std::string_view op, const Array& x, const Axes& axes) {
   return count;
 }
 
+void CheckOrdered(std::string_view op, Combiner combiner, const Array& x) {
+  if (combiner > Combiner::kProd && ir::IsComplex(x.dtype())) {
+    Fail<DTypeError>(op, "complex numbers have no order; take real() or abs()");
+  }
+}
+
+// A product of complex numbers mixes their parts, which no reduction does, so
+// it multiplies halves of each axis until one element is left.
+Array ComplexProduct(Array x, int64_t mask) {
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (!InMask(mask, axis)) continue;
+    if (x.shape(axis) == 0) {
+      return frontend::Constant(1, x.dtype(), ReducedShape(x, mask, keepdims),
+                                frontend::DeviceOf(x));
+    }
+    while (x.shape(axis) > 1) {
+      const int64_t half = x.shape(axis) / 2;
+      const Array pairs = SliceAxis(x, axis, slice(half)) *
+                          SliceAxis(x, axis, slice(half, 2 * half));
+      x = x.shape(axis) % 2 == 0
+              ? pairs
+              : concat({pairs, SliceAxis(x, axis, slice(-1, none))}, axis);
+    }
+  }
+  return x;
+}
+
+// Likewise, in steps that each double how far back an element reaches.
+Array ComplexRunningProduct(Array x, int axis) {
+  for (int64_t reach = 1; reach < x.shape(axis); reach *= 2) {
+    x = concat({SliceAxis(x, axis, slice(reach)),
+                SliceAxis(x, axis, slice(reach, none)) *
+                    SliceAxis(x, axis, slice(-reach))},
+               axis);
+  }
+  return x;
+}
+
 Array Reduce(std::string_view op, Combiner combiner, const Array& x,
              const Axes& axes, KeepDims keep) {
   const int64_t mask = frontend::AxisMask(op, axes, x.ndim());
   if (combiner > Combiner::kProd && ReducedCount(op, x, axes) == 0) {
     Fail<ShapeError>(op, "has no value over an empty axis, in shape ",
                      frontend::ShapeText(ShapeOf(x)));
+  }
+  CheckOrdered(op, combiner, x);
+  if (combiner == Combiner::kProd && ir::IsComplex(x.dtype())) {
+    return frontend::Reshape(op, ComplexProduct(x, mask),
+                             ReducedShape(x, mask, keep));
   }
   if (mask == 0) return ir::GivesIndex(combiner) ? zeros_like(x, i64) : x;
   const Array reduced =
@@ -73,11 +119,13 @@ Array ToAccumulator(std::string_view op, const Array& x,
                     std::optional<DType> dtype) {
   if (dtype == bool_) Fail<DTypeError>(op, "cannot accumulate in bool");
   if (dtype) return astype(x, *dtype);
-  if (ir::IsFloat(x.dtype())) return x;
+  if (ir::IsFloat(x.dtype()) || ir::IsComplex(x.dtype())) return x;
   return astype(x, ir::IsUnsigned(x.dtype()) ? u64 : i64);
 }
 
 DType MeanDType(const Array& x) { return frontend::PromoteToFloat({x}); }
+
+DType SpreadDType(const Array& x) { return frontend::RealType(MeanDType(x)); }
 
 // This and Variance give f32 for f16 and bf16, so that those are rounded once.
 Array Mean(std::string_view op, const Array& x, const Axes& axes,
@@ -92,7 +140,8 @@ Array Variance(std::string_view op, const Array& x, const Axes& axes,
   const Array wide = astype(x, ir::ComputeType(MeanDType(x)));
   const Array deviation = wide - Mean(op, wide, axes, keepdims);
   const double count = static_cast<double>(ReducedCount(op, x, axes));
-  return Reduce(op, Combiner::kSum, deviation * deviation, axes, keep) /
+  return Reduce(op, Combiner::kSum, frontend::SquaredMagnitude(deviation), axes,
+                keep) /
          std::max(count - correction.value, 0.0);
 }
 
@@ -103,15 +152,19 @@ Array Scan(std::string_view op, Combiner combiner, const Array& x,
     Fail<ShapeError>(op, "needs an axis for shape ",
                      frontend::ShapeText(ShapeOf(x)));
   }
-  const Array terms = ToAccumulator(op, axis ? x : ravel(x), dtype);
+  CheckOrdered(op, combiner, x);
+  Array terms = axis ? x : ravel(x);
+  if (combiner <= Combiner::kProd) terms = ToAccumulator(op, terms, dtype);
   const int along = frontend::CheckAxis(op, axis.value_or(0), terms.ndim());
   Array scan =
-      frontend::Make(op,
-                     {.op = ir::Op::kScan,
-                      .dtype = terms.dtype(),
-                      .shape = frontend::CopyShape(ShapeOf(terms)),
-                      .attrs = {static_cast<int64_t>(combiner), along}},
-                     {&terms, 1});
+      combiner == Combiner::kProd && ir::IsComplex(terms.dtype())
+          ? ComplexRunningProduct(terms, along)
+          : frontend::Make(op,
+                           {.op = ir::Op::kScan,
+                            .dtype = terms.dtype(),
+                            .shape = frontend::CopyShape(ShapeOf(terms)),
+                            .attrs = {static_cast<int64_t>(combiner), along}},
+                           {&terms, 1});
   if (!initial) return scan;
   std::vector<PadWidth::Pair> widths(scan.ndim(), {0, 0});
   widths[along].before = 1;
@@ -162,12 +215,13 @@ Array mean(const Array& x, const Axes& axis, KeepDims keep) {
 
 Array var(const Array& x, const Axes& axis, Correction correction,
           KeepDims keep) {
-  return astype(Variance("var", x, axis, correction, keep), MeanDType(x));
+  return astype(Variance("var", x, axis, correction, keep), SpreadDType(x));
 }
 
 Array std(const Array& x, const Axes& axis, Correction correction,
           KeepDims keep) {
-  return astype(sqrt(Variance("std", x, axis, correction, keep)), MeanDType(x));
+  return astype(sqrt(Variance("std", x, axis, correction, keep)),
+                SpreadDType(x));
 }
 
 Array cumulative_sum(const Array& x, std::optional<Int> axis,
@@ -190,6 +244,87 @@ Array cumprod(const Array& x, std::optional<Int> axis,
               std::optional<DType> dtype) {
   return Scan("cumprod", Combiner::kProd, axis ? x : ravel(x), axis, dtype,
               IncludeInitial(false));
+}
+
+Array cumulative_max(const Array& x, std::optional<Int> axis) {
+  return Scan("cumulative_max", Combiner::kMax, x, axis, none,
+              IncludeInitial(false));
+}
+
+Array cumulative_min(const Array& x, std::optional<Int> axis) {
+  return Scan("cumulative_min", Combiner::kMin, x, axis, none,
+              IncludeInitial(false));
+}
+
+Array count_nonzero(const Array& x, const Axes& axis, KeepDims keep) {
+  return Reduce("count_nonzero", Combiner::kSum, astype(astype(x, bool_), i64),
+                axis, keep);
+}
+
+Array logsumexp(const Array& x, const Axes& axis, KeepDims keep) {
+  constexpr std::string_view kOp = "logsumexp";
+  const Array wide = astype(x, ir::ComputeType(MeanDType(x)));
+  if (ReducedCount(kOp, x, axis) == 0)
+    return astype(log(sum(wide, axis, keep)), MeanDType(x));
+  const Array top = Reduce(kOp, Combiner::kMax, wide, axis, keepdims);
+  const Array total = log(sum(exp(wide - top), axis, keepdims)) + top;
+  // An infinite maximum is the answer, and has made the sum NaN.
+  const Array result = astype(where(isfinite(top), total, top), MeanDType(x));
+  return keep ? result : squeeze(result, axis);
+}
+
+Array norm(const Array& x, std::optional<double> ord, const Axes& axis,
+           KeepDims keep) {
+  const size_t axes = frontend::CheckAxes("norm", axis, x.ndim()).size();
+  if (ord && axes != 1) {
+    Fail<ShapeError>("norm", "with an order, takes one axis, but got ", axes,
+                     "; give an axis, or ravel()");
+  }
+  const double p = ord.value_or(2);
+  const Array wide = astype(x, ir::ComputeType(MeanDType(x)));
+  Array result;
+  if (p == 2) {
+    result = sqrt(sum(frontend::SquaredMagnitude(wide), axis, keep));
+  } else if (p == 0) {
+    result = count_nonzero(x, axis, keep);
+  } else if (std::isinf(p)) {
+    result = Reduce("norm", p > 0 ? Combiner::kMax : Combiner::kMin, abs(wide),
+                    axis, keep);
+  } else {
+    result = pow(sum(pow(abs(wide), p), axis, keep), 1 / p);
+  }
+  return astype(result, SpreadDType(x));
+}
+
+Array diff(const Array& x, Int n, Int axis, std::optional<Operand> prepend,
+           std::optional<Operand> append) {
+  // Each order is an operation, and rounding has swamped the result long
+  // before.
+  constexpr int64_t kMaxOrder = 1000;
+  const int along = frontend::CheckAxis("diff", axis, x.ndim());
+  if (n < 0 || n > kMaxOrder) {
+    Fail<ValueError>("diff", "n is ", int64_t{n}, ", not between 0 and ",
+                     kMaxOrder);
+  }
+  if (n == 0) return x;
+  const auto edge = [&](const Operand& value) {
+    const Array values =
+        frontend::ToArray("diff", value, frontend::Promote("diff", {x, value}),
+                          frontend::DeviceOf(x));
+    Shape shape = x.shape();
+    shape[along] = 1;
+    return values.ndim() == 0 ? broadcast_to(values, shape) : values;
+  };
+  std::vector<Array> parts = {x};
+  if (prepend) parts.insert(parts.begin(), edge(*prepend));
+  if (append) parts.push_back(edge(*append));
+  Array y = concat(parts, along);
+  for (int64_t i = 0; i < n; ++i) {
+    const Array later = SliceAxis(y, along, slice(1, none));
+    const Array earlier = SliceAxis(y, along, slice(-1));
+    y = y.dtype() == bool_ ? later != earlier : later - earlier;
+  }
+  return y;
 }
 
 }  // namespace tarry

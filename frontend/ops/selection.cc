@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "frontend/ops/check.h"
+#include "tarry/indexing.h"
+#include "tarry/manipulation.h"
 
 namespace tarry::frontend {
 namespace {
@@ -15,6 +17,17 @@ bool Is(const Index& index) {
 // NumPy counts integers among the array indices here.
 bool IsAdvanced(const Index& index) {
   return Is<Array>(index) || Is<int64_t>(index);
+}
+
+// Null unless the index is an array of bools.
+const Array* MaskOf(const Index& index) {
+  const auto* array = std::get_if<Array>(&index.value());
+  return array != nullptr && array->dtype() == bool_ ? array : nullptr;
+}
+
+int AxesNamedBy(const Index& index) {
+  if (const Array* mask = MaskOf(index)) return mask->ndim();
+  return Is<Ellipsis>(index) || Is<NewAxis>(index) ? 0 : 1;
 }
 
 struct Range {
@@ -55,8 +68,8 @@ bool Adjacent(const std::vector<Index>& indices) {
 Selection Select(ir::ShapeSpan shape, const std::vector<Index>& indices) {
   const int64_t ellipses = std::ranges::count_if(indices, Is<Ellipsis>);
   if (ellipses > 1) Fail<IndexError>("index", "only one ellipsis is allowed");
-  const int64_t named = std::ssize(indices) - ellipses -
-                        std::ranges::count_if(indices, Is<NewAxis>);
+  int64_t named = 0;
+  for (const Index& index : indices) named += AxesNamedBy(index);
   if (named > std::ssize(shape)) {
     Fail<IndexError>("index", named, " indices are too many for shape ",
                      ShapeText(shape));
@@ -68,6 +81,14 @@ Selection Select(ir::ShapeSpan shape, const std::vector<Index>& indices) {
     selection.shape.push_back(range.count);
     selection.map.axes.push_back({axis++, range.step});
     selection.map.starts.push_back(range.start);
+  };
+  const auto add_axis = [&] {
+    selection.shape.push_back(1);
+    selection.map.axes.push_back({});
+  };
+  const auto pick = [&](const Array& positions) {
+    selection.arrays.push_back(positions);
+    selection.array_axes.push_back(std::ssize(selection.shape));
   };
   const auto keep_unnamed = [&] {
     for (int64_t i = named; i < std::ssize(shape); ++i) {
@@ -86,13 +107,23 @@ Selection Select(ir::ShapeSpan shape, const std::vector<Index>& indices) {
       ++axis;
     } else if (const auto* slice = std::get_if<Slice>(&index.value())) {
       keep(Resolve(*slice, shape[axis]));
+    } else if (const Array* mask = MaskOf(index)) {
+      if (ShapeOf(*mask) != shape.subspan(axis, mask->ndim())) {
+        Fail<IndexError>("index", "a mask of shape ", ShapeText(ShapeOf(*mask)),
+                         " does not match shape ", ShapeText(shape),
+                         " from axis ", axis);
+      }
+      // A mask with no axes picks a new axis once, or not at all.
+      const bool lone = mask->ndim() == 0;
+      for (const Array& positions : nonzero(lone ? ravel(*mask) : *mask)) {
+        pick(positions);
+        lone ? add_axis() : keep({0, 1, shape[axis]});
+      }
     } else if (const auto* array = std::get_if<Array>(&index.value())) {
-      selection.arrays.push_back(*array);
-      selection.array_axes.push_back(std::ssize(selection.shape));
+      pick(*array);
       keep({0, 1, shape[axis]});
     } else if (Is<NewAxis>(index)) {
-      selection.shape.push_back(1);
-      selection.map.axes.push_back({});
+      add_axis();
     } else {
       keep_unnamed();
     }

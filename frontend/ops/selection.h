@@ -23,7 +23,11 @@ struct Selection {
   int arrays_at = 0;
 };
 
+// A mask is evaluated, and becomes an integer array for each of its axes.
 Selection Select(ir::ShapeSpan shape, const std::vector<Index>& indices);
+
+// The selected elements of `x`.
+Array Selected(const Array& x, const Selection& part);
 
 }  // namespace tarry::frontend
 

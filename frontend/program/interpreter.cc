@@ -64,17 +64,25 @@ class Interpreter {
         for (const Expression& target : statement.targets)
           Assign(target, value);
       } else if (statement.kind == Statement::kUpdate) {
-        const Value old = Evaluate(statement.targets[0]);
-        const Value operand = Evaluate(statement.value);
-        at_ = statement.token;
-        Assign(statement.targets[0],
-               Charged(ApplyUpdate(statement.token, old, operand)));
+        Update(statement);
       } else {
         last_value_ = Evaluate(statement.value);
         if (statement.kind == Statement::kReturn) return false;
       }
     }
     return true;
+  }
+
+  void Update(const Statement& update) {
+    const Expression& target = update.targets[0];
+    const bool indexed = target.kind == Expression::kSubscript;
+    const std::vector<Value> old =
+        indexed ? EvaluateItems(target) : std::vector{Evaluate(target)};
+    const Value operand = Evaluate(update.value);
+    at_ = update.token;
+    Assign(indexed ? target.items[0] : target,
+           Charged(indexed ? UpdatedItem(update.token, old[0], old[1], operand)
+                           : ApplyUpdate(update.token, old[0], operand)));
   }
 
   bool Loop(const Statement& loop) {
@@ -110,7 +118,7 @@ class Interpreter {
       source_.Fail(dtype_name.token,
                    absl::StrCat("unknown dtype '", dtype_name.token,
                                 "'; there are bool, i8 to i64, u8 to u64, f16, "
-                                "bf16, f32 and f64"));
+                                "bf16, f32, f64, c64 and c128"));
     }
     ArrayType type = {std::get<DType>(*dtype)};
     for (const Expression& item : input.targets[1].items) {
@@ -241,6 +249,23 @@ class Interpreter {
     return Slice{part(0), part(1), part(2)};
   }
 
+  Value EvaluateMethod(const Expression& call) {
+    const Expression& object = call.items[0];
+    if (object.kind != Expression::kSubscript ||
+        object.items[0].kind != Expression::kAttribute ||
+        object.items[0].token != "at") {
+      return CallMethod(call.token, EvaluateArguments(call));
+    }
+    if (call.items.size() != 2 || call.items[1].kind == Expression::kKeyword) {
+      throw ValueError("a.at[index].add(value) and the like take one value");
+    }
+    const Value base = Evaluate(object.items[0].items[0]);
+    const Value index = Charged(Evaluate(object.items[1]));
+    const Value value = Charged(Evaluate(call.items[1]));
+    at_ = call.token;
+    return ApplyAt(call.token, base, index, value);
+  }
+
   Value Evaluate(const Expression& expression) {
     at_ = expression.token;
     Spend(1);
@@ -274,7 +299,7 @@ class Interpreter {
       case Expression::kCall:
         return CallFunction(expression.token, EvaluateArguments(expression));
       case Expression::kMethod:
-        return CallMethod(expression.token, EvaluateArguments(expression));
+        return EvaluateMethod(expression);
       case Expression::kKeyword:
         break;
     }

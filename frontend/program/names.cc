@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <limits>
 #include <numbers>
 #include <numeric>
@@ -19,7 +20,8 @@ constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {
     {"arctan", "atan"},   {"arctan2", "atan2"},      {"mod", "remainder"},
     {"float16", "f16"},   {"bfloat16", "bf16"},      {"float32", "f32"},
     {"float64", "f64"},   {"int32", "i32"},          {"int64", "i64"},
-    {"uint8", "u8"},      {"true", "True"},          {"false", "False"}};
+    {"uint8", "u8"},      {"complex64", "c64"},      {"complex128", "c128"},
+    {"true", "True"},     {"false", "False"}};
 
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -90,12 +92,19 @@ std::optional<Value> CallBuiltin(std::string_view name,
     return best;
   }
   if (name == "abs" && values.size() == 1) {
-    const Scalar number = ToScalar(values[0]);
+    const Scalar number = std::get<Scalar>(values[0]);
+    if (number.held_as() == c128)
+      return Scalar(std::hypot(number.as_double(), number.imaginary()));
     return NumberOperation("*", std::signbit(number.as_double()) ? -1 : 1,
                            number);
   }
   if (name == "pow" && values.size() == 2) {
-    return NumberOperation("**", ToScalar(values[0]), ToScalar(values[1]));
+    return NumberOperation("**", std::get<Scalar>(values[0]),
+                           std::get<Scalar>(values[1]));
+  }
+  if (name == "complex" && values.size() == 2) {
+    return Scalar(std::complex(ToScalar(values[0]).as_double(),
+                               ToScalar(values[1]).as_double()));
   }
   return std::nullopt;
 }

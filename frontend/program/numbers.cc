@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <complex>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -91,6 +92,26 @@ double FloatOperation(std::string_view op, double a, double b) {
                        a / b);
 }
 
+Scalar ComplexOperation(std::string_view op, Scalar x, Scalar y) {
+  const std::complex<double> a(x.as_double(), x.imaginary());
+  const std::complex<double> b(y.as_double(), y.imaginary());
+  if (op == "==" || op == "!=") return (a == b) == (op == "==");
+  if (op == "+") return a + b;
+  if (op == "-") return a - b;
+  if (op == "*") return x.held_as() == c128 ? a * b : x.as_double() * b;
+  if (op == "/" && b == 0.0) FailDivision();
+  if (op == "/") return a / b;
+  if (op != "**")
+    throw ValueError(absl::StrCat("'", op, "' does not take complex numbers"));
+  // Python multiplies out small whole powers, so that 1j ** 2 is exact.
+  constexpr double kMaxMultiplied = 100;
+  const bool whole = b == std::trunc(b.real()) && std::abs(b) <= kMaxMultiplied;
+  if (!whole) return std::pow(a, b);
+  std::complex<double> power = 1;
+  for (int i = 0; i < std::abs(b.real()); ++i) power *= a;
+  return b.real() < 0 ? ComplexOperation("/", 1, power) : power;
+}
+
 Wide IntegerOperation(std::string_view op, Wide a, Wide b) {
   if (op == "+") return a + b;
   if (op == "-") return a - b;
@@ -114,6 +135,11 @@ Wide IntegerOperation(std::string_view op, Wide a, Wide b) {
 Scalar ParseNumber(std::string_view text) {
   std::string digits = absl::AsciiStrToLower(text);
   std::erase(digits, '_');
+  double real = 0;
+  if (digits.ends_with('j') && digits.find('x') == std::string::npos &&
+      absl::SimpleAtod(digits.substr(0, digits.size() - 1), &real)) {
+    return std::complex<double>(0, real);
+  }
   const int base = digits.starts_with("0x")   ? 16
                    : digits.starts_with("0o") ? 8
                    : digits.starts_with("0b") ? 2
@@ -126,13 +152,14 @@ Scalar ParseNumber(std::string_view text) {
   // To a C programmer a leading zero would mean octal, so Python refuses it.
   const bool octal = base == 10 && digits[0] == '0' && integer != 0;
   if (stop == end && error == std::errc() && !octal) return integer;
-  double real = 0;
   if (base == 10 && stop != end && absl::SimpleAtod(digits, &real)) return real;
   throw ValueError(absl::StrCat("'", text.substr(0, 40), "' is not a number"));
 }
 
 Scalar NumberOperation(std::string_view op, Scalar a, Scalar b) {
   if (op == "@") throw ValueError("'@' does not take numbers");
+  if (a.held_as() == c128 || b.held_as() == c128)
+    return ComplexOperation(op, a, b);
   if (const auto holds = Compare(op, Exact(a), Exact(b))) return *holds;
   if (a.held_as() == f64 || b.held_as() == f64 || op == "/" ||
       (op == "**" && b.as_double() < 0)) {

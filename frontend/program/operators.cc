@@ -4,6 +4,7 @@
 
 #include "frontend/ops/assignment.h"
 #include "frontend/ops/check.h"
+#include "frontend/ops/promotion.h"
 #include "frontend/ops/selection.h"
 #include "frontend/program/numbers.h"
 #include "ir/check.h"
@@ -77,6 +78,8 @@ Index ToIndex(const Value& value) {
   if (const auto* list = std::get_if<Sequence>(&value)) {
     return list->items().empty() ? AsArray(value, i64) : AsArray(value);
   }
+  const auto* number = std::get_if<Scalar>(&value);
+  if (number != nullptr && number->held_as() == bool_) return AsArray(value);
   return ToInteger(value);
 }
 
@@ -88,6 +91,15 @@ std::vector<Index> ToIndices(const Value& index) {
   std::vector<Index> indices;
   for (const Value& item : tuple->items()) indices.push_back(ToIndex(item));
   return indices;
+}
+
+// The numbers of a list go straight to a floating dtype, so that they are not
+// rounded to f32 first.
+HeldOperand ToStored(const Array& target, const Value& value) {
+  const bool direct = std::holds_alternative<Sequence>(value) &&
+                      ir::IsFloat(RealType(target.dtype()));
+  return direct ? HeldOperand(AsArray(value, target.dtype()))
+                : HeldOperand(value);
 }
 
 size_t Position(const Sequence& sequence, const Value& index) {
@@ -102,8 +114,11 @@ Value ApplyUnary(std::string_view op, const Value& x) {
   if (const auto* array = std::get_if<Array>(&x)) {
     return op == "-" ? -*array : op == "~" ? ~*array : *array;
   }
+  if (const auto* number = std::get_if<Scalar>(&x);
+      number != nullptr && op != "~") {
+    return NumberOperation("*", op == "-" ? -1 : 1, *number);
+  }
   const Scalar number = ToScalar(x);
-  if (op != "~") return NumberOperation("*", op == "-" ? -1 : 1, number);
   if (number.held_as() == f64) FailExpected("an integer", x);
   return NumberOperation("-", -1, number);
 }
@@ -136,13 +151,19 @@ bool IsTrue(const Value& value) {
     return !sequence->items().empty();
   }
   const auto* number = std::get_if<Scalar>(&value);
-  return number != nullptr ? number->as_double() != 0
-                           : !std::holds_alternative<None>(value);
+  return number != nullptr
+             ? number->as_double() != 0 || number->imaginary() != 0
+             : !std::holds_alternative<None>(value);
 }
 
 Value Attribute(const Value& value, std::string_view attribute) {
   if (const auto* tuple = std::get_if<Sequence>(&value)) {
     if (const Value* field = tuple->Field(attribute)) return *field;
+  }
+  if (const auto* number = std::get_if<Scalar>(&value)) {
+    if (attribute == "real")
+      return number->held_as() == c128 ? number->as_double() : *number;
+    if (attribute == "imag") return Scalar(number->imaginary());
   }
   const auto* x = std::get_if<Array>(&value);
   if (x == nullptr) {
@@ -151,6 +172,8 @@ Value Attribute(const Value& value, std::string_view attribute) {
   }
   if (attribute == "T") return transpose(*x);
   if (attribute == "mT") return matrix_transpose(*x);
+  if (attribute == "real") return real(*x);
+  if (attribute == "imag") return imag(*x);
   if (attribute == "dtype") return x->dtype();
   if (attribute == "ndim") return Scalar(x->ndim());
   if (attribute == "size") return Scalar(x->size());
@@ -161,7 +184,7 @@ Value Attribute(const Value& value, std::string_view attribute) {
   }
   throw ValueError(
       absl::StrCat("an array has no attribute '", attribute,
-                   "'; it has T, mT, shape, ndim, size and dtype"));
+                   "'; it has T, mT, real, imag, shape, ndim, size and dtype"));
 }
 
 Value Subscript(const Value& base, const Value& index) {
@@ -181,12 +204,7 @@ Value Subscript(const Value& base, const Value& index) {
 
 Value WithItem(const Value& base, const Value& index, const Value& value) {
   if (const auto* x = std::get_if<Array>(&base)) {
-    // The numbers of a list go straight to the array's dtype, if it is a float,
-    // so that they are not rounded to f32 first.
-    if (std::holds_alternative<Sequence>(value) && ir::IsFloat(x->dtype())) {
-      return Replaced(*x, ToIndices(index), AsArray(value, x->dtype()));
-    }
-    return Replaced(*x, ToIndices(index), HeldOperand(value));
+    return Replaced(*x, ToIndices(index), ToStored(*x, value));
   }
   const auto* list = std::get_if<Sequence>(&base);
   if (list == nullptr || list->kind() != Sequence::kList) {
@@ -195,6 +213,39 @@ Value WithItem(const Value& base, const Value& index, const Value& value) {
   std::vector<Value> items = list->items();
   items[Position(*list, index)] = value;
   return Sequence(Sequence::kList, std::move(items));
+}
+
+Value UpdatedItem(std::string_view op, const Value& base, const Value& index,
+                  const Value& value) {
+  const auto* x = std::get_if<Array>(&base);
+  const auto* mask = std::get_if<Array>(&index);
+  const auto* entry = std::ranges::find(
+      kArrayOperators, op.substr(0, op.size() - 1), &ArrayOperator::symbol);
+  // A mask names no place twice, and this way it need not be counted.
+  if (x != nullptr && mask != nullptr && mask->dtype() == bool_ &&
+      entry != std::end(kArrayOperators)) {
+    return Accumulated(op, entry->apply, *x, {*mask}, HeldOperand(value));
+  }
+  return WithItem(base, index, ApplyUpdate(op, Subscript(base, index), value));
+}
+
+Value ApplyAt(std::string_view method, const Value& base, const Value& index,
+              const Value& value) {
+  struct Accumulation {
+    std::string_view op;
+    BinaryFunction combine;
+  };
+  constexpr Accumulation kAccumulations[] = {
+      {"+=", add},    {"-=", subtract}, {"*=", multiply},
+      {"/=", divide}, {"min", minimum}, {"max", maximum}};
+  const int choice = PositionOfChoice(
+      "at", method,
+      {"add", "subtract", "multiply", "divide", "min", "max", "set"});
+  const auto* x = std::get_if<Array>(&base);
+  if (x == nullptr) FailExpected("an array", base);
+  if (method == "set") return WithItem(base, index, value);
+  const auto [op, combine] = kAccumulations[choice];
+  return Accumulated(op, combine, *x, ToIndices(index), ToStored(*x, value));
 }
 
 }  // namespace tarry::frontend

@@ -25,6 +25,15 @@ Value Attribute(const Value& value, std::string_view attribute);
 Value Subscript(const Value& base, const Value& index);
 Value WithItem(const Value& base, const Value& index, const Value& value);
 
+// The new value of `base` after `base[index] op= value`. As in NumPy, a place
+// that the index repeats is updated once.
+Value UpdatedItem(std::string_view op, const Value& base, const Value& index,
+                  const Value& value);
+
+// JAX's `base.at[index].method(value)`, in which repeats accumulate.
+Value ApplyAt(std::string_view method, const Value& base, const Value& index,
+              const Value& value);
+
 }  // namespace tarry::frontend
 
 #endif  // TARRY_FRONTEND_PROGRAM_OPERATORS_H_

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <complex>
 #include <iterator>
 
 #include "absl/strings/str_split.h"
 #include "frontend/ops/check.h"
 #include "frontend/registry/registry.h"
 #include "frontend/registry/topics.h"
+#include "tarry/creation.h"
 
 namespace tarry::frontend {
 namespace {
@@ -105,7 +107,12 @@ Value Call(const Function& function, Arguments arguments) {
                              std::move(arguments));
   if (function.of_number != nullptr) {
     if (const auto* number = std::get_if<Scalar>(&bound[0])) {
-      return Scalar(function.of_number(number->as_double()));
+      if (number->held_as() != c128)
+        return Scalar(function.of_number(number->as_double()));
+      // As an array, so that complex functions are written only once.
+      const Scope host{"cpu", Math::standard};
+      const Value result = Call(function, {{asarray(*number, c128)}});
+      return Scalar(item<std::complex<double>>(std::get<Array>(result)));
     }
   }
   return function.invoke(function.target, bound);

@@ -92,6 +92,16 @@ std::vector<Function> ElementwiseFunctions() {
       Unary("atanh", atanh, std::atanh),
       Unary("erf", erf, std::erf),
       Unary("rsqrt", rsqrt, [](double x) { return 1 / std::sqrt(x); }),
+      Unary("erfc", erfc, std::erfc),
+      Unary("erfinv", erfinv),
+      Unary("lgamma", lgamma, std::lgamma),
+      Binary("nextafter", nextafter),
+      Plain("bitcast", bitcast, "x, dtype"),
+      Plain("complex", complex, "real, imag"),
+      Unary("real", real),
+      Unary("imag", imag),
+      Unary("conj", conj),
+      Unary("angle", angle),
   };
 }
 

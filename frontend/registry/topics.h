@@ -10,18 +10,22 @@
 namespace tarry::frontend {
 
 std::vector<Function> CreationFunctions();
+std::vector<Function> DTypeFunctions();
 std::vector<Function> ElementwiseFunctions();
 std::vector<Function> ManipulationFunctions();
 std::vector<Function> ReductionFunctions();
 std::vector<Function> SortingFunctions();
 
+// clang-format off
 inline constexpr std::vector<Function> (*kTopics[])() = {
     CreationFunctions,
+    DTypeFunctions,
     ElementwiseFunctions,
     ManipulationFunctions,
     ReductionFunctions,
     SortingFunctions,
 };
+// clang-format on
 
 }  // namespace tarry::frontend
 

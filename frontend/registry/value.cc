@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "frontend/host_data.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/promotion.h"
 #include "tarry/creation.h"
@@ -44,7 +45,9 @@ Array FromNest(const Value& nest, std::optional<DType> dtype) {
   for (const Value* leaf : leaves) {
     const auto* array = std::get_if<Array>(leaf);
     has_array |= array != nullptr;
-    operands.push_back(array != nullptr ? Operand(*array) : ToScalar(*leaf));
+    const auto* number = std::get_if<Scalar>(leaf);
+    if (array == nullptr && number == nullptr) FailExpected("a number", *leaf);
+    operands.push_back(array != nullptr ? Operand(*array) : *number);
   }
   if (!dtype) dtype = leaves.empty() ? f32 : Promote("asarray", operands);
   if (has_array) {
@@ -55,8 +58,14 @@ Array FromNest(const Value& nest, std::optional<DType> dtype) {
   }
   std::vector<char> bytes(leaves.size() * itemsize(*dtype));
   for (size_t i = 0; i < operands.size(); ++i) {
-    ToLiteral("asarray", operands[i].scalar(), *dtype)
-        .Write(&bytes[i * itemsize(*dtype)], *dtype);
+    const Scalar number = operands[i].scalar();
+    char* element = &bytes[i * itemsize(*dtype)];
+    if (ir::IsComplex(*dtype)) {
+      const double parts[] = {number.as_double(), number.imaginary()};
+      ConvertElements(parts, c128, element, *dtype, 1);
+    } else {
+      ToLiteral("asarray", number, *dtype).Write(element, *dtype);
+    }
   }
   return from_host(bytes.data(), shape, *dtype);
 }
@@ -99,6 +108,7 @@ std::string Describe(const Value& value) {
     return absl::StrCat("the string '", text->substr(0, 40), "'");
   }
   if (const auto* scalar = std::get_if<Scalar>(&value)) {
+    if (scalar->held_as() == c128) return "the number " + ScalarText(*scalar);
     if (scalar->held_as() == bool_) return scalar->bits() ? "True" : "False";
     return absl::StrCat(
         scalar->held_as() == f64 ? "the float " : "the integer ",

@@ -6,6 +6,7 @@
 #include <sstream>
 #include <thread>
 #include <tuple>
+#include <complex>
 
 #include "tests/frontend/fixture.h"
 
@@ -122,13 +123,57 @@ TEST_P(Api, AssignmentNeverChangesAnotherArray) {
   EXPECT_TRUE(Holds(row, {1, 2, 3}));
 }
 
+TEST_P(Api, RepeatedPositionsAccumulate) {
+  const Array labels = asarray({1, 0, 1});
+  Array totals = zeros({2, 2});
+  totals.at(labels) += transpose(Matrix());
+  EXPECT_TRUE(Holds(totals, {2, 5, 4, 10}));
+  totals.at(0, labels).max(asarray({9, 1, 7}));
+  totals.at(1, labels) = asarray({-1, -2, -3});
+  EXPECT_TRUE(Holds(totals, {2, 9, -2, -3}));
+}
+
+TEST_P(Api, AMaskIsEvaluatedOnlyWhenItMustBeCounted) {
+  Array m = Matrix();
+  const int64_t before = stats().evaluations;
+  m.at(m > 4) = 0;
+  m.at(m < 2) += 10;
+  EXPECT_EQ(stats().evaluations, before);
+  EXPECT_TRUE( Holds(m(m > 3), f32, {4}, {11, 4, 10, 10}));
+}
+
+TEST_P(Api, ComplexNumbersCrossAsStdComplex) {
+  using namespace std::complex_literals;
+  const Array z = asarray(std::vector<std::complex<float>>{{1, 2}, {0, -1}});
+  EXPECT_EQ((z * 1.0i).dtype(), c64);
+  EXPECT_EQ((ones(1, f64) * 1.0i).dtype(), c128);
+  EXPECT_EQ((z * 1.0i).to_vector<std::complex<double>>(),
+            (std::vector<std::complex<double>>{-2.0 + 1.0i, 1}));
+  EXPECT_EQ(item<std::complex<float>>(asarray(2.5)), 2.5F);
+  EXPECT_TRUE(z(1));
+  EXPECT_ERROR(DTypeError, z.to_vector<float>(), "take real() or abs()");
+  EXPECT_ERROR(DTypeError, z < 1, "less: takes no complex numbers");
+  EXPECT_ERROR(DTypeError, max(z), "no order");
+}
+
+TEST_P(Api, BracedListsChooseTheRightOverload) {
+  const Array m = Matrix();
+  EXPECT_EQ(split(m, 3, 1).size(), 3);
+  EXPECT_EQ(split(m, {1}, 1)[1].shape(), Shape({2, 2}));
+  EXPECT_TRUE(Holds(einsum("ij,ij->i", m, m), {14, 77}));
+  EXPECT_TRUE(Holds(tensordot(m, m, {1}, {1}), {14, 32, 32, 77}));
+  EXPECT_TRUE(Holds(pad(m(0), {1, 0}, PadMode::wrap), {3, 1, 2, 3}));
+  EXPECT_TRUE(Holds(dynamic_slice(m, asarray(1), 2, 1), {2, 3, 5, 6}));
+}
+
 TEST_P(Api, AFailedAssignmentLeavesTheArrayAsItWas) {
   Array a = arange(3);
   EXPECT_ERROR(DTypeError, a /= 2, "cannot store floats in an array of i64");
   EXPECT_ERROR(DTypeError, a.at(0) = 0.5, "cannot store floats");
   EXPECT_ERROR(ShapeError, a += zeros({2, 3}, i64), "has shape (2, 3)");
   EXPECT_ERROR(ShapeError, a.at(slice(2)) = a, "selected shape (2,)");
-  EXPECT_ERROR(IndexError, a.at(a) += 1, "not an array");
+  EXPECT_ERROR(IndexError, a.at(a) %= 2, "cannot accumulate");
+  EXPECT_ERROR(IndexError, a.at(ones(2, bool_)) = 2, "a mask of shape (2,)");
   EXPECT_TRUE(Holds(a, i64, {3}, {0, 1, 2}));
 }
 

@@ -107,6 +107,38 @@ TEST_P(Cases, AnUpdateDoesNotRaceWithAPermutedRead) {
   }
 }
 
+TEST_P(Cases, AnAssignmentDoesNotRaceWithAnOverlappingRead) {
+  const int n = 8 * kCopies;
+  Array a = arange(n);
+  eval(a);
+  a.at(slice(1, none)) = a(slice(-1));
+  EXPECT_TRUE(Holds(a, Table(n, [](int i) { return std::max(i - 1, 0); })));
+  a.at(flip(arange(n))) = a;
+  EXPECT_TRUE(Holds(a, Table(n, [](int i) { return std::max(n - 2 - i, 0); })));
+}
+
+TEST_P(Cases, WritingOneRowCostsOneRow) {
+  Array a = zeros({1024, 1024});
+  eval(a);
+  const int64_t reserved = stats().bytes_reserved;
+  const int64_t compiles = stats().compiles;
+  for (int row = 0; row < 64; ++row) {
+    a.at(row) = row;
+    eval(a);
+  }
+  EXPECT_LE(stats().compiles - compiles, 4);
+  EXPECT_LT(stats().bytes_reserved - reserved, a.nbytes());
+  EXPECT_TRUE(Holds(a(slice(62, 65), 5), {62, 63, 0}));
+}
+
+TEST_P(Cases, ComplexNumbersKeepTheirPartsApart) {
+  const Array z = RunText("z = complex(a, 2); z[1] = 2j; z.at[[2, 2]].add(1j)", {{"a", arange(1, 4, f32)}})[0];
+  eval(z);
+  const Array w = z * conj(flip(z));
+  eval(w);
+  ExpectResults({real(w), imag(w), imag(sum(z))}, {{11, 4, 11}, {2, 0, -2}, {8}});
+}
+
 TEST_P(Cases, OutputsMayDifferInShape) {
   for (const int n : {3, kCopies}) {
     Expect("u = a + 1; u, u + zeros((2, len(a)), dtype=i64)",

@@ -52,14 +52,15 @@ class TARRY_API Array {
   std::int64_t nbytes() const;
   Device device() const;
 
-  // NumPy's `a[...]`. An index is an integer, a `slice`, `newaxis`, `ellipsis`
-  // or an integer array.
+  // NumPy's `a[...]`. An index is an integer, a `slice`, `newaxis`, `ellipsis`,
+  // an integer array or a bool mask. A mask is evaluated, to count it.
   template <typename... Indices>
   Array operator()(const Indices&... indices) const;
   Array operator()(const std::vector<Index>& indices) const;
 
   // `a.at(...) = v` and `a.at(...) += v` rebind `a` to an array with that part
-  // replaced. No other array changes. An index may not be an array.
+  // replaced. No other array changes. Where an integer array repeats a
+  // position, the last `=` wins, and `+=`, `-=`, `*=` and `/=` accumulate.
   template <typename... Indices>
   [[nodiscard]] At at(const Indices&... indices) &;
   [[nodiscard]] At at(const std::vector<Index>& indices) &;
@@ -202,6 +203,9 @@ class TARRY_API At {
   void operator^=(const Operand& value) &&;
   void operator<<=(const Operand& value) &&;
   void operator>>=(const Operand& value) &&;
+  // Keeps the lesser or the greater of each old value and the new ones.
+  void min(const Operand& value) &&;
+  void max(const Operand& value) &&;
 
  private:
   friend class Array;

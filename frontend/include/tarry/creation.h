@@ -108,6 +108,25 @@ TARRY_API Array eye(Int n_rows, std::optional<Int> n_cols = none, Int k = 0,
                     DType dtype = f32);
 inline Array eye(Int n, DType dtype) { return eye(n, none, 0, dtype); }
 
+// The same as `zeros` and `zeros_like`, which already cost nothing.
+inline Array empty(const Shape& shape, DType dtype = f32) {
+  return zeros(shape, dtype);
+}
+inline Array empty_like(const Array& x, std::optional<DType> dtype = none) {
+  return zeros_like(x, dtype);
+}
+
+// Each matrix of `x`, with zeros above diagonal `k`, or below it.
+TARRY_API Array tril(const Array& x, Int k = 0);
+TARRY_API Array triu(const Array& x, Int k = 0);
+
+// `xy` exchanges the first two axes of a grid, so that x runs along a row.
+enum class Indexing : std::uint8_t { xy, ij };
+
+// Each vector, broadcast over the grid of all of them.
+TARRY_API std::vector<Array> meshgrid(const std::vector<Array>& arrays,
+                                      Indexing indexing = Indexing::xy);
+
 }  // namespace tarry
 
 #endif  // TARRY_CREATION_H_

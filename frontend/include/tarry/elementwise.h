@@ -7,16 +7,17 @@
 #include <optional>
 
 #include "tarry/array.h"
+#include "tarry/dtype_info.h"
 #include "tarry/export.h"
 
 namespace tarry {
 
-// The dtype to which arrays of `a` and `b` are converted when they meet.
-TARRY_API DType result_type(DType a, DType b);
-
 // Converts each element. Floats truncate and saturate to integers, with NaN
-// giving 0, and integers wrap.
+// giving 0, and integers wrap. Complex numbers convert only to complex or bool.
 TARRY_API Array astype(const Array& x, DType dtype);
+
+// The same bits as another dtype of that size, neither being bool or complex.
+TARRY_API Array bitcast(const Array& x, DType dtype);
 
 // `x1` where `condition` is true, and `x2` elsewhere.
 TARRY_API Array where(const Operand& condition, const Operand& x1,
@@ -48,10 +49,21 @@ TARRY_API Array minimum(const Operand& x1, const Operand& x2);
 // `x` limited to [min, max]. Either may be `none`.
 TARRY_API Array clip(const Array& x, std::optional<Operand> min,
                      std::optional<Operand> max);
-// -1, 0, 1 or NaN.
+// -1, 0, 1 or NaN; for a complex number, x / abs(x).
 TARRY_API Array sign(const Array& x);
 // The magnitude of `x1` with the sign of `x2`.
 TARRY_API Array copysign(const Operand& x1, const Operand& x2);
+
+// The next float after `x1` in the direction of `x2`.
+TARRY_API Array nextafter(const Operand& x1, const Operand& x2);
+
+// re + im * i, as c128 if either is f64 and otherwise as c64.
+TARRY_API Array complex(const Operand& re, const Operand& im);
+// The parts, the conjugate, and the argument in [-pi, pi]. They take reals too.
+TARRY_API Array real(const Array& x);
+TARRY_API Array imag(const Array& x);
+TARRY_API Array conj(const Array& x);
+TARRY_API Array angle(const Array& x);
 
 // Comparisons and tests, which give bool.
 TARRY_API Array equal(const Operand& x1, const Operand& x2);
@@ -109,6 +121,10 @@ TARRY_API Array asinh(const Array& x);
 TARRY_API Array acosh(const Array& x);
 TARRY_API Array atanh(const Array& x);
 TARRY_API Array erf(const Array& x);
+TARRY_API Array erfc(const Array& x);
+TARRY_API Array lgamma(const Array& x);
+// The inverse of `erf`.
+TARRY_API Array erfinv(const Array& x);
 // 1 / sqrt(x).
 TARRY_API Array rsqrt(const Array& x);
 // log(exp(x1) + exp(x2)), without overflow.

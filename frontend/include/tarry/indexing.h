@@ -5,6 +5,7 @@
 #define TARRY_INDEXING_H_
 
 #include <optional>
+#include <vector>
 
 #include "tarry/array.h"
 #include "tarry/export.h"
@@ -20,6 +21,21 @@ TARRY_API Array take(const Array& x, const Array& indices,
 // which has the same rank. The other axes broadcast.
 TARRY_API Array take_along_axis(const Array& x, const Array& indices,
                                 Int axis = -1);
+
+// The coordinates of the elements that are not zero, an array for each axis.
+// Their number depends on the data, so this evaluates `x` and waits.
+TARRY_API std::vector<Array> nonzero(const Array& x);
+
+// A block of `sizes` whose offsets are data, so that one kernel serves them
+// all. `start` has an integer for each of `axis`, by default the first axes.
+// Offsets clamp, so that the block is always inside `x`.
+TARRY_API Array dynamic_slice(const Array& x, const Array& start,
+                              const Shape& sizes, const Axes& axis = all_axes);
+
+// `x` with such a block replaced by `update`, which has the same rank.
+TARRY_API Array dynamic_update_slice(const Array& x, const Array& update,
+                                     const Array& start,
+                                     const Axes& axis = all_axes);
 
 }  // namespace tarry
 

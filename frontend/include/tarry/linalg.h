@@ -3,6 +3,9 @@
 #ifndef TARRY_LINALG_H_
 #define TARRY_LINALG_H_
 
+#include <string_view>
+#include <vector>
+
 #include "tarry/array.h"
 #include "tarry/export.h"
 
@@ -18,6 +21,34 @@ TARRY_API Array dot(const Array& x1, const Array& x2);
 
 // The matrix of each element of `x1` times each element of `x2`.
 TARRY_API Array outer(const Array& x1, const Array& x2);
+
+// Sums over the last axis of both, for each pair of their other positions.
+TARRY_API Array inner(const Array& x1, const Array& x2);
+
+// Sums conj(x1) * x2 along an axis. The other axes broadcast.
+TARRY_API Array vecdot(const Array& x1, const Array& x2, Int axis = -1);
+
+// Sums over the last `axes` of `x1` and the first of `x2`, or over those
+// listed.
+TARRY_API Array tensordot(const Array& x1, const Array& x2, Int axes = 2);
+TARRY_API Array tensordot(const Array& x1, const Array& x2, const Axes& axes1,
+                          const Axes& axes2);
+
+// NumPy's notation: `einsum("bij,bjk->bik", a, b)`. It multiplies the cheapest
+// pair of operands first.
+TARRY_API Array einsum(std::string_view subscripts,
+                       const std::vector<Array>& operands);
+template <typename... Rest>
+Array einsum(std::string_view subscripts, const Array& first,
+             const Rest&... rest) {
+  return einsum(subscripts, std::vector<Array>{first, rest...});
+}
+
+// A diagonal of two axes, as a last axis in their place; and its sum.
+TARRY_API Array diagonal(const Array& x, Int offset = 0, Int axis1 = 0,
+                         Int axis2 = 1);
+TARRY_API Array trace(const Array& x, Int offset = 0, Int axis1 = 0,
+                      Int axis2 = 1);
 
 }  // namespace tarry
 

@@ -75,6 +75,42 @@ class PadWidth {
 TARRY_API Array pad(const Array& x, const PadWidth& pad_width,
                     const Operand& constant_values = 0);
 
+// What `pad` puts before 1 2 3: 0 0, 1 1, 3 2, 2 1 or 2 3.
+enum class PadMode : std::uint8_t { constant, edge, reflect, symmetric, wrap };
+
+// Surrounds `x` with its own elements.
+TARRY_API Array pad(const Array& x, const PadWidth& pad_width, PadMode mode);
+
+// The arrays, broadcast to one shape.
+TARRY_API std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays);
+// Repeats the whole array along each of the last axes.
+TARRY_API Array tile(const Array& x, const Shape& repetitions);
+// Repeats each element along an axis, or in row-major order. An array of
+// counts, one for each element, is evaluated.
+TARRY_API Array repeat(const Array& x, Int repeats,
+                       std::optional<Int> axis = none);
+TARRY_API Array repeat(const Array& x, const Array& repeats,
+                       std::optional<Int> axis = none);
+// Every window of this shape along these axes. The window's axes come last.
+TARRY_API Array sliding_window_view(const Array& x, const Shape& window_shape,
+                                    const Axes& axis = all_axes);
+
+namespace detail {
+TARRY_API std::vector<Array> split_evenly(const Array& x, Int sections,
+                                          Int axis);
+}  // namespace detail
+
+// Cuts `x` before each of `{2, 5}`, or into a number of equal parts.
+TARRY_API std::vector<Array> split(const Array& x,
+                                   const std::vector<std::int64_t>& indices,
+                                   Int axis = 0);
+template <typename T, detail::IfInteger<T> = 0>
+std::vector<Array> split(const Array& x, T sections, Int axis = 0) {
+  return detail::split_evenly(x, sections, axis);
+}
+// The array at each position along an axis.
+TARRY_API std::vector<Array> unstack(const Array& x, Int axis = 0);
+
 // Returns `x`, since every stored array is row-major.
 TARRY_API Array ascontiguousarray(const Array& x);
 

@@ -94,6 +94,26 @@ inline Array mean(const Array& x, KeepDims keep) {
   return mean(x, all_axes, keep);
 }
 
+// How many elements are not zero.
+TARRY_API Array count_nonzero(const Array& x, const Axes& axis = all_axes,
+                              KeepDims keep = KeepDims(false));
+inline Array count_nonzero(const Array& x, KeepDims keep) {
+  return count_nonzero(x, all_axes, keep);
+}
+
+// log(sum(exp(x))), without overflow.
+TARRY_API Array logsumexp(const Array& x, const Axes& axis = all_axes,
+                          KeepDims keep = KeepDims(false));
+inline Array logsumexp(const Array& x, KeepDims keep) {
+  return logsumexp(x, all_axes, keep);
+}
+
+// The Euclidean norm over any axes, or with `ord` that vector norm along one:
+// `norm(x, none, -1)`, `norm(x, 1)`. `ord` may be 0 or infinite.
+TARRY_API Array norm(const Array& x, std::optional<double> ord = none,
+                     const Axes& axis = all_axes,
+                     KeepDims keep = KeepDims(false));
+
 // What `var` and `std` subtract from the number of elements: NumPy's `ddof`.
 struct Correction {
   explicit constexpr Correction(double ddof) : value(ddof) {}
@@ -143,6 +163,16 @@ TARRY_API Array cumsum(const Array& x, std::optional<Int> axis = none,
                        std::optional<DType> dtype = none);
 TARRY_API Array cumprod(const Array& x, std::optional<Int> axis = none,
                         std::optional<DType> dtype = none);
+
+// The greatest or least element so far, with `axis` as for `cumulative_sum`.
+TARRY_API Array cumulative_max(const Array& x, std::optional<Int> axis = none);
+TARRY_API Array cumulative_min(const Array& x, std::optional<Int> axis = none);
+
+// Each element less the one before it, `n` times over. `prepend` and `append`
+// are joined on first.
+TARRY_API Array diff(const Array& x, Int n = 1, Int axis = -1,
+                     std::optional<Operand> prepend = none,
+                     std::optional<Operand> append = none);
 
 }  // namespace tarry
 

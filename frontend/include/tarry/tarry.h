@@ -8,6 +8,7 @@
 #include "tarry/creation.h"
 #include "tarry/device.h"
 #include "tarry/dtype.h"
+#include "tarry/dtype_info.h"
 #include "tarry/elementwise.h"
 #include "tarry/error.h"
 #include "tarry/eval.h"

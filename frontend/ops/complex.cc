@@ -1,0 +1,264 @@
+// Branch cuts are those of C, with the sign of zero choosing the side. The
+// inverse functions and tanh use the forms of W. Kahan, "Branch Cuts for
+// Complex Elementary Functions", which avoid cancellation.
+
+#include "frontend/ops/complex.h"
+
+#include <numbers>
+
+#include "frontend/ops/build.h"
+#include "frontend/ops/check.h"
+#include "frontend/ops/promotion.h"
+#include "tarry/creation.h"
+#include "tarry/operators.h"
+
+namespace tarry {
+namespace frontend {
+namespace {
+
+using ir::Op;
+
+struct Parts {
+  Array re;
+  Array im;
+};
+
+Parts TimesI(const Parts& z) { return {-z.im, z.re}; }
+Parts OverI(const Parts& z) { return {z.im, -z.re}; }
+Parts Scaled(const Parts& z, const Operand& by) {
+  return {z.re * by, z.im * by};
+}
+
+Parts Choose(const Array& condition, const Parts& a, const Parts& b) {
+  return {where(condition, a.re, b.re), where(condition, a.im, b.im)};
+}
+
+// factor * wave, where a wave of exactly zero wins over a factor that
+// overflowed.
+Array Modulated(const Array& factor, const Array& wave) {
+  return where(wave == 0, copysign(1, factor), factor) * wave;
+}
+
+Parts Multiply(const Parts& a, const Parts& b) {
+  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+// Smith's method, in which no square of the divisor can overflow.
+Parts Divide(const Parts& a, const Parts& b) {
+  const Array wide = abs(b.re) >= abs(b.im);
+  const Parts top = Choose(wide, a, OverI(a));
+  const Parts bottom = Choose(wide, b, OverI(b));
+  const Array ratio = where(bottom.re == 0, 0, bottom.im / bottom.re);
+  const Array scale = bottom.re + bottom.im * ratio;
+  return {(top.re + top.im * ratio) / scale, (top.im - top.re * ratio) / scale};
+}
+
+Parts Exp(const Parts& z) {
+  const Array size = exp(z.re);
+  return {size * cos(z.im), Modulated(size, sin(z.im))};
+}
+
+Parts Expm1(const Parts& z) {
+  return {expm1(z.re) * cos(z.im) - 2 * square(sin(z.im * 0.5)), Exp(z).im};
+}
+
+Parts Log(const Parts& z) {
+  const Array size = hypot(z.re, z.im);
+  const Array high = maximum(abs(z.re), abs(z.im));
+  const Array low = minimum(abs(z.re), abs(z.im));
+  // Near the unit circle, rounding the magnitude would lose most of the result.
+  return {where(abs(size - 1) < 0.25,
+                0.5 * log1p((high - 1) * (high + 1) + low * low), log(size)),
+          atan2(z.im, z.re)};
+}
+
+Parts Log1p(const Parts& z) {
+  const Parts plain = Log({z.re + 1, z.im});
+  return {where(hypot(z.re, z.im) < 0.5,
+                0.5 * log1p(z.re * (z.re + 2) + z.im * z.im), plain.re),
+          plain.im};
+}
+
+Parts Sqrt(const Parts& z) {
+  const Array high = sqrt(0.5 * abs(z.re) + 0.5 * hypot(z.re, z.im));
+  const Array low =
+      where(isinf(z.im) | (high == 0), high, abs(z.im) / (2 * high));
+  const Array right = z.re >= 0;
+  return {where(right, high, low), copysign(where(right, low, high), z.im)};
+}
+
+Parts Pow(const Parts& z, const Parts& w) {
+  const Parts power = Exp(Multiply(w, Log(z)));
+  const Array unit = (w.re == 0) & (w.im == 0);
+  const Array exact = unit | ((z.re == 0) & (z.im == 0) & (w.re > 0));
+  return {where(exact, unit, power.re), where(exact, 0, power.im)};
+}
+
+Parts Sinh(const Parts& z) {
+  return {sinh(z.re) * cos(z.im), Modulated(cosh(z.re), sin(z.im))};
+}
+
+Parts Cosh(const Parts& z) {
+  return {cosh(z.re) * cos(z.im), Modulated(sinh(z.re), sin(z.im))};
+}
+
+Parts Tanh(const Parts& z) {
+  // From here the real part rounds to 1 in f64, and sinh would soon overflow.
+  constexpr double kSaturated = 20;
+  const Array t = tan(z.im);
+  const Array s = sinh(z.re);
+  const Array secant2 = 1 + t * t;
+  const Array bottom = 1 + secant2 * s * s;
+  return Choose(abs(z.re) > kSaturated,
+                {copysign(1, z.re), 4 * t / secant2 * exp(-2 * abs(z.re))},
+                {secant2 * sqrt(1 + s * s) * s / bottom, t / bottom});
+}
+
+Parts Asin(const Parts& z) {
+  const Parts a = Sqrt({1 - z.re, -z.im});
+  const Parts b = Sqrt({1 + z.re, z.im});
+  return {atan2(z.re, a.re * b.re - a.im * b.im),
+          asinh(a.re * b.im - a.im * b.re)};
+}
+
+Parts Acos(const Parts& z) {
+  const Parts a = Sqrt({1 - z.re, -z.im});
+  const Parts b = Sqrt({1 + z.re, z.im});
+  return {2 * atan2(a.re, b.re), asinh(b.re * a.im - b.im * a.re)};
+}
+
+Parts Acosh(const Parts& z) {
+  const Parts a = Sqrt({z.re - 1, z.im});
+  const Parts b = Sqrt({z.re + 1, z.im});
+  return {asinh(a.re * b.re + a.im * b.im), 2 * atan2(a.im, b.re)};
+}
+
+Parts Atanh(const Parts& z) {
+  const Array x = abs(z.re);
+  const Array distance = hypot(1 - x, z.im);
+  return {copysign(0.25 * log1p(4 * (x / distance / distance)), z.re),
+          0.5 * atan2(2 * z.im, (1 - x) * (1 + x) - z.im * z.im)};
+}
+
+[[noreturn]] void FailComplex(std::string_view op, DType dtype) {
+  Fail<DTypeError>(op, "takes no complex numbers, but got ", name(dtype));
+}
+
+Parts Apply(std::string_view op, Op primitive, DType dtype, const Parts& z) {
+  switch (primitive) {
+      // clang-format off
+    case Op::kRound: return {round(z.re), round(z.im)};
+    case Op::kSqrt:  return Sqrt(z);
+    case Op::kRsqrt: return Divide({ones_like(z.re), zeros_like(z.re)}, Sqrt(z));
+    case Op::kExp:   return Exp(z);
+    case Op::kExpm1: return Expm1(z);
+    case Op::kLog:   return Log(z);
+    case Op::kLog2:  return Scaled(Log(z), std::numbers::log2e);
+    case Op::kLog10: return Scaled(Log(z), std::numbers::log10e);
+    case Op::kLog1p: return Log1p(z);
+    case Op::kSin:   return OverI(Sinh(TimesI(z)));
+    case Op::kCos:   return Cosh(TimesI(z));
+    case Op::kTan:   return OverI(Tanh(TimesI(z)));
+    case Op::kAsin:  return Asin(z);
+    case Op::kAcos:  return Acos(z);
+    case Op::kAtan:  return OverI(Atanh(TimesI(z)));
+    case Op::kSinh:  return Sinh(z);
+    case Op::kCosh:  return Cosh(z);
+    case Op::kTanh:  return Tanh(z);
+    case Op::kAsinh: return OverI(Asin(TimesI(z)));
+    case Op::kAcosh: return Acosh(z);
+    case Op::kAtanh: return Atanh(z);
+    default:         FailComplex(op, dtype);
+      // clang-format on
+  }
+}
+
+bool IsReal(const Operand& x) {
+  return !ir::IsComplex(x.array() != nullptr ? x.array()->dtype()
+                                             : x.scalar().held_as());
+}
+
+Array Part(std::string_view op, const Array& x, int64_t part) {
+  return Make(op,
+              {.op = Op::kPart,
+               .dtype = ir::PartType(x.dtype()),
+               .shape = CopyShape(ShapeOf(x)),
+               .attrs = {part}},
+              {&x, 1});
+}
+
+}  // namespace
+
+Array MakeComplex(const Array& re, const Array& im) {
+  const ir::Shape shape = Broadcast("complex", ShapeOf(re), ShapeOf(im));
+  return Make(
+      "complex",
+      {.op = Op::kComplex,
+       .dtype = re.dtype() == f64 ? c128 : c64,
+       .shape = shape},
+      {BroadcastTo("complex", re, shape), BroadcastTo("complex", im, shape)});
+}
+
+Array ComplexElementwise(std::string_view op, Op primitive, DType dtype,
+                         absl::Span<const Operand> operands) {
+  const auto parts = [&](size_t i) {
+    const Array z = ToArray(op, operands[i], dtype, DeviceOf(operands));
+    return Parts{real(z), imag(z)};
+  };
+  const auto join = [](const Parts& z) { return MakeComplex(z.re, z.im); };
+  const Parts a = parts(0);
+  if (primitive == Op::kAbs) return hypot(a.re, a.im);
+  if (operands.size() == 1) return join(Apply(op, primitive, dtype, a));
+  const Parts b = parts(1);
+  Broadcast(op, ShapeOf(a.re), ShapeOf(b.re));
+  switch (primitive) {
+    case Op::kEqual:
+      return (a.re == b.re) & (a.im == b.im);
+    case Op::kNotEqual:
+      return (a.re != b.re) | (a.im != b.im);
+    case Op::kMultiply:
+      // A real factor has no zero part to make NaN of an infinity.
+      return join(IsReal(operands[0])   ? Scaled(b, a.re)
+                  : IsReal(operands[1]) ? Scaled(a, b.re)
+                                        : Multiply(a, b));
+    case Op::kDivide:
+      return join(IsReal(operands[1]) ? Parts{a.re / b.re, a.im / b.re}
+                                      : Divide(a, b));
+    case Op::kPow:
+      return join(Pow(a, b));
+    default:
+      FailComplex(op, dtype);
+  }
+}
+
+Array SquaredMagnitude(const Array& x) {
+  return ir::IsComplex(x.dtype()) ? square(real(x)) + square(imag(x)) : x * x;
+}
+
+}  // namespace frontend
+
+Array complex(const Operand& re, const Operand& im) {
+  const Operand parts[] = {re, im};
+  const DType dtype = ir::ComputeType(frontend::PromoteToFloat(parts));
+  if (ir::IsComplex(dtype)) frontend::FailComplex("complex", dtype);
+  runtime::Device& device = frontend::DeviceOf(parts);
+  return frontend::MakeComplex(frontend::ToArray("complex", re, dtype, device),
+                               frontend::ToArray("complex", im, dtype, device));
+}
+
+Array real(const Array& x) {
+  return ir::IsComplex(x.dtype()) ? frontend::Part("real", x, 0) : x;
+}
+
+Array imag(const Array& x) {
+  return ir::IsComplex(x.dtype()) ? frontend::Part("imag", x, 1)
+                                  : zeros_like(x);
+}
+
+Array conj(const Array& x) {
+  return ir::IsComplex(x.dtype()) ? complex(real(x), -imag(x)) : x;
+}
+
+Array angle(const Array& x) { return atan2(imag(x), real(x)); }
+
+}  // namespace tarry
