@@ -183,10 +183,7 @@ PROGRAMS = [
     "d.at[u % 4].add(1), d.at[:, i[0] % 2].subtract(d), i.at[k, 0].multiply(3)",
     "d.at[[1, 1]].divide(2), i.at[i % 4, 0].min(i), x.at[0, u % 4].max(0.5)",
     "b.at[[0, 0]].add(b[1:3]), d.at[1:].max(0), z.at[[2, 2]].add(1j), i.at[b].add(1)",
-    *(
-        f"{f}(z), {f}(c), {f}(z * 1e-9), {f}(z * 30)"
-        for f in COMPLEX_UNARY.split()
-    ),
+    *(f"{f}(z), {f}(c), {f}(z * 1e-9), {f}(z * 30)" for f in COMPLEX_UNARY.split()),
     "z + c.mT, z - 1, z * c.mT, z / c.mT, 2j * x, 1 / z, z / d, z * u, -c, z == z[0]",
     "z ** 2, z ** -1, z ** 0.5, z ** z, 2 ** z, (z * 0) ** 3.5, d ** 1j, c != 0",
     "z.real, c.imag, complex(x, y), complex(d, 1), astype(x, c128), astype(z, c64)",
@@ -208,7 +205,8 @@ HOST_NUMBERS = """
 
 
 def compare(tarry, text):
-    inputs = {n: a for n, a in INPUTS.items() if re.search(rf"(?<![\w.]){n}\b", text)}
+    names = re.findall(r"(?<![\w.])\w\b", re.sub(r"'.*?'", "", text))
+    inputs = {name: array for name, array in INPUTS.items() if name in names}
     namespace = NAMESPACE | {name: array.copy() for name, array in inputs.items()}
     python = re.sub(r"(\w)\.at(\[.*?\])\.", r"At(\1, s_\2).", text)
     *_, last = re.split(r"; |\n", python)
@@ -246,7 +244,8 @@ def random_index(rng):
 
     def part():
         step = rng.choice(["", "", "2", "3", "-1", "-2", "9"])
-        return rng.choice([f"{end()}:{end()}:{step}"] * 3 + [str(rng.randint(-3, 2))])
+        others = [str(rng.randint(-3, 2)), "k", "[-2, 2]", "k[0, 0]"]
+        return rng.choice([f"{end()}:{end()}:{step}"] * 4 + others)
 
     parts = [part() for _ in range(rng.randint(1, 3))]
     for extra in rng.sample(["None", "None", "..."], rng.randint(0, 2)):
@@ -256,8 +255,8 @@ def random_index(rng):
 
 def test_random_indices_read_and_write_what_numpys_do(tarry):
     rng = random.Random(1)
-    indices = [random_index(rng) for _ in range(300)]
-    lines = [f"a{n} = x + 0; a{n}[{i}] = x[{i}] * 2" for n, i in enumerate(indices)]
+    indices = [random_index(rng) for _ in range(400)]
+    lines = [f"a{n} = x + 0; a{n}[{i}] = 2 * x[{i}]" for n, i in enumerate(indices)]
     results = [f"x[{i}], +a{n}" for n, i in enumerate(indices)]
     compare(tarry, "\n".join([*lines, ", ".join(results)]))
 
@@ -299,7 +298,10 @@ def test_facts_about_dtypes_are_numpys(tarry):
     facts += [f"iinfo({t}).{end}" for t in ("i8", "u32") for end in ("min", "max")]
     facts += ["can_cast(u8, i16)", "can_cast(i8, u64)", "can_cast(f64, c64)"]
     facts += ["isdtype(u8, 'integral')", "isdtype(c64, (f32, 'real floating'))"]
-    facts += ["finfo(result_type(f16, c64, f64)).bits", "finfo(result_type(f32, 1j)).bits"]
+    facts += [
+        "finfo(result_type(f16, c64, f64)).bits",
+        "finfo(result_type(f32, 1j)).bits",
+    ]
     [result] = tarry.results(f"asarray([{', '.join(facts)}], dtype=f64)")
     assert result.tolist() == [float(eval(fact, NAMESPACE)) for fact in facts]
 
