@@ -153,12 +153,13 @@ PROGRAMS = [
     "p, q, r = meshgrid(k[0], y, s); v, w = meshgrid(s, y, indexing='ij'); +p, +r, +w",
     "p, q = broadcast_arrays(y, s); +p, +q, unstack(x, axis=1)[2], unstack(k)[-1]",
     "p, q = split(x, 2, axis=1); +p, +q, split(s, [2, 20])[1], split(s, [5, 3])[2]",
-    "tile(k, 2), tile(k, (2, 1, 3)), tile(x, (0, 2)), repeat(k, 3), repeat(x, 2, axis=1)",
+    "tile(k, 2), tile(k, (2, 1, 3)), tile(x, (0, 2))",
+    "repeat(k, 3), repeat(x, 2, axis=1)",
     "repeat(x, [0, 3, 1], axis=0), repeat(i, ravel(u) % 3), repeat(k, [2], axis=1)",
     "sliding_window_view(d, (2, 3)), sliding_window_view(x, 2, axis=1)",
     *(
-        f"pad(d, ((1, 3), (4, 0)), '{mode}'), pad(k, (7, 5), '{mode}'), pad(y, 2, '{mode}')"
-        for mode in ("edge", "reflect", "symmetric", "wrap")
+        f"pad(d, ((1, 3), (4, 0)), '{m}'), pad(k, (7, 5), '{m}'), pad(y, 2, '{m}')"
+        for m in ("edge", "reflect", "symmetric", "wrap")
     ),
     "count_nonzero(i), count_nonzero(b, axis=0), count_nonzero(s, keepdims=True)",
     "logsumexp(d * 900, axis=1), logsumexp(s[:, None] + y.T, axis=1), logsumexp(e, 0)",
@@ -170,8 +171,9 @@ PROGRAMS = [
     "tensordot(x, d), tensordot(x, y, axes=([1], [0])), tensordot(k, i, 0)",
     "diagonal(i), diagonal(x, -1, 2, 0), diagonal(i, 9), diagonal(i, 3), diagonal(e)",
     "einsum('aij,jk->aki', x, m), einsum('ii', k), einsum('ii->i', k), einsum('ba', u)",
-    "einsum('...j,...j', x, d), einsum('i...,ij->...j', x.T, m), einsum('i,j', k[0], k[1])",
-    "einsum('ij,jk,lk,al->ai', d, m, m, d), einsum('ij,ij->j', y, d), einsum('ij->', b)",
+    "einsum('...j,...j', x, d), einsum('i...,ij->...j', x.T, m)",
+    "einsum('ij,jk,lk,al->ai', d, m, m, d), einsum('ij,ij->j', y, d)",
+    "einsum('i,j', k[0], k[1]), einsum('ij->', b)",
     "einsum('iji,->j', x[:, :, :3], y[0, 0]), einsum('aB,cB', i, i)",
     "p, q = nonzero(i); +p, +q, nonzero(s)[0], nonzero(e)[1], nonzero(x > 9)[2]",
     "d[b], x[:, b], x[..., b[0]], x[k[0, 0], b], x[True], x[0, False], d[b[:, 0], 1:]",
@@ -189,7 +191,8 @@ PROGRAMS = [
     "z.real, c.imag, complex(x, y), complex(d, 1), astype(x, c128), astype(z, c64)",
     "astype(z * b, bool), where(b, z, 0), asarray([1j, 2], dtype=c128), any(z), all(z)",
     "sum(z, axis=0), mean(c), var(z, axis=1), std(c), prod(z, axis=1), prod(z[:0])",
-    "cumsum(z, axis=1), cumprod(z, axis=1), cumulative_prod(z[0], include_initial=True)",
+    "cumsum(z, axis=1), cumprod(z, axis=1)",
+    "cumulative_prod(z[0], include_initial=True)",
     "z @ c, z @ d.T, dot(z[0], z[1]), einsum('ij,ij', z, z), outer(z[0], k), trace(z)",
     "pad(z, 1), concat([z, d]), z.T[::-1], z[k], z[b], tril(z), eye(2, dtype=c64)",
     "linspace(0, 1j, 3, dtype=c128), full(2, 1 - 2j, dtype=c64), ones_like(c)",
@@ -280,7 +283,8 @@ def test_dynamic_slices_clamp_their_offsets(tarry):
     x = INPUTS["x"]
     updated = x.copy()
     updated[:, 2:] = 0
-    text = """(dynamic_slice(x, [1, 9, -3], (2, 2, 1)), dynamic_slice(x, k[0, 0], 3, -1),
+    text = """(dynamic_slice(x, [1, 9, -3], (2, 2, 1)),
+        dynamic_slice(x, k[0, 0], 3, -1),
         dynamic_update_slice(x, zeros((3, 2, 5)), k[0, 0] + 5, axis=1))"""
     results = tarry.results(text, x=x, k=INPUTS["k"])
     for result, expected in zip(
