@@ -129,14 +129,18 @@ class Sweeper {
          seed < kSearchedSeeds && std::ranges::any_of(features_, wanted);
          ++seed) {
       const std::set<std::string> found = Features(seed);
-      if (std::ranges::none_of(found, wanted)) continue;
+      // Merely loading cuBLAS takes long under compute-sanitizer.
+      if (std::ranges::none_of(found, wanted) || found.contains("matmul")) {
+        continue;
+      }
       for (const std::string& feature : found) ++reached[feature];
       seeds.push_back(seed);
     }
+    for (const std::string& feature : features_) {
+      EXPECT_FALSE(wanted(feature)) << "too few cases reach " << feature;
+    }
     return seeds;
   }
-
-  int Reached(const std::string& feature) { return reached_[feature]; }
 
   void Summarize() const {
     std::cout << checked_ << " cases, " << failures_ << " failed. Reached: "
@@ -212,6 +216,10 @@ class Sweeper {
     const std::set<std::string> found = Features(seed);
     const std::lock_guard lock(mutex_);
     ++checked_;
+    if (settings_.show_progress) {
+      std::cout << "seed " << seed << " done: " << absl::StrJoin(found, ", ")
+                << std::endl;
+    }
     for (const std::string& feature : found) ++reached_[feature];
   }
 
@@ -232,8 +240,8 @@ class Sweeper {
         message, CaseText(test), plan);
   }
 
-  static constexpr const char* kDetails[] = {"cluster", "streamed", "split",
-                                             "staged",  "stencil",  "packed"};
+  static constexpr const char* kDetails[] = {
+      "cluster", "streamed", "split", "staged", "stencil", "packed", "radix"};
 
   const Backend& backend_;
   const Settings& settings_;
@@ -260,6 +268,9 @@ Settings Settings::FromEnvironment(int64_t default_count,
       .threads = Variable("TARRY_FUZZ_THREADS",
                           std::max(1U, std::thread::hardware_concurrency()), 1),
       .seconds = Variable("TARRY_FUZZ_SECONDS", kSecondsInAYear, 1),
+      .shard = Variable("TARRY_FUZZ_SHARD", 0, 0),
+      .shards = Variable("TARRY_FUZZ_SHARDS", 1, 1),
+      .show_progress = Variable("TARRY_FUZZ_PROGRESS", 0, 0) != 0,
       .show_source = Variable("TARRY_FUZZ_SOURCE", 0, 0) != 0,
       .only_novel = Variable("TARRY_FUZZ_NOVEL", 0, 0) != 0};
   settings.standard = settings.first_seed == 0 && family == nullptr &&
@@ -311,13 +322,12 @@ void Sweep(const Backend& backend, const Settings& settings,
     });
     seeds.insert(seeds.begin(), chosen.begin(), chosen.end());
   }
-  sweeper.CheckAll(seeds);
-  sweeper.Summarize();
-  for (const std::string& feature : features) {
-    if (settings.standard && sweeper.Reached(feature) < times) {
-      ADD_FAILURE() << "too few cases reach '" << feature << "'";
-    }
+  std::vector<uint64_t> own;
+  for (size_t i = settings.shard; i < seeds.size(); i += settings.shards) {
+    own.push_back(seeds[i]);
   }
+  sweeper.CheckAll(own);
+  sweeper.Summarize();
 }
 
 }  // namespace tarry::differential

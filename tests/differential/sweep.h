@@ -26,6 +26,9 @@ struct Settings {
   int64_t budget = 0;
   int64_t threads = 1;
   int64_t seconds = 0;
+  int64_t shard = 0;
+  int64_t shards = 1;
+  bool show_progress = false;
   bool show_source = false;
   // Skips a case whose steps all look like those of earlier ones.
   bool only_novel = false;
