@@ -13,9 +13,10 @@ namespace {
 
 std::vector<std::string> CudaFeatures(bool has_clusters) {
   std::vector<std::string> features = {
-      "pointwise",   "tiled",  "row",      "column", "row and column",
-      "contraction", "scan",   "streamed", "split",  "staged",
-      "stencil",     "packed", "sort",     "radix",  "scatter"};
+      "pointwise",   "tiled",      "row",        "column", "row and column",
+      "contraction", "scan",       "streamed",   "split",  "staged",
+      "stencil",     "packed",     "sort",       "radix",  "atomic",
+      "elect",       "privatised", "sorted runs"};
   if (has_clusters) features.emplace_back("cluster");
   return features;
 }

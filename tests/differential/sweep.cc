@@ -241,7 +241,8 @@ class Sweeper {
   }
 
   static constexpr const char* kDetails[] = {
-      "cluster", "streamed", "split", "staged", "stencil", "packed", "radix"};
+      "cluster", "streamed", "split", "staged",     "stencil",    "packed",
+      "radix",   "atomic",   "elect", "privatised", "sorted runs"};
 
   const Backend& backend_;
   const Settings& settings_;
