@@ -155,26 +155,30 @@ class Orderer {
     OrderedGraph to = {.graph = {.inputs = graph_.inputs,
                                  .scalars = graph_.scalars,
                                  .outputs = graph_.outputs}};
-    const auto add = [&](Node node, std::string_view why_root, Patch patch) {
-      to.graph.nodes.push_back(std::move(node));
+    const auto add = [&](const Node& node, std::string_view why_root) {
+      to.graph.nodes.push_back(node);
       to.why_root.push_back(why_root);
-      to.patches.push_back(std::move(patch));
+      to.patches.emplace_back();
       return to.graph.size() - 1;
     };
     std::vector<NodeId> mapped(graph_.size());
     for (NodeId id : order_) {
-      Node node = graph_[id];
-      for (NodeId& operand : node.operands) operand = mapped[operand];
-      Patch patch;
-      if (const Patch& old = from_.patches[id]; copies[id]) {
-        patch.base = node.operands[0] =
-            add({{Op::kReshape, node.dtype, Math::standard, node.shape},
-                 {mapped[old.base]}},
-                "it is changed in place", {});
-      } else if (old.exists()) {
-        patch = {.base = mapped[old.base], .reads_base = old.reads_base};
+      const Patch& old = from_.patches[id];
+      NodeId base = old.exists() ? mapped[old.base] : -1;
+      if (copies[id]) {
+        const NodeId copy = add(graph_[id], "it is changed in place");
+        Node& node = to.graph.nodes[copy];
+        node.op = Op::kReshape;
+        node.math = Math::standard;
+        node.attrs.clear();
+        node.operands.assign(1, std::exchange(base, copy));
       }
-      mapped[id] = add(std::move(node), from_.why_root[id], std::move(patch));
+      mapped[id] = add(graph_[id], from_.why_root[id]);
+      auto& operands = to.graph.nodes.back().operands;
+      for (NodeId& operand : operands) operand = mapped[operand];
+      if (copies[id]) operands[0] = base;
+      to.patches.back().base = base;
+      to.patches.back().reads_base = old.reads_base && !copies[id];
     }
     for (ir::InputInfo& input : to.graph.inputs)
       input.node = mapped[input.node];
