@@ -8,8 +8,11 @@
         deps = ["//frontend:tarry"],
     )
     for name in [
+        "kmeans",
         "layer_norm",
+        "option_price",
         "photograph",
+        "wave",
     ]
 ]
 
@@ -17,8 +20,11 @@ filegroup(
     name = "examples",
     srcs = glob(["*.ta"]) + [
         "check.py",
+        ":kmeans",
         ":layer_norm",
+        ":option_price",
         ":photograph",
+        ":wave",
     ],
     visibility = ["//tests:__subpackages__"],
 )

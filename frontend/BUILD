@@ -40,5 +40,7 @@ cc_library(
         "//ir",
         "//runtime",
         "//third_party:absl",
+        "//third_party:json",
+        "//third_party:zlib",
     ],
 )

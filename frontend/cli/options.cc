@@ -27,8 +27,9 @@ commands:
   doctor   show the devices and libraries found, and what to do about the rest
   cache    show or empty the folder of compiled kernels
 
-PROGRAM is a .ta file, or -e TEXT. INPUT is a .npy file, or a type such as
-f32[4096,4096], which is filled with seeded random data.
+PROGRAM is a .ta file, or -e TEXT. INPUT is a .npy file, an array of an archive
+(FILE.npz:ARRAY or FILE.safetensors:ARRAY), or a type such as f32[4096,4096],
+which is filled with seeded random data.
 
 options:
   --device D   cpu, cuda or cuda:N; by default TARRY_DEVICE, else a GPU if usable

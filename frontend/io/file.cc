@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_cat.h"
+#include "absl/strings/escaping.h"
 #include "tarry/error.h"
 
 namespace tarry::frontend {
@@ -26,24 +26,24 @@ constexpr int64_t kChunkBytes = 1 << 20;
   throw IoError(absl::StrCat("cannot ", verb, " '", path, "': ", cause));
 }
 
-bool WriteAll(int descriptor, std::initializer_list<std::string_view> parts) {
-  for (std::string_view part : parts) {
-    while (!part.empty()) {
-      const ssize_t written = write(descriptor, part.data(), part.size());
-      if (written < 0 && errno != EINTR) return false;
-      if (written > 0) part.remove_prefix(written);
+void WriteAll(int descriptor, const std::string& path,
+              absl::FunctionRef<void(Append)> fill) {
+  fill([&](std::string_view bytes) {
+    while (!bytes.empty()) {
+      const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+      if (written < 0 && errno != EINTR) FailWithErrno("write", path);
+      if (written > 0) bytes.remove_prefix(written);
     }
-  }
-  return true;
+  });
 }
 
 // For a device or a pipe, which a rename would replace.
 void WriteThrough(const std::string& path,
-                  std::initializer_list<std::string_view> parts) {
+                  absl::FunctionRef<void(Append)> fill) {
   const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   if (descriptor < 0) FailWithErrno("write", path);
   const absl::Cleanup closer = [&] { close(descriptor); };
-  if (!WriteAll(descriptor, parts)) FailWithErrno("write", path);
+  WriteAll(descriptor, path, fill);
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ std::optional<int64_t> InputFile::Remaining() const {
   return status.st_size - lseek(descriptor_, 0, SEEK_CUR);
 }
 
-int64_t InputFile::Read(char* out, int64_t bytes) {
+int64_t InputFile::ReadInto(char* out, int64_t bytes) {
   int64_t done = 0;
   while (done < bytes) {
     const ssize_t count = read(descriptor_, out + done, bytes - done);
@@ -75,13 +75,26 @@ int64_t InputFile::Read(char* out, int64_t bytes) {
   return done;
 }
 
-std::string InputFile::Read(int64_t bytes) {
+int64_t FileRange::ReadInto(char* out, int64_t bytes) {
+  const int64_t start = next_;
+  const int64_t stop = start + std::min(bytes, end_ - start);
+  while (next_ < stop) {
+    const ssize_t count =
+        pread(file_.descriptor_, out + (next_ - start), stop - next_, next_);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) FailWithErrno("read", file_.path_);
+    if (count > 0) next_ += count;
+  }
+  return next_ - start;
+}
+
+std::string Reader::Read(int64_t bytes) {
   std::string text;
   while (std::ssize(text) < bytes) {
     const int64_t done = std::ssize(text);
     const int64_t wanted = std::min(bytes - done, kChunkBytes);
     text.resize(done + wanted);
-    const int64_t count = Read(text.data() + done, wanted);
+    const int64_t count = ReadInto(text.data() + done, wanted);
     text.resize(done + count);
     if (count < wanted) break;
   }
@@ -89,10 +102,10 @@ std::string InputFile::Read(int64_t bytes) {
 }
 
 void ReplaceFile(const std::string& path,
-                 std::initializer_list<std::string_view> parts) {
+                 absl::FunctionRef<void(Append)> fill) {
   struct stat old;
   const bool exists = stat(path.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) return WriteThrough(path, parts);
+  if (exists && !S_ISREG(old.st_mode)) return WriteThrough(path, fill);
   if (exists && access(path.c_str(), W_OK) != 0) FailWithErrno("write", path);
 
   // A link keeps pointing at the file that it names.
@@ -116,13 +129,24 @@ void ReplaceFile(const std::string& path,
   };
   // Some file systems have no permissions, which is no reason to fail.
   if (exists) fchmod(descriptor, old.st_mode & 0777);
+  WriteAll(descriptor, path, fill);
   // The old contents are given up only for data that has reached the disk.
-  if (!WriteAll(descriptor, parts) || (exists && fsync(descriptor) != 0) ||
+  if ((exists && fsync(descriptor) != 0) ||
       close(std::exchange(descriptor, -1)) != 0 ||
       rename(draft.c_str(), target.c_str()) != 0) {
     FailWithErrno("write", path);
   }
   std::move(discard).Cancel();
+}
+
+void FailLoad(std::string_view label, std::string_view cause) {
+  throw IoError(absl::StrCat("cannot load ", label, ": ", cause));
+}
+
+std::string Quoted(std::string_view text) {
+  constexpr size_t kLongest = 200;
+  return absl::StrCat("'", absl::Utf8SafeCHexEscape(text.substr(0, kLongest)),
+                      text.size() > kLongest ? "...'" : "'");
 }
 
 }  // namespace tarry::frontend

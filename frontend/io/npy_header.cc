@@ -18,28 +18,24 @@ constexpr int64_t kMaxHeaderBytes = 1 << 20;
 // NumPy starts the elements at a multiple of this.
 constexpr int64_t kDataAlignment = 64;
 
-template <typename... Parts>
-[[noreturn]] void Refuse(std::string_view path, const Parts&... parts) {
-  throw IoError(absl::StrCat("cannot load '", path, "': ", parts...));
-}
-
 // NumPy's name for a dtype, without the byte order.
 std::string TypeCode(DType dtype) {
-  const char* kind = dtype == bf16         ? "V"
-                     : dtype == bool_      ? "b"
-                     : ir::IsFloat(dtype)  ? "f"
-                     : ir::IsSigned(dtype) ? "i"
-                                           : "u";
+  const char* kind = dtype == bf16          ? "V"
+                     : dtype == bool_       ? "b"
+                     : ir::IsComplex(dtype) ? "c"
+                     : ir::IsFloat(dtype)   ? "f"
+                     : ir::IsSigned(dtype)  ? "i"
+                                            : "u";
   return absl::StrCat(kind, itemsize(dtype));
 }
 
 // Reads the header's Python dictionary.
 class DictionaryReader {
  public:
-  DictionaryReader(std::string_view text, std::string_view path)
-      : rest_(text), path_(path) {}
+  DictionaryReader(std::string_view text, std::string_view label)
+      : rest_(text), label_(label) {}
 
-  NpyHeader Read() {
+  Layout Read() {
     bool has_type = false;
     bool has_order = false;
     bool has_shape = false;
@@ -68,7 +64,7 @@ class DictionaryReader {
 
  private:
   [[noreturn]] void Malformed() const {
-    Refuse(path_, "its header is malformed");
+    Refuse(label_, "its header is malformed");
   }
 
   bool Accept(std::string_view token) {
@@ -92,23 +88,24 @@ class DictionaryReader {
 
   void ReadType() {
     if (Accept("[")) {
-      Refuse(path_, "it holds a structured array; save each field by itself");
+      Refuse(label_, "it holds a structured array; save each field by itself");
     }
     const std::string_view type = String();
     std::string_view code = type;
     header_.big_endian = code.starts_with('>');
     if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
-    for (DType dtype : ir::kAllDTypes) {
+    for (DType dtype = bool_; dtype <= c128;
+         dtype = static_cast<DType>(static_cast<int>(dtype) + 1)) {
       if (code == TypeCode(dtype)) {
         header_.dtype = dtype;
         return;
       }
     }
     if (code.starts_with('O')) {
-      Refuse(path_, "it holds pickled Python objects, not numbers");
+      Refuse(label_, "it holds pickled Python objects, not numbers");
     }
-    Refuse(path_, "its element type '", absl::CHexEscape(type.substr(0, 32)),
-           "' is not a bool, an integer or a real float of up to 64 bits");
+    Refuse(label_, "its element type '", absl::CHexEscape(type.substr(0, 32)),
+           "' is not a bool, or a number with parts of up to 64 bits");
   }
 
   void ReadShape() {
@@ -126,44 +123,48 @@ class DictionaryReader {
     try {
       CheckShape("its header is wrong", header_.shape);
     } catch (const ShapeError& error) {
-      Refuse(path_, error.what());
+      Refuse(label_, error.what());
     }
   }
 
   std::string_view rest_;
-  std::string_view path_;
-  NpyHeader header_;
+  std::string_view label_;
+  Layout header_;
 };
 
 }  // namespace
 
-NpyHeader ReadNpyHeader(InputFile& file, std::string_view path) {
+Layout ReadNpyHeader(Reader& file, std::string_view label) {
   const std::string magic = file.Read(kMagic.size());
-  if (magic.empty()) Refuse(path, "it is empty");
+  if (magic.empty()) Refuse(label, "it is empty");
   if (magic.starts_with("PK")) {
-    Refuse(path, "it is a zip archive, such as .npz, not a .npy file");
+    Refuse(label, "it is a zip archive, which only a regular file can hold");
   }
-  if (magic != kMagic) Refuse(path, "it is not a .npy file");
+  if (magic.starts_with('\x80')) {
+    Refuse(label, "it holds pickled Python objects, not numbers");
+  }
+  if (magic != kMagic) {
+    Refuse(label, "it is not a .npy file, a .npz or a .safetensors");
+  }
   const auto read = [&](int64_t bytes) {
     std::string text = file.Read(bytes);
-    if (std::ssize(text) < bytes) Refuse(path, "it is cut off in its header");
+    if (std::ssize(text) < bytes) Refuse(label, "it is cut off in its header");
     return text;
   };
   const int version = static_cast<uint8_t>(read(2)[0]);
   if (version < 1 || version > 3) {
-    Refuse(path, "its format version is ", version, ", not 1, 2 or 3");
+    Refuse(label, "its format version is ", version, ", not 1, 2 or 3");
   }
   const int64_t length = version == 1
                              ? ir::Literal::Read(read(2).data(), u16).as_int()
                              : ir::Literal::Read(read(4).data(), u32).as_int();
   if (length > kMaxHeaderBytes) {
-    Refuse(path, "its header claims to be ", length, " bytes long");
+    Refuse(label, "its header claims to be ", length, " bytes long");
   }
-  NpyHeader header = DictionaryReader(read(length), path).Read();
+  Layout header = DictionaryReader(read(length), label).Read();
   const std::optional<int64_t> remaining = file.Remaining();
-  if (remaining &&
-      *remaining < ir::ElementCount(header.shape) * itemsize(header.dtype)) {
-    FailCutNpy(path, header, *remaining);
+  if (remaining && *remaining < header.bytes()) {
+    FailCut(label, header, *remaining);
   }
   return header;
 }
@@ -179,12 +180,6 @@ std::string NpyHeaderBytes(DType dtype, ir::ShapeSpan shape) {
   text.resize(length - 1, ' ');
   bytes += {1, 0, static_cast<char>(length), static_cast<char>(length >> 8)};
   return bytes + text + "\n";
-}
-
-void FailCutNpy(std::string_view path, const NpyHeader& header, int64_t found) {
-  Refuse(path, "it is cut off: ", ir::TypeText(header.dtype, header.shape),
-         " takes ", ir::ElementCount(header.shape) * itemsize(header.dtype),
-         " bytes, and it has ", found);
 }
 
 }  // namespace tarry::frontend

@@ -1,15 +1,17 @@
 #include "frontend/program/inputs.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "frontend/io/npy_header.h"
+#include "frontend/io/array_file.h"
 #include "frontend/ops/check.h"
 #include "tarry/eval.h"
-#include "tarry/io.h"
 #include "tarry/manipulation.h"
 
 namespace tarry::frontend {
@@ -23,7 +25,9 @@ std::optional<ArrayType> ParseType(std::string_view input,
   if (word == text) {
     return dtype ? std::optional(ArrayType{*dtype}) : std::nullopt;
   }
-  if (text.find_first_of("./") < word.size() || text.ends_with(".npy")) {
+  if (text.find_first_of("./") < word.size() ||
+      absl::StrContains(text, ".np") ||
+      absl::StrContains(text, ".safetensors")) {
     return std::nullopt;
   }
   if (!dtype) {
@@ -48,6 +52,19 @@ std::optional<ArrayType> ParseType(std::string_view input,
   return type;
 }
 
+// "a.npz:w" is the array w of a.npz, unless a file has that whole name.
+std::pair<std::string, std::optional<std::string>> SplitMember(
+    const std::string& text) {
+  for (size_t end = text.size(); end != 0 && end != std::string::npos;
+       end = text.rfind(':', end - 1)) {
+    std::string path = text.substr(0, end);
+    if (access(path.c_str(), F_OK) != 0) continue;
+    if (end == text.size()) break;
+    return {std::move(path), text.substr(end + 1)};
+  }
+  return {text, std::nullopt};
+}
+
 Array Placeholder(DType dtype, ir::ShapeSpan shape) {
   return Wrap(runtime::MakePlaceholder(dtype, shape, CurrentDevice()));
 }
@@ -65,17 +82,21 @@ Array Inputs::Get(std::string_view name,
   const std::optional<ArrayType> type =
       given == given_.end() ? declared : ParseType(label, given->second);
   if (type) CheckShape(label, type->shape);
-  return arrays_[std::string(name)] =
-             type ? Generate(name, *type, distribution) : Load(given->second);
+  return arrays_[std::string(name)] = type ? Generate(name, *type, distribution)
+                                           : Load(name, given->second);
 }
 
-Array Inputs::Load(const std::string& path) const {
-  if (mode_ == kData) return load(path);
-  InputFile file(path);
-  NpyHeader header = ReadNpyHeader(file, path);
-  if (!header.fortran_order) return Placeholder(header.dtype, header.shape);
-  std::ranges::reverse(header.shape);
-  return transpose(Placeholder(header.dtype, header.shape));
+Array Inputs::Load(std::string_view name, const std::string& text) const {
+  const auto [path, member] = SplitMember(text);
+  ArrayFile file(path);
+  const StoredArray stored = member           ? file.Open(*member)
+                             : file.Has(name) ? file.Open(name)
+                                              : file.OpenOnly();
+  if (mode_ == kData) return stored.Load();
+  Layout layout = stored.layout;
+  if (!layout.fortran_order) return Placeholder(layout.dtype, layout.shape);
+  std::ranges::reverse(layout.shape);
+  return transpose(Placeholder(layout.dtype, layout.shape));
 }
 
 Array Inputs::Generate(std::string_view name, const ArrayType& type,

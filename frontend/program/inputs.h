@@ -37,7 +37,8 @@ struct Distribution {
 Array SeededData(std::string_view name, const ArrayType& type,
                  Distribution distribution);
 
-// Each NAME=INPUT of a command line: a .npy path, or a type such as f32[3, 4].
+// Each NAME=INPUT of a command line: a file, FILE:ARRAY, or a type such as
+// f32[3, 4]. An archive alone gives its array NAME, or its only one.
 using GivenInputs = std::map<std::string, std::string, std::less<>>;
 
 // Makes each input once, on the thread's device, and keeps it.
@@ -61,7 +62,7 @@ class Inputs {
   std::map<std::string, Array, std::less<>>& arrays() { return arrays_; }
 
  private:
-  Array Load(const std::string& path) const;
+  Array Load(std::string_view name, const std::string& text) const;
   Array Generate(std::string_view name, const ArrayType& type,
                  const Distribution& distribution) const;
 

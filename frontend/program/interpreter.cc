@@ -3,6 +3,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "frontend/ops/random_key.h"
 #include "frontend/program/names.h"
 #include "frontend/program/operators.h"
 #include "frontend/program/program.h"
@@ -186,9 +187,9 @@ class Interpreter {
     return value;
   }
 
-  Arguments EvaluateArguments(const Expression& call) {
+  Arguments EvaluateArguments(const Expression& call, size_t skip = 0) {
     Arguments arguments;
-    for (const Expression& item : call.items) {
+    for (const Expression& item : absl::MakeSpan(call.items).subspan(skip)) {
       if (item.kind == Expression::kKeyword) {
         arguments.keywords.emplace_back(item.token,
                                         Charged(Evaluate(item.items[0])));
@@ -238,6 +239,17 @@ class Interpreter {
       left = run.kind == Expression::kComparison ? std::move(right) : result;
     }
     return result;
+  }
+
+  // `random.normal(...)` is a function, unless a variable hides the namespace.
+  Value EvaluateMethod(const Expression& call) {
+    const Expression& owner = call.items[0];
+    if (owner.kind == Expression::kName && !variables_.contains(owner.token) &&
+        IsNamespace(owner.token)) {
+      return CallFunction(absl::StrCat(owner.token, ".", call.token),
+                          EvaluateArguments(call, 1));
+    }
+    return CallMethod(call.token, EvaluateArguments(call));
   }
 
   Value EvaluateSlice(const Expression& slice) {
@@ -368,6 +380,7 @@ Program::Program(Source source)
       syntax_(Parse(*source_)) {}
 
 std::vector<Result> Program::Build(Inputs& inputs) const {
+  const SeedScope same_draws_in_every_build(0);
   return Interpreter(*source_, syntax_, inputs).Run();
 }
 

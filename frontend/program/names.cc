@@ -122,6 +122,13 @@ std::optional<Value> FindConstant(std::string_view name) {
   return std::nullopt;
 }
 
+bool IsNamespace(std::string_view name) {
+  const std::string prefix = absl::StrCat(name, ".");
+  return std::ranges::any_of(AllFunctions(), [&](const Function& function) {
+    return function.name.starts_with(prefix);
+  });
+}
+
 Value CallFunction(std::string_view name, Arguments arguments) {
   if (auto result = CallBuiltin(name, arguments)) return *std::move(result);
   if (const Function* function = FindFunction(name)) {
@@ -133,7 +140,8 @@ Value CallFunction(std::string_view name, Arguments arguments) {
   if (name == "normal" || name == "uniform" || name == "randint") {
     throw ValueError(absl::StrCat(name,
                                   "() only gives an input its data, as in ",
-                                  "'x: f32[8] = uniform(0, 1)'"));
+                                  "'x: f32[8] = uniform(0, 1)'; elsewhere use ",
+                                  "random.normal(shape) and the like"));
   }
   std::vector<std::string_view> known;
   for (const Function& function : AllFunctions())

@@ -15,6 +15,9 @@ namespace tarry::frontend {
 // `pi`, `inf`, `nan`, `newaxis` and the dtypes.
 std::optional<Value> FindConstant(std::string_view name);
 
+// Whether the registry has functions named `name.something`.
+bool IsNamespace(std::string_view name);
+
 // Calls a function of the registry, or one of Python's for host values.
 Value CallFunction(std::string_view name, Arguments arguments);
 

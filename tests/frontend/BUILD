@@ -58,3 +58,48 @@ pytest_test(
         "//frontend/cli:tarry",
     ],
 )
+
+cc_test(
+    name = "random_and_fuzz_test",
+    size = "medium",
+    srcs = [
+        "fuzz_test.cc",
+        "random_test.cc",
+    ],
+    deps = [
+        ":fixture",
+        "//frontend:internal",
+        "//frontend:tarry",
+        "//frontend/program",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_binary(
+    name = "convert_archive",
+    testonly = True,
+    srcs = ["convert_archive.cc"],
+    deps = ["//frontend:tarry"],
+)
+
+pytest_test(
+    name = "archives_test",
+    size = "medium",
+    srcs = ["archives_test.py"],
+    data = [
+        "conftest.py",
+        ":convert_archive",
+        "//frontend/cli:tarry",
+    ],
+)
+
+pytest_test(
+    name = "examples_test",
+    size = "medium",
+    srcs = ["examples_test.py"],
+    data = [
+        "conftest.py",
+        "//examples",
+        "//frontend/cli:tarry",
+    ],
+)

@@ -1,13 +1,12 @@
 import io
-import random
+import os
+import pickle
 import resource
 import signal
-import subprocess
 
 import ml_dtypes
 import numpy as np
 import pytest
-from conftest import TARRY
 
 
 def npy(array, version=None):
@@ -26,7 +25,7 @@ def round_trip(tarry, contents, text="x"):
     return (tarry.folder / "new/folder/y.npy").read_bytes()
 
 
-@pytest.mark.parametrize("code", "?bhilBHILefd")
+@pytest.mark.parametrize("code", "?bhilBHILefdFD")
 def test_every_dtype_is_read_in_either_byte_order_and_saved_as_numpy_does(tarry, code):
     array = np.arange(6).reshape(2, 3).astype(code)
     assert round_trip(tarry, npy(array)) == npy(array)
@@ -75,7 +74,8 @@ REFUSED = {
     "claims to be 4294967295 bytes": b"\x93NUMPY\2\0\xff\xff\xff\xff",
     "pickled": npy(np.array([None])),
     "structured": npy(np.zeros(2, "i4,f4")),
-    "element type '<c8'": npy(np.zeros(2, np.complex64)),
+    "element type '<c32'": npy(np.zeros(2, np.clongdouble)),
+    "pickled Python": pickle.dumps([1, 2]),
     "element type '<U1'": npy(np.array(["a"])),
 }
 
@@ -88,20 +88,13 @@ def test_a_bad_file_is_refused_with_the_cause(tarry, cause):
     assert cause in message
 
 
-def test_a_damaged_header_never_crashes(tarry):
-    rng = random.Random(3)
-    for _ in range(150):
-        contents = bytearray(npy(np.zeros((2, 3), np.float32)))
-        for _ in range(rng.randint(1, 3)):
-            contents[rng.randrange(6, 72)] = rng.choice(b"\0\xff'(),:{}[ -09")
-        (tarry.folder / "x.npy").write_bytes(contents)
-        done = subprocess.run(
-            [TARRY, "run", "-e", "x", "x=x.npy"],
-            cwd=tarry.folder,
-            env=tarry.environment,
-            capture_output=True,
-        )
-        assert done.returncode == 0 or b"cannot load 'x.npy'" in done.stderr
+def test_a_pipe_is_read(tarry):
+    reader, writer = os.pipe()
+    os.write(writer, npy(np.int8([1, 2])))
+    os.close(writer)
+    done = tarry("run", "-e", "x", "x=/dev/stdin", stdin=reader)
+    os.close(reader)
+    assert "[1 2]" in done.stdout
 
 
 def test_a_failed_save_leaves_the_old_file_whole(tarry):

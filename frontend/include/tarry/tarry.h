@@ -18,6 +18,7 @@
 #include "tarry/manipulation.h"
 #include "tarry/math_mode.h"
 #include "tarry/operators.h"
+#include "tarry/random.h"
 #include "tarry/reduction.h"
 #include "tarry/scalar.h"
 #include "tarry/shape.h"

@@ -1,0 +1,81 @@
+#include "frontend/ops/random_key.h"
+
+#include <atomic>
+
+#include "frontend/ops/check.h"
+#include "tarry/random.h"
+
+namespace tarry {
+namespace {
+
+// The high half of Philox's counter. Draws use small values, so no derived key
+// is also some draw's bits.
+enum Purpose : uint64_t {
+  kFoldIn = uint64_t{1} << 63,
+  kSplit,
+  kGenerator,
+  kThread,
+};
+
+// More are cheaper to make one at a time, with fold_in.
+constexpr int64_t kMostSplitKeys = 1'000'000;
+
+thread_local frontend::RandomGenerator generator;
+
+// The low half of Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). Keys are
+// derived on the host, so that a loop's kernels see one as a plain argument.
+uint64_t Derive(uint64_t key, uint64_t index, Purpose purpose) {
+  const auto low = [](uint64_t x) { return static_cast<uint32_t>(x); };
+  uint32_t k0 = low(key);
+  uint32_t k1 = low(key >> 32);
+  uint64_t first = index;
+  uint64_t second = purpose;
+  for (int round = 0; round < 10; ++round, k0 += 0x9E3779B9, k1 += 0xBB67AE85) {
+    const uint64_t a = uint64_t{low(first)} * 0xD2511F53;
+    const uint64_t b = uint64_t{low(second)} * 0xCD9E8D57;
+    first = b << 32 | (low((b ^ first) >> 32) ^ k0);
+    second = a << 32 | (low((a ^ second) >> 32) ^ k1);
+  }
+  return first;
+}
+
+}  // namespace
+
+frontend::SeedScope::SeedScope(uint64_t seed) : outer_(generator) {
+  random::seed(seed);
+}
+
+frontend::SeedScope::~SeedScope() { generator = outer_; }
+
+namespace random {
+
+Key fold_in(Key parent, uint64_t data) {
+  return key(Derive(parent.bits(), data, kFoldIn));
+}
+
+std::vector<Key> split(Key parent, Int count) {
+  if (count < 0 || count > kMostSplitKeys) {
+    frontend::Fail<ValueError>("split", "the count, ", int64_t{count},
+                               ", must be from 0 to ", kMostSplitKeys);
+  }
+  std::vector<Key> keys;
+  keys.reserve(count);
+  for (int64_t i = 0; i < count; ++i) {
+    keys.push_back(key(Derive(parent.bits(), i, kSplit)));
+  }
+  return keys;
+}
+
+void seed(uint64_t seed) { generator = {.seed = seed, .seeded = true}; }
+
+Key next_key() {
+  if (!generator.seeded) {
+    static std::atomic<uint64_t> threads = 0;
+    const uint64_t thread = threads++;
+    seed(thread == 0 ? 0 : Derive(0, thread, kThread));
+  }
+  return key(Derive(generator.seed, generator.keys_given++, kGenerator));
+}
+
+}  // namespace random
+}  // namespace tarry

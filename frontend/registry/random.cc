@@ -1,0 +1,91 @@
+#include "tarry/random.h"
+
+#include "frontend/registry/entry.h"
+#include "frontend/registry/topics.h"
+
+namespace tarry::frontend {
+namespace {
+
+// Outside C++ a key is its bits, and comes last, since it may be left out.
+using MaybeKey = std::optional<Scalar>;
+
+uint64_t Bits(Scalar integer) {
+  if (integer.held_as() > u64) FailExpected("an integer", integer);
+  return integer.bits();
+}
+
+random::Key KeyOf(MaybeKey bits) {
+  return bits ? random::key(Bits(*bits)) : random::next_key();
+}
+
+Value Key(Scalar seed) { return Scalar(Bits(seed)); }
+
+Value Seed(Scalar seed) {
+  random::seed(Bits(seed));
+  return Key(seed);
+}
+
+Value FoldIn(Scalar key, Scalar data) {
+  return Scalar(fold_in(KeyOf(key), Bits(data)).bits());
+}
+
+Value Split(Scalar key, Int count) {
+  std::vector<Value> keys;
+  for (const random::Key part : split(KeyOf(key), count)) {
+    keys.emplace_back(Scalar(part.bits()));
+  }
+  return Sequence(Sequence::kTuple, std::move(keys));
+}
+
+Array Permutation(const Value& x, Int axis, MaybeKey key) {
+  return std::holds_alternative<Scalar>(x)
+             ? permutation(KeyOf(key), ToInteger(x))
+             : permutation(KeyOf(key), AsArray(x), axis);
+}
+
+// The function that takes the arguments of `kDraw`, with the key last.
+template <auto kDraw>
+struct KeyLast;
+
+template <typename... Parameters, Array (*kDraw)(random::Key, Parameters...)>
+struct KeyLast<kDraw> {
+  static Array Call(Parameters... arguments, MaybeKey key) {
+    return kDraw(KeyOf(key), arguments...);
+  }
+};
+
+// Picks the overload that takes a key.
+template <typename... Parameters>
+constexpr auto Keyed(Array (*draw)(random::Key, Parameters...)) {
+  return draw;
+}
+
+}  // namespace
+
+std::vector<Function> RandomFunctions() {
+  return {
+      Plain("random.key", Key, "seed"),
+      Plain("random.seed", Seed, "seed"),
+      Plain("random.fold_in", FoldIn, "key, data"),
+      Plain("random.split", Split, "key, count=2"),
+      Plain("random.bits", KeyLast<Keyed(random::bits)>::Call,
+            "shape, key=None"),
+      Plain("random.uniform", KeyLast<Keyed(random::uniform)>::Call,
+            "shape, dtype=f32, low=0, high=1, key=None"),
+      Plain("random.normal", KeyLast<Keyed(random::normal)>::Call,
+            "shape, dtype=f32, loc=0, scale=1, key=None"),
+      Plain("random.exponential", KeyLast<Keyed(random::exponential)>::Call,
+            "shape, dtype=f32, scale=1, key=None"),
+      Plain("random.integers", KeyLast<Keyed(random::integers)>::Call,
+            "shape, low, high, dtype=i64, key=None"),
+      Plain("random.bernoulli", KeyLast<Keyed(random::bernoulli)>::Call,
+            "shape, p=0.5, key=None"),
+      Plain("random.poisson", KeyLast<Keyed(random::poisson)>::Call,
+            "shape, rate, dtype=i64, key=None"),
+      Plain("random.categorical", KeyLast<Keyed(random::categorical)>::Call,
+            "logits, axis=-1, shape=None, key=None"),
+      Plain("random.permutation", Permutation, "x, axis=0, key=None"),
+  };
+}
+
+}  // namespace tarry::frontend
