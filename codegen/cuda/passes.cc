@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codegen/cost.h"
+
 namespace tarry::codegen::cuda {
 namespace {
 
@@ -32,6 +34,21 @@ void SortWork(const Kernel& kernel, Passes& passes) {
       passes.row_stores.push_back(i);
     }
   }
+}
+
+// Takes each held value to be computed once more, from its loads.
+double InstructionsSaved(const Kernel& kernel, const Passes& passes) {
+  std::vector<bool> needed(kernel.size());
+  for (const Pass& pass : passes.list) {
+    for (ValueId id : pass.keep) needed[id] = true;
+  }
+  double instructions = 0;
+  for (ValueId id = kernel.size(); id-- > 0;) {
+    if (!needed[id] || (kernel[id].vars & kernel.column_set()) == 0) continue;
+    instructions += InstructionCost(kernel[id]);
+    for (ValueId use : kernel.Uses(id)) needed[use] = true;
+  }
+  return instructions;
 }
 
 }  // namespace
@@ -76,6 +93,7 @@ Passes PlanPasses(const Kernel& kernel) {
       loaded_bytes[first[id]] += itemsize(kernel[id].dtype);
     }
   }
+  passes.instructions_saved = InstructionsSaved(kernel, passes);
   const int64_t most_held = std::ranges::max(held);
   for (int p = 0; p < count; ++p) {
     const int64_t busy =

@@ -25,6 +25,8 @@ struct Passes {
   int64_t words_held = 0;
   // The most that its loads take on top of those, while they are in flight.
   int64_t words_passing = 0;
+  // The instructions for an element that holding saves.
+  double instructions_saved = 0;
 };
 
 // Each value of an element is computed in the first pass that needs it, and

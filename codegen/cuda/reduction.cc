@@ -36,6 +36,11 @@ constexpr int64_t kFewestRegisters = 64;
 constexpr int64_t kPrefetchWords = 40;
 // How far ahead, as a share of the resident blocks.
 constexpr double kPrefetchReach = 0.25;
+// A block's share of a parked row, how many such blocks fit a multiprocessor,
+// and the most instructions for an element that may be repeated.
+constexpr int64_t kParkedBytes = 40960;
+constexpr int kParkedBlocks = 5;
+constexpr double kMaxRepeatedInstructions = 6;
 // In a streaming loop, enough loads in flight.
 constexpr int64_t kStreamedWords = 16;
 constexpr int64_t kMaxStreamedChunks = 16;
@@ -46,6 +51,7 @@ constexpr double kMaxThreadInstructions = 4096;
 constexpr int64_t kLineBytes = 128;
 constexpr int64_t kSectorBytes = 32;
 constexpr double kSkewPreference = 0.9;
+constexpr double kParkedPreference = 0.75;
 // Rows up to this wide are staged when they cannot be read in whole vectors.
 constexpr int64_t kMaxStagedWidth = 256;
 constexpr int64_t kStagedElementsPerThread = 16;
@@ -74,6 +80,7 @@ class TeamSizer {
         target_(target),
         one_pass_(passes.list.size() == 1 && !kernel.Has(Value::kColumnReduce)),
         skewed_(lanes.anchor != Index{}),
+        cheap_to_repeat_(passes.instructions_saved <= kMaxRepeatedInstructions),
         rows_(ChunkCount(kernel, kernel.rows, lanes)),
         columns_(ChunkCount(kernel, kernel.columns, lanes)),
         chunk_bytes_(int64_t{lanes.count} * MainElementBytes(kernel)),
@@ -131,7 +138,9 @@ class TeamSizer {
       return std::nullopt;
     }
     team_.stacked = std::max(kMinThreads / (team_.across * team_.size), 1);
-    if (MergeBytes(kernel_, team_) > kSharedBytes) return std::nullopt;
+    if (MergeBytes(kernel_, team_) + (team_.parked ? kParkedBytes : 0) >
+        kSharedBytes)
+      return std::nullopt;
     return team_;
   }
 
@@ -164,8 +173,48 @@ class TeamSizer {
         CeilDiv(batches, 2));
   }
 
+  // Narrow elements take a whole register each, so a multiprocessor holds twice
+  // as much of a long row if it stays packed in shared memory. That pays if
+  // little is recomputed.
+  bool Park() {
+    const std::vector<Window> streams = StreamWindows(kernel_, team_.lanes);
+    const int64_t bytes = std::ssize(streams) * ir::kVectorBytes;
+    const auto one_vector = [&](const Window& w) {
+      return w.members.size() == 1 && w.pieces.size() == 1 && w.stride == 1 &&
+             w.length == team_.lanes.count &&
+             w.length * itemsize(w.dtype) == ir::kVectorBytes;
+    };
+    if (!cheap_to_repeat_ || streams.empty() || 2 * bytes > 4 * words_ ||
+        team_.across > 1 || kernel_.Has(Value::kColumnReduce) ||
+        !std::ranges::all_of(streams, one_vector)) {
+      return false;
+    }
+    const int64_t most =
+        std::min(kParkedBytes / (bytes * team_.size), affordable_);
+    if (most * team_.size * target_.max_cluster < columns_) return false;
+    team_.parked = true;
+    team_.cluster =
+        PowerOfTwo(CeilDiv(columns_, most * team_.size), kLargestCluster);
+    SetChunks(most);
+    team_.resident_blocks = kParkedBlocks;
+    return true;
+  }
+
+  void SetChunks(int64_t most) {
+    const int64_t sharing = int64_t{team_.size} * team_.cluster;
+    if (IsSmall(kernel_, target_)) {
+      team_.chunks =
+          PowerOfTwo(CeilDiv(columns_, sharing), static_cast<int>(most));
+    } else {
+      team_.chunks = static_cast<int>(CeilDiv(columns_, sharing));
+      team_.whole_chunks =
+          static_cast<int>((columns_ - (skewed_ ? 1 : 0)) / sharing);
+    }
+  }
+
   bool KeepOnChip() {
     int64_t most = ChunksIn(kMaxWords);
+    if (team_.size * most < columns_ && Park()) return true;
     // If a cluster is needed anyway, a larger one leaves registers for the
     // weights.
     const int64_t roomy = ChunksIn(kMaxWords - weight_words_);
@@ -194,15 +243,7 @@ class TeamSizer {
     if (!fits() || (words_ > 2 * kMaxWords && team_.lanes.count > 1))
       return false;
 
-    const int64_t sharing = int64_t{team_.size} * team_.cluster;
-    if (IsSmall(kernel_, target_)) {
-      team_.chunks =
-          PowerOfTwo(CeilDiv(columns_, sharing), static_cast<int>(most));
-    } else {
-      team_.chunks = static_cast<int>(CeilDiv(columns_, sharing));
-      team_.whole_chunks =
-          static_cast<int>((columns_ - (skewed_ ? 1 : 0)) / sharing);
-    }
+    SetChunks(most);
     SetOccupancy();
     return true;
   }
@@ -233,6 +274,7 @@ class TeamSizer {
   const Target& target_;
   bool one_pass_;
   bool skewed_;
+  bool cheap_to_repeat_;
   int64_t rows_;
   int64_t columns_;
   int64_t chunk_bytes_;
@@ -325,6 +367,7 @@ std::optional<Choice> ChooseTeam(const Kernel& kernel, const Target& target) {
     // Estimates count instructions, and miss that narrow accesses leave little
     // in flight.
     if (lanes.anchor != Index{}) seconds *= kSkewPreference;
+    if (team->parked) seconds *= kParkedPreference;
     if (!best || seconds < best->seconds) best = {shaped, *team, seconds};
   };
   const auto consider = [&](VarId var, bool across_rows) {

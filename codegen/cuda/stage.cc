@@ -171,6 +171,11 @@ void StageWriter::WriteLoad(const Window& window, const Body& body) {
     if (lanes) code_.Close();
     return;
   }
+  if (const auto parked = parked_.find(lead.id); parked != parked_.end()) {
+    code_.Line("load_words<4>(", body.load_registers.at(lead.id), ", ",
+               parked->second, ");");
+    return;
+  }
   const int bytes = itemsize(window.dtype);
   for (const Window::Piece& piece : window.pieces) {
     code_.Line("load_words<", piece.length * bytes / 4, ">(",
@@ -367,7 +372,7 @@ void StageWriter::Write(const Stage& stage) {
     if (value.kind == Value::kLoad && !redirected_loads_.contains(id)) {
       const bool streams =
           stage.streamed == 0 || (value.vars & stage.streamed) != 0;
-      (streams ? early : late).push_back(id);
+      (streams && !parked_.contains(id) ? early : late).push_back(id);
     }
   }
   for (ValueId id : body.values) {
@@ -406,17 +411,30 @@ void StageWriter::Write(const Stage& stage) {
 }
 
 void StageWriter::Prefetch(const Chunks& chunks) {
-  std::vector<ValueId> loads;
-  for (ValueId id = 0; id < kernel_.size(); ++id) {
-    if (Streams(kernel_, kernel_[id]) && kernel_.Uses(id).empty())
-      loads.push_back(id);
-  }
   Bind(false);
   OpenChunks(chunks);
-  for (const Window& window : LoadWindows(kernel_, lanes_, loads)) {
+  for (const Window& window : StreamWindows(kernel_, lanes_)) {
     code_.Line("prefetch(", Address(window, /*store=*/false), ");");
   }
   CloseChunks(chunks);
+}
+
+void StageWriter::Park(const Chunks& chunks) {
+  Bind(false);
+  const std::vector<Window> windows = StreamWindows(kernel_, lanes_);
+  for (const Window& window : windows) {
+    const std::string name = writer_.NewName("parked");
+    code_.Line("TA_SHARED(Words<4>, ", name, ", ", chunks.count,
+               " * kThreads);");
+    parked_[window.members[0].id] = StrCat(name, " + k * kThreads + thread");
+  }
+  OpenChunks(chunks);
+  for (const Window& window : windows) {
+    code_.Line("start_copy(", parked_.at(window.members[0].id), ", ",
+               Address(window, /*store=*/false), ");");
+  }
+  CloseChunks(chunks);
+  code_.Line("finish_copies();");
 }
 
 }  // namespace tarry::codegen::cuda

@@ -59,6 +59,10 @@ class StageWriter {
   // Starts the chunks of the arrays that stream on their way into the cache.
   void Prefetch(const Chunks& chunks);
 
+  // Copies the chunks of the arrays that stream, each one vector, to the
+  // thread's own place in shared memory, where later stages load them.
+  void Park(const Chunks& chunks);
+
   // Says that the schedule has computed a value. `name` may use `k` and `l`.
   void Define(ValueId id, std::string name) { names_[id] = std::move(name); }
   std::string Name(ValueId id);
@@ -100,6 +104,7 @@ class StageWriter {
   absl::flat_hash_map<ValueId, std::string> names_;
   absl::flat_hash_map<ValueId, std::string> redirected_loads_;
   absl::flat_hash_map<int, std::string> redirected_stores_;
+  absl::flat_hash_map<ValueId, std::string> parked_;
 };
 
 }  // namespace tarry::codegen::cuda

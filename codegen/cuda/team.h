@@ -26,6 +26,9 @@ struct Team {
   int chunks = 1;
   int whole_chunks = 0;
   bool streamed = false;
+  // The row waits in shared memory as it was loaded, and each pass starts from
+  // that.
+  bool parked = false;
   // The blocks that share a row: a cluster, if it stays on chip, or else
   // `splits` that meet through memory.
   int cluster = 1;

@@ -25,7 +25,8 @@ std::string Describe(const Team& team) {
   absl::StrAppend(&text, team.across > 1 ? " a column" : " a row", ", ");
   if (!team.streamed) {
     absl::StrAppend(&text, team.chunks, " x ", team.lanes.count,
-                    " elements each in registers");
+                    " elements each in ",
+                    team.parked ? "shared memory" : "registers");
   } else {
     absl::StrAppend(&text, "streamed");
   }
@@ -227,6 +228,7 @@ class TeamWriter {
 
   void WriteRows(std::string_view row_block) {
     DecodeRow(row_block);
+    if (team_.parked) stages_.Park(columns_);
     for (size_t p = 0; p < passes_.list.size(); ++p) {
       WritePass(p);
       if (p == 0 && team_.prefetch_distance > 0) {
@@ -259,7 +261,8 @@ class TeamWriter {
       }
     };
     return {.chunks = columns_,
-            .keep = pass.keep,
+            .keep = team_.parked && &stages == &stages_ ? std::vector<ValueId>()
+                                                        : pass.keep,
             .needs = pass.needs,
             .each_lane = add,
             .stores = pass.stores,
@@ -438,6 +441,7 @@ class TeamWriter {
       stages_.RedirectStore(i, name + place);
     }
     code_.Line("finish_copies();");
+    code_.Line("__syncthreads();");
     code_.Line("#pragma unroll 1");
     code_.Open("for (int turn = 0; turn < ", team_.staged_rounds, "; ++turn)");
     WriteRows(StrCat("(group * ", team_.staged_rounds, " + turn)"));

@@ -172,6 +172,15 @@ std::vector<Window> StoreWindows(const Kernel& kernel, Lanes lanes,
   return Grouper(kernel, lanes, /*loads=*/false).Group(std::move(accesses));
 }
 
+std::vector<Window> StreamWindows(const Kernel& kernel, Lanes lanes) {
+  std::vector<ValueId> loads;
+  for (ValueId id = 0; id < kernel.size(); ++id) {
+    if (Streams(kernel, kernel[id]) && kernel.Uses(id).empty())
+      loads.push_back(id);
+  }
+  return LoadWindows(kernel, lanes, loads);
+}
+
 int64_t WindowWords(const Kernel& kernel, Lanes lanes, const Window& window) {
   const int bytes = itemsize(window.dtype);
   if (!window.pieces.empty()) return window.length * bytes / kWordBytes;

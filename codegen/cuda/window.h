@@ -62,6 +62,10 @@ inline bool Streams(const Kernel& kernel, const Value& value) {
          value.memory.size >= kernel.Extent(value.vars);
 }
 
+// The windows of the loads that stream, but for those whose index is read from
+// data.
+std::vector<Window> StreamWindows(const Kernel& kernel, Lanes lanes);
+
 // The registers that hold a loaded window.
 int64_t WindowWords(const Kernel& kernel, Lanes lanes, const Window& window);
 

@@ -69,6 +69,28 @@ TA_FN void prefetch(const void* address) {
 #endif
 }
 
+// helper: start_copy
+// Copies 16 bytes to shared memory, taking no register while they are in
+// flight.
+TA_FN void start_copy(void* shared, const void* global) {
+#if __CUDA_ARCH__ >= 800 && !defined(TARRY_EMULATOR)
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
+                   (u32)__cvta_generic_to_shared(shared)),
+               "l"(global)
+               : "memory");
+#else
+  *(Words<4>*)shared = *(const Words<4>*)global;
+#endif
+}
+
+// helper: finish_copies
+// Waits for this thread's copies.
+TA_FN void finish_copies() {
+#if __CUDA_ARCH__ >= 800 && !defined(TARRY_EMULATOR)
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 // helper: copy_in copy_out
 // A whole block copies `count` elements, at most CAPACITY, between addresses
 // that are aligned to 16 bytes.
@@ -85,27 +107,11 @@ TA_FN void copy_span(T* to, const T* from, int count, CopyVector copy_vector) {
 }
 
 // helper: copy_in
-// The data has arrived after finish_copies.
 template <int THREADS, int CAPACITY, typename T>
 TA_FN void copy_in(T* shared, const T* global, int count) {
   copy_span<THREADS, CAPACITY>(shared, global, count, [](T* to, const T* from) {
-#if __CUDA_ARCH__ >= 800 && !defined(TARRY_EMULATOR)
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
-                     (u32)__cvta_generic_to_shared(to)),
-                 "l"(from)
-                 : "memory");
-#else
-    *(Words<4>*)to = *(const Words<4>*)from;
-#endif
+    start_copy(to, from);
   });
-}
-
-// helper: finish_copies
-TA_FN void finish_copies() {
-#if __CUDA_ARCH__ >= 800 && !defined(TARRY_EMULATOR)
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-  __syncthreads();
 }
 
 // helper: copy_out
