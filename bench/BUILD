@@ -1,5 +1,5 @@
 filegroup(
     name = "workloads",
-    srcs = glob(["workloads/*.ta"]),
+    srcs = glob(["workloads/**/*.ta"]),
     visibility = ["//tests:__subpackages__"],
 )

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.compare import report, session, workloads
+from bench.compare.program import Program
 from bench.compare.tarry_cli import Tarry
 from bench.compare.worker import Worker
 
@@ -39,6 +40,11 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _programs(device: str, shrink: int) -> list[Program]:
+    indexing = workloads.indexing(shrink) if device == "cuda" else []
+    return workloads.workloads(shrink) + indexing
+
+
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python3 -m bench.compare", description=__doc__
@@ -59,7 +65,7 @@ def _options() -> argparse.Namespace:
     )
     add(
         "--workloads",
-        type=_some_of([program.name for program in workloads.workloads(1)]),
+        type=_some_of([program.name for program in _programs("cuda", 1)]),
         help="names, with commas (default: all)",
     )
     add(
@@ -102,6 +108,8 @@ def _configure_peers(device: str, scratch: Path) -> None:
         NUMEXPR_MAX_THREADS=str(CORES),
         NUMEXPR_NUM_THREADS=str(CORES),
         TORCHINDUCTOR_CACHE_DIR=str(scratch / "inductor"),
+        # Skips a minute of test compiles for the processor's vector instructions.
+        TORCHINDUCTOR_VEC_ISA_OK="1",
         XLA_PYTHON_CLIENT_PREALLOCATE="false",
     )
 
@@ -112,7 +120,7 @@ def _compare(
     tarry = Tarry(options.tarry.absolute(), options.device, scratch)
     programs = [
         program
-        for program in workloads.workloads(options.shrink)
+        for program in _programs(options.device, options.shrink)
         if not options.workloads or program.name in options.workloads
     ]
     if options.parts != ["peers"]:

@@ -16,7 +16,6 @@ def _erf(x: Any) -> Any:
 SAME_NAME = (
     *("arange", "argmin", "astype", "concat", "cumulative_sum", "exp", "log", "max"),
     *("maximum", "mean", "permute_dims", "sqrt", "sum", "take_along_axis", "tanh"),
-    "sort",
 )
 
 NAMESPACE: dict[str, Any] = {

@@ -32,7 +32,7 @@ def synchronize(device: str) -> None:
 
 
 def _eager(program: Program, inputs: Tensors, device: str) -> Runner:
-    function = program.function(torch_dialect.namespace(device))
+    function = torch_dialect.function(program, device)
     return Runner(partial(function, *inputs), lambda _: synchronize(device))
 
 
@@ -45,7 +45,7 @@ def _compile(mode: str, program: Program, inputs: Tensors, device: str) -> Runne
         # Otherwise its CUDA graph copies every input on every call.
         for tensor in inputs:
             torch._dynamo.mark_static_address(tensor)
-    function = program.function(torch_dialect.namespace(device))
+    function = torch_dialect.function(program, device)
     compiled = torch.compile(function, mode=mode, dynamic=False, fullgraph=True)
     return Runner(partial(compiled, *inputs), lambda _: synchronize(device))
 

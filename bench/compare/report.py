@@ -1,8 +1,8 @@
 """Writes the tables and charts of the documentation from JSON results.
 
 A table replaces the text between `<!-- begin NAME -->` and `<!-- end NAME -->`,
-where NAME is targets, gpu, first-result, sweep or cpu. Each comes whole from one
-run: the last file that has it.
+where NAME is targets, gpu, indexing, first-result, sweep or cpu. Each comes whole
+from one run: the last file that has it.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.compare import tables, targets
+from bench.compare import tables, targets, workloads
 from bench.compare.chart import chart
 from bench.compare.tarry_cli import Record
 
@@ -22,12 +22,24 @@ def _latest(runs: Sequence[Record], part: str, *devices: str) -> Record | None:
     return next((r for r in reversed(runs) if r[part] and r["device"] in devices), None)
 
 
+def _split(run: Record) -> tuple[Record, Record]:
+    """The run's fused workloads, and its sorts, scatters and gathers."""
+    fused = dict(run["workloads"])
+    names = [p.name for p in workloads.indexing(1) if p.name in fused]
+    indexing = {name: fused.pop(name) for name in names}
+    return run | {"workloads": fused}, run | {"workloads": indexing}
+
+
 def sections(runs: Sequence[Record]) -> dict[str, str]:
     found: dict[str, str] = {}
     goals = []
     if gpu := _latest(runs, "workloads", "cuda"):
+        gpu, indexing = _split(gpu)
         found |= {"gpu": tables.times(gpu), "first-result": tables.first_results(gpu)}
         goals += targets.gpu_targets(gpu)
+        if indexing["workloads"]:
+            found["indexing"] = tables.times(indexing)
+            goals += targets.indexing_targets(indexing)
     if sweep := _latest(runs, "sweep", "cuda") or _latest(runs, "sweep", "cpu"):
         found["sweep"] = tables.sweep(sweep)
         goals += targets.sweep_targets(sweep) if sweep["device"] == "cuda" else []
@@ -75,7 +87,7 @@ def main() -> None:
             page.write_text(fill(page.read_text(), sections(runs)))
     for device, name in ("cuda", "gpu"), ("cpu", "cpu"):
         if run := _latest(runs, "workloads", device):
-            (docs / f"performance-{name}.svg").write_text(chart(run))
+            (docs / f"performance-{name}.svg").write_text(chart(_split(run)[0]))
     print(summary(runs))
 
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from bench.compare import workloads
 from bench.compare.program import Program
 from bench.compare.tarry_cli import Record, Tarry
 from bench.compare.worker import TaskError, Worker
@@ -117,7 +118,13 @@ def time_peers(
     """
     # The longest text compiles longest, so it starts first.
     ordered = sorted(programs, key=lambda p: -len(p.body))
-    jobs = [(program, peer) for program in ordered for peer in peers]
+    indexing = {program.name for program in workloads.indexing(1)}
+    jobs = [
+        (program, peer)
+        for program in ordered
+        for peer in peers
+        if peer == "eager" or program.name not in indexing
+    ]
     # JAX never returns memory to the GPU, so only one worker loads it.
     first_only = deque(job for job in jobs if job[1] == "jax")
     shared = deque(job for job in jobs if job[1] != "jax")

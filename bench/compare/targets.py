@@ -106,6 +106,20 @@ def gpu_targets(run: Record) -> list[Target]:
     ]
 
 
+def indexing_targets(run: Record) -> list[Target]:
+    speedups = {
+        p.name: speedup(run["workloads"].get(p.name, {}), "eager")
+        for p in workloads.indexing(1)
+    }
+    sort = {"sort": speedups.pop("sort")}
+    return [
+        _target("Sorting against PyTorch", "lowest", 0.5, "{:.2f}x", sort),
+        _target(
+            "Scatters and gathers against PyTorch", "lowest", 0.8, "{:.2f}x", speedups
+        ),
+    ]
+
+
 def sweep_targets(run: Record) -> list[Target]:
     shares = {
         p.name: tarry_value(run["sweep"].get(p.name, {}), "bandwidth_share")

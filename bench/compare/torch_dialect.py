@@ -1,5 +1,6 @@
 """Program text under PyTorch, and the tensors that all implementations share."""
 
+import ast
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from bench.compare.agreement import disagreement
-from bench.compare.program import Program
+from bench.compare.program import Function, Program
 
 DTYPES = {
     "bf16": torch.bfloat16,
@@ -31,14 +32,32 @@ def namespace(device: str) -> dict[str, Any]:
         "astype": lambda x, dtype: x.to(dtype),
         "concat": lambda xs, axis: torch.cat(xs, axis),
         "cumulative_sum": lambda x, axis: torch.cumsum(x, axis),
+        "index_add": lambda x, index, values: torch.index_add(x, 0, index, values),
         "max": lambda x, axis=(), keepdims=False: torch.amax(x, axis, keepdims),
         "maximum": torch.clamp_min,
         "mean": lambda x, axis=None, keepdims=False: torch.mean(x, axis, keepdims),
         "permute_dims": torch.permute,
         "sort": lambda x: torch.sort(x).values,
         "sum": lambda x, axis=None, keepdims=False: torch.sum(x, axis, keepdims),
+        "take": lambda x, indices, axis: torch.index_select(x, axis, indices),
         "take_along_axis": lambda x, indices, axis: torch.gather(x, axis, indices),
     }
+
+
+class _AtRewriter(ast.NodeTransformer):
+    """Turns `x.at[index].add(values)` into `index_add(x, index, values)`."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        match node.func:
+            case ast.Attribute(ast.Subscript(ast.Attribute(x, "at"), index), "add"):
+                name = ast.Name("index_add", ast.Load())
+                return ast.Call(name, [x, index, *node.args], [])
+        return node
+
+
+def function(program: Program, device: str, **changed: Any) -> Function:
+    return program.function(namespace(device) | changed, _AtRewriter())
 
 
 def make_inputs(program: Program, device: str) -> list[torch.Tensor]:
@@ -60,7 +79,7 @@ def check(
     program: Program, results: Sequence[torch.Tensor], device: str, exact_dtypes: bool
 ) -> str | None:
     """Says how the results differ from the program's with f64 in place of f32."""
-    reference = program.function(namespace(device) | {"f32": torch.float64})
+    reference = function(program, device, f32=torch.float64)
     inputs = make_inputs(program, device)
     expected = reference(
         *(x.double() if x.dtype == torch.float32 else x for x in inputs)

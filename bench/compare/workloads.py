@@ -9,7 +9,7 @@ from bench.compare.program import Program, parse
 FOLDER = Path(__file__).parent.parent / "workloads"
 
 # These are limited by arithmetic or by the host, not by memory.
-ARITHMETIC_BOUND = ("kmeans_assign", "nbody", "sort")
+ARITHMETIC_BOUND = ("kmeans_assign", "nbody")
 HOST_BOUND = ("tiny_chain",)
 
 # Programs with no more input than this measure overhead, and keep their size.
@@ -71,6 +71,14 @@ def workloads(shrink: int) -> list[Program]:
         for path in FOLDER.glob("*.ta")
     ]
     return sorted([*programs, adam_64_tensors(shrink)], key=lambda p: p.name)
+
+
+def indexing(shrink: int) -> list[Program]:
+    """Sorts, scatters and gathers, which are held against PyTorch's own kernels."""
+    return [
+        shrunk(parse(path.stem, path.read_text()), shrink)
+        for path in sorted(FOLDER.glob("indexing/*.ta"))
+    ]
 
 
 _ROW_PROGRAMS = {

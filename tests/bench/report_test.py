@@ -44,7 +44,7 @@ def test_a_loss_is_named_in_the_table_and_in_the_targets(run):
     run["workloads"]["rope"]["jax"]["seconds"] = 5e-5
     found = report.sections([run])
     assert "| `rope` | 100 | 300 | 50.0 | **0.50x (slower)** | 90% |" in found["gpu"]
-    assert "0.50x (`rope`; 1 of 23 below) | **missed**" in found["targets"]
+    assert "0.50x (`rope`; 1 of 22 below) | **missed**" in found["targets"]
 
 
 def test_a_wrong_result_earns_no_speedup_and_meets_no_target(run):
@@ -60,6 +60,21 @@ def test_a_peer_that_failed_is_shown_and_the_next_best_counts(run):
     table = report.sections([run])["gpu"]
     assert "| `rope` | 100 | 300 | failed | 3.00x | 90% |" in table
     assert table.endswith("- `rope`, JAX: out of memory")
+
+
+def test_sorts_and_scatters_have_their_own_table_and_targets(run):
+    before = outcomes(run)
+    for program in workloads.indexing(1):
+        run["workloads"][program.name] = {
+            "tarry": {"seconds": 1e-4, "disagreement": None},
+            "eager": {"seconds": 6e-5},
+        }
+    found = report.sections([run])
+    assert "`sort`" in found["indexing"]
+    assert "`sort`" not in found["gpu"]
+    assert outcomes(run) == before
+    verdicts = [target.verdict for target in targets.indexing_targets(run)]
+    assert verdicts == ["met", "**missed**"]
 
 
 def test_a_cliff_shows_in_the_sweep(run):
