@@ -206,6 +206,7 @@ Kernel FlattenColumns(const Kernel& kernel) {
 Kernel Unroll(const Kernel& kernel, VarId var, int64_t factor) {
   const int64_t extent = kernel.indices.extent(var);
   TARRY_CHECK(factor <= extent && (kernel.row_set() & Bit(var)) != 0);
+  // Tiles that overlap would apply a change in place twice.
   if (ReadsWhatItWrites(kernel)) factor = std::gcd(factor, extent);
   Domain domain(kernel);
   ir::IndexPool& pool = domain.to().indices;

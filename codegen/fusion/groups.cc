@@ -118,7 +118,8 @@ class Merger {
     const ir::Node& root = graph_[tasks_.list[id].root];
     if (IsSort(root)) {
       JoinTwinSort(id);
-    } else if (root.op != Op::kMatmul && root.op != Op::kScatter) {
+    } else if (root.op != Op::kMatmul && root.op != Op::kScatter &&
+               !IsJoin(id)) {
       auto alone = Best({id});
       TARRY_CHECK(std::holds_alternative<Scheduled>(alone));
       cluster.scheduled = std::get<Scheduled>(std::move(alone));
@@ -126,6 +127,22 @@ class Merger {
     for (TaskId producer : Neighbours(id, /*producers=*/true)) {
       cluster.depth = std::max(cluster.depth, clusters_[producer].depth + 1);
     }
+  }
+
+  // The last writer of a concat with pieces does nothing but wait for them, so
+  // that n pieces and m readers make n + m edges.
+  bool IsJoin(TaskId id) const {
+    const Task& task = tasks_.list[id];
+    return !task.is_piece() && HasPieces(graph_[task.root]);
+  }
+
+  // The tasks that task `id` waits for though it reads nothing of theirs, and
+  // itself.
+  absl::Span<const TaskId> AlsoAwaited(TaskId id) const {
+    const Task& task = tasks_.list[id];
+    if (task.patch.exists()) return tasks_.readers[task.patch.base];
+    if (IsJoin(id)) return tasks_.writers[task.root];
+    return {};
   }
 
   // A kSort and a kArgSort of the same operand are one sort.
@@ -151,16 +168,21 @@ class Merger {
     };
     for (TaskId member : clusters_[id].members) {
       const Task& task = tasks_.list[member];
-      if (!producers) add(tasks_.readers[task.root]);
+      if (producers) {
+        add(AlsoAwaited(member));
+      } else if (const TaskId last = tasks_.writers[task.root].back();
+                 last != member) {
+        add({last});
+      } else {
+        add(tasks_.readers[task.root]);
+      }
       for (NodeId read : task.reads) {
-        if (producers) {
-          add(tasks_.writers[read]);
-        } else if (tasks_.is_base[read]) {
+        if (producers && tasks_.is_root(read)) {
+          add({tasks_.writers[read].back()});
+        } else if (!producers && tasks_.is_base[read]) {
           add({tasks_.readers[read].back()});
         }
       }
-      if (producers && task.patch.exists())
-        add(tasks_.readers[task.patch.base]);
     }
     std::ranges::sort(found, std::greater{}, [this](TaskId cluster) {
       return std::pair(clusters_[cluster].depth, cluster);
@@ -197,6 +219,11 @@ class Merger {
     for (std::vector<TaskId> unread = {to}; !unread.empty();) {
       const TaskId at = unread.back();
       unread.pop_back();
+      if (std::ranges::any_of(clusters_[at].members, [this](TaskId member) {
+            return AlsoAwaited(member).size() > kMaxPathSearch;
+          })) {
+        return true;
+      }
       for (TaskId producer : Neighbours(at, /*producers=*/true)) {
         if (producer == from && at != to) return true;
         if (clusters_[producer].depth > clusters_[from].depth &&
@@ -209,7 +236,7 @@ class Merger {
     return false;
   }
 
-  // Whether the tasks read a concat that one of them helps to write.
+  // Whether the tasks read an array of which one of them writes a part.
   bool ReadsOwnPiece(const std::vector<TaskId>& members) const {
     return std::ranges::any_of(members, [&](TaskId writer) {
       const Task& piece = tasks_.list[writer];
@@ -310,7 +337,7 @@ class Merger {
     Fusion fusion;
     std::vector<bool> read(graph_.size());
     for (Cluster& cluster : clusters_) {
-      if (cluster.members.empty()) continue;
+      if (cluster.members.empty() || IsJoin(cluster.members[0])) continue;
       fusion.groups.push_back(MakeGroup(cluster));
       for (NodeId id : fusion.groups.back().reads) read[id] = true;
     }

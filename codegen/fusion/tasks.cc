@@ -167,6 +167,7 @@ class Chooser {
   void OpenTasks(NodeId id) {
     const Node& node = graph_[id];
     if (HasPieces(node)) {
+      Open({id, id}, {});
       int64_t start = node.shape[node.attrs[0]];
       for (size_t i = node.operands.size(); i-- > 0;) {
         const NodeId piece = node.operands[i];

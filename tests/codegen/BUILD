@@ -8,3 +8,18 @@ pytest_test(
         "//frontend/cli:tarry",
     ],
 )
+
+cc_test(
+    name = "in_place_test",
+    size = "medium",
+    srcs = [
+        "in_place_test.cc",
+        "scatter_test.cc",
+    ],
+    deps = [
+        "//codegen",
+        "//runtime",
+        "//tests/differential:cases",
+        "//third_party:gtest_main",
+    ],
+)
