@@ -100,7 +100,13 @@ class Benchmark {
     const runtime::KeepPendingScope one_evaluation;
     program_.Build(inputs_);  // Makes the inputs.
     wait(inputs_.arrays());
+    const int64_t evaluations = stats().evaluations;
     const double build_seconds = TimeBuild();
+    if (stats().evaluations != evaluations) {
+      throw ValueError(
+          "the program has a shape that depends on data, so it is several "
+          "evaluations, and only one can be timed");
+    }
     PreparedEvaluation fused(NodesOf(pending_), {.ignore_caches = true});
     const codegen::Plan& plan = fused.plan();
     measurement_.bytes_moved = plan.bytes_moved;

@@ -6,10 +6,27 @@
 #include "frontend/ops/check.h"
 #include "frontend/registry/registry.h"
 #include "frontend/registry/topics.h"
-#include "tarry/creation.h"
 
 namespace tarry::frontend {
 namespace {
+
+using Complex = std::complex<double>;
+
+struct ComplexFunction {
+  std::string_view name;
+  Complex (*apply)(const Complex&);
+};
+
+// So that exp(2j * pi / n) stays a host number, as sqrt(2) does.
+constexpr ComplexFunction kOfComplexNumbers[] = {
+    {"sqrt", std::sqrt<double>},   {"exp", std::exp<double>},
+    {"log", std::log<double>},     {"log10", std::log10<double>},
+    {"sin", std::sin<double>},     {"cos", std::cos<double>},
+    {"tan", std::tan<double>},     {"asin", std::asin<double>},
+    {"acos", std::acos<double>},   {"atan", std::atan<double>},
+    {"sinh", std::sinh<double>},   {"cosh", std::cosh<double>},
+    {"tanh", std::tanh<double>},   {"asinh", std::asinh<double>},
+    {"acosh", std::acosh<double>}, {"atanh", std::atanh<double>}};
 
 Value DefaultValue(std::string_view text) {
   if (text == "None") return None{};
@@ -109,10 +126,10 @@ Value Call(const Function& function, Arguments arguments) {
     if (const auto* number = std::get_if<Scalar>(&bound[0])) {
       if (number->held_as() != c128)
         return Scalar(function.of_number(number->as_double()));
-      // As an array, so that complex functions are written only once.
-      const Scope host{"cpu", Math::standard};
-      const Value result = Call(function, {{asarray(*number, c128)}});
-      return Scalar(item<std::complex<double>>(std::get<Array>(result)));
+      for (const auto& [name, apply] : kOfComplexNumbers) {
+        if (name == function.name)
+          return Scalar(apply({number->as_double(), number->imaginary()}));
+      }
     }
   }
   return function.invoke(function.target, bound);

@@ -2,11 +2,11 @@
 // every operation.
 
 #include <cmath>
+#include <complex>
 #include <cstdlib>
 #include <sstream>
 #include <thread>
 #include <tuple>
-#include <complex>
 
 #include "tests/frontend/fixture.h"
 
@@ -139,7 +139,7 @@ TEST_P(Api, AMaskIsEvaluatedOnlyWhenItMustBeCounted) {
   m.at(m > 4) = 0;
   m.at(m < 2) += 10;
   EXPECT_EQ(stats().evaluations, before);
-  EXPECT_TRUE( Holds(m(m > 3), f32, {4}, {11, 4, 10, 10}));
+  EXPECT_TRUE(Holds(m(m > 3), f32, {4}, {11, 4, 10, 10}));
 }
 
 TEST_P(Api, ComplexNumbersCrossAsStdComplex) {

@@ -132,11 +132,13 @@ TEST_P(Cases, WritingOneRowCostsOneRow) {
 }
 
 TEST_P(Cases, ComplexNumbersKeepTheirPartsApart) {
-  const Array z = RunText("z = complex(a, 2); z[1] = 2j; z.at[[2, 2]].add(1j)", {{"a", arange(1, 4, f32)}})[0];
+  const Array z = RunText("z = complex(a, 2); z[1] = 2j; z.at[[2, 2]].add(1j)",
+                          {{"a", arange(1, 4, f32)}})[0];
   eval(z);
   const Array w = z * conj(flip(z));
   eval(w);
-  ExpectResults({real(w), imag(w), imag(sum(z))}, {{11, 4, 11}, {2, 0, -2}, {8}});
+  ExpectResults({real(w), imag(w), imag(sum(z))},
+                {{11, 4, 11}, {2, 0, -2}, {8}});
 }
 
 TEST_P(Cases, OutputsMayDifferInShape) {
@@ -247,6 +249,23 @@ TEST_P(Cases, GeluDoesNotDependOnThePath) {
 TEST_P(Cases, AnIndexPastTheEndIsAnError) {
   EXPECT_ERROR(IndexError, zeros({81920, 10})(slice(), 10),
                "index 10 is out of range for axis 1 with size 10");
+}
+
+TEST_P(Cases, ADrawKeepsItsBounds) {
+  const Array draw = random::uniform(random::key(1), 1 << 20, f32, -3, -1);
+  ExpectResults({all((draw >= -3) & (draw < -1))}, {{1}});
+}
+
+TEST_P(Cases, RandomValuesAreDrawnOnce) {
+  random::seed(7);
+  random::normal(3);
+  const Doubles rows =
+      broadcast_to(random::normal(3), {2, 3}).to_vector<double>();
+  const Doubles row(rows.begin(), rows.begin() + 3);
+  EXPECT_EQ(Doubles(rows.begin() + 3, rows.end()), row);
+  random::seed(7);
+  EXPECT_FALSE(Holds(random::normal(3), row));
+  EXPECT_TRUE(Holds(random::normal(3), row));
 }
 
 // Kernels that were not yet in memory.

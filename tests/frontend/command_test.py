@@ -59,6 +59,7 @@ def test_a_program_error_points_at_its_place(tarry):
         ("run -e 1 --device cuda:99", 1, "cuda:99"),
         ("run -e zeros(2**55)", 1, "memory"),
         ("run -e arange(3)[[3]]", 1, "out of range"),
+        ("explain -e x[x>0] x=f32[4]", 1, "no data"),
         ("run -e out1,out1+1 out1=f32[1] --out .", 1, "two results"),
     ],
 )

@@ -161,7 +161,13 @@ TEST(Registry, RandomArgumentsGiveAValidGraphOrAProgramError) {
                                               "()",
                                               "(1, 0)",
                                               "[[1, 2], [0, 1]]",
-                                              "i32", "bool", "f32", "1j", "ones((2, 2), dtype=c64)", "'bool'", "'ij'"};
+                                              "i32",
+                                              "bool",
+                                              "f32",
+                                              "1j",
+                                              "ones((2, 2), dtype=c64)",
+                                              "'bool'",
+                                              "'ij'"};
   const Scope scope{"cpu"};
   std::mt19937 random(2);
   int accepted = 0;
@@ -183,7 +189,6 @@ TEST(Registry, RandomArgumentsGiveAValidGraphOrAProgramError) {
             << text;
       }
     }
-    
   }
   EXPECT_GT(accepted, 5000);
 }
