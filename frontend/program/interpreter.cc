@@ -249,6 +249,11 @@ class Interpreter {
       return CallFunction(absl::StrCat(owner.token, ".", call.token),
                           EvaluateArguments(call, 1));
     }
+    if (owner.kind == Expression::kSubscript &&
+        owner.items[0].kind == Expression::kAttribute &&
+        owner.items[0].token == "at") {
+      return EvaluateAt(call);
+    }
     return CallMethod(call.token, EvaluateArguments(call));
   }
 
@@ -261,13 +266,9 @@ class Interpreter {
     return Slice{part(0), part(1), part(2)};
   }
 
-  Value EvaluateMethod(const Expression& call) {
+  // a.at[index].method(value)
+  Value EvaluateAt(const Expression& call) {
     const Expression& object = call.items[0];
-    if (object.kind != Expression::kSubscript ||
-        object.items[0].kind != Expression::kAttribute ||
-        object.items[0].token != "at") {
-      return CallMethod(call.token, EvaluateArguments(call));
-    }
     if (call.items.size() != 2 || call.items[1].kind == Expression::kKeyword) {
       throw ValueError("a.at[index].add(value) and the like take one value");
     }
