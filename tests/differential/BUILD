@@ -50,7 +50,10 @@ cc_library(
 cc_test(
     name = "expectation_test",
     size = "medium",
-    srcs = ["expectation_test.cc"],
+    srcs = [
+        "expectation_test.cc",
+        "verify_test.cc",
+    ],
     deps = [
         ":cases",
         ":expectation",

@@ -98,7 +98,7 @@ Backend InterpreterBackend() {
   return {.target = AnyTarget,
           .run = [](const Case& test, const Inputs& inputs,
                     const codegen::Plan&, uint64_t seed) {
-            return Interpret(SplitComplex(test), inputs, AnyTarget(seed), seed);
+            return Interpret(test, inputs, AnyTarget(seed), seed);
           }};
 }
 

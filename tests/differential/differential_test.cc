@@ -31,7 +31,7 @@ TEST(Differential, InterpretedKernelsAgreeWithTheReference) {
 }
 
 TEST(Differential, TheCpuAgreesWithTheReference) {
-  Sweep(CpuBackend(), Settings::FromEnvironment(69));
+  Sweep(CpuBackend(), Settings::FromEnvironment(62));
 }
 
 TEST(Differential, EmulatedCudaAgreesWithTheReference) {
@@ -39,7 +39,7 @@ TEST(Differential, EmulatedCudaAgreesWithTheReference) {
   if (!emulator.why_unavailable.empty()) {
     GTEST_SKIP() << emulator.why_unavailable;
   }
-  Sweep(emulator, Settings::FromEnvironment(115), CudaFeatures(true), 3);
+  Sweep(emulator, Settings::FromEnvironment(93), CudaFeatures(true), 3);
 }
 
 TEST(Differential, TheGpuAgreesWithTheReference) {
@@ -50,7 +50,7 @@ TEST(Differential, TheGpuAgreesWithTheReference) {
         << gpu.why_unavailable;
     GTEST_SKIP() << gpu.why_unavailable;
   }
-  Sweep(gpu, Settings::FromEnvironment(115),
+  Sweep(gpu, Settings::FromEnvironment(93),
         CudaFeatures(gpu.target(0).max_cluster > 1), 3);
 }
 
@@ -60,7 +60,7 @@ TEST_P(Nvrtc, CompilesEverySchedule) {
   const int arch = GetParam();
   const Backend nvrtc = NvrtcBackend(arch);
   if (!nvrtc.why_unavailable.empty()) GTEST_SKIP() << nvrtc.why_unavailable;
-  Sweep(nvrtc, Settings::FromEnvironment(arch == 90 ? 69 : 0),
+  Sweep(nvrtc, Settings::FromEnvironment(arch == 90 ? 62 : 0),
         CudaFeatures(arch >= 90));
 }
 
