@@ -80,8 +80,8 @@ ir::Graph Binding::BuildGraph() const {
 const Arguments& Binding::arguments() const {
   if (has_placeholder_) {
     throw ValueError(
-        "cannot evaluate an array that depends on a placeholder, which has a "
-        "type but no data");
+        "this needs the values of an input, and an input that is only "
+        "explained has no data");
   }
   return arguments_;
 }

@@ -107,6 +107,18 @@ void StageWriter::WriteAddresses(const Stage& stage) {
     }
   }
   if (addresses.empty()) return;
+  // That stage also keeps what this one would compute again, or a chain of
+  // gathers would take quadratic work.
+  const std::vector<ValueId> early = Missing(addresses);
+  std::vector<ValueId> used = Wanted(stage);
+  for (ValueId id : Missing(used)) {
+    if (std::ranges::binary_search(early, id)) continue;
+    for (ValueId use : kernel_.Uses(id)) used.push_back(use);
+  }
+  addresses = early;
+  std::erase_if(addresses, [&](ValueId id) {
+    return std::ranges::find(used, id) == used.end();
+  });
   Write({.chunks = stage.chunks, .keep = std::move(addresses)});
 }
 

@@ -291,7 +291,7 @@ TEST_P(DeviceTest, APlaceholderCanBePlannedButNotEvaluated) {
   EXPECT_EQ(graph.size(), 300'001);
   EXPECT_EQ(graph.inputs.size(), 1);
   EXPECT_THAT(MessageOf<ValueError>([&] { Store(x); }),
-              HasSubstr("placeholder"));
+              HasSubstr("no data"));
 }
 
 TEST_P(DeviceTest, APreparedEvaluationRunsManyTimesOnUnchangedInputs) {

@@ -10,6 +10,7 @@
 #include <functional>
 #include <numeric>
 #include <random>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -162,28 +163,51 @@ TEST(SortKernels, TheEmulatedGpuSortsRaggedTilesStably) {
                  {i8, 1, 8000, 2}});
 }
 
-TEST(SortKernels, AGpuSortsEveryDTypeAtEveryScaleStably) {
-  if (!runtime::WhyCudaIsUnusable().empty()) {
+class GpuSort : public testing::Test {
+ protected:
+  void SetUp() override {
+    const std::string why = runtime::WhyCudaIsUnusable();
+    if (why.empty()) return;
     const char* required = std::getenv("TARRY_REQUIRE_GPU");
     ASSERT_FALSE(required != nullptr && std::string_view(required) == "1")
-        << runtime::WhyCudaIsUnusable();
-    GTEST_SKIP() << runtime::WhyCudaIsUnusable();
+        << why;
+    GTEST_SKIP() << why;
   }
-  runtime::Device& device = runtime::FindDevice("cuda");
+
+  static void CheckOnGpu(const std::vector<Problem>& problems) {
+    runtime::Device& device = runtime::FindDevice("cuda");
+    CheckAll(OnDevice(device, device.target()), problems);
+  }
+};
+
+// Small enough for compute-sanitizer's racecheck.
+TEST_F(GpuSort, EachKernelIsStable) {
+  CheckOnGpu({{f32, 300, 7}, {f32, 5, 1000}, {f32, 1, 16001}});
+}
+
+TEST_F(GpuSort, EveryDTypeSortsOnChipAndByDigits) {
   std::vector<Problem> problems;
   for (DType dtype : ir::kAllDTypes) {
     problems.insert(problems.end(),
                     {{dtype, 9, 700}, {dtype, 2, 20011}, {dtype, 1, 9000}});
   }
+  CheckOnGpu(problems);
+}
+
+TEST_F(GpuSort, LengthsAtEachThresholdSort) {
+  std::vector<Problem> problems;
   for (int64_t length : {1, 2, 5, 6, 25, 26, 34, 35, 2177, 4352, 4353}) {
     problems.push_back({f32, 30000 / length, length});
   }
-  problems.insert(problems.end(), {{f32, 3, 100, 70},
-                                   {f32, 1, 9000, 3},
-                                   {f32, 1, 3000017, 1, kValues},
-                                   {f64, 1, 100003, 1, kPositions},
-                                   {f16, 1, 100003, 1, kPositions}});
-  CheckAll(OnDevice(device, device.target()), problems);
+  CheckOnGpu(problems);
+}
+
+TEST_F(GpuSort, OtherAxesAndManyTilesSort) {
+  CheckOnGpu({{f32, 3, 100, 70},
+              {f32, 1, 9000, 3},
+              {f32, 1, 3000017, 1, kValues},
+              {f64, 1, 100003, 1, kPositions},
+              {f16, 1, 100003, 1, kPositions}});
 }
 
 }  // namespace
