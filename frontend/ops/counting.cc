@@ -68,15 +68,6 @@ struct Runs {
   Array order;      // As from argsort. It is evaluated only if asked for.
 };
 
-Array Part(const Array& x, int64_t part) {
-  return frontend::Make("unique",
-                        {.op = ir::Op::kPart,
-                         .dtype = ir::PartType(x.dtype()),
-                         .shape = frontend::CopyShape(ShapeOf(x)),
-                         .attrs = {part}},
-                        {&x, 1});
-}
-
 Runs FindRuns(const Array& x, bool needs_order) {
   const Array flat = ravel(x);
   if (x.size() == 0) {
@@ -86,8 +77,8 @@ Runs FindRuns(const Array& x, bool needs_order) {
   Runs runs;
   Array sorted;
   if (ir::IsComplex(x.dtype())) {
-    const Array by_imaginary = argsort(Part(flat, 1));
-    runs.order = take(by_imaginary, argsort(take(Part(flat, 0), by_imaginary)));
+    const Array by_imaginary = argsort(imag(flat));
+    runs.order = take(by_imaginary, argsort(take(real(flat), by_imaginary)));
     sorted = take(flat, runs.order);
   } else {
     runs.order = argsort(flat);

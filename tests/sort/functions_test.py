@@ -19,6 +19,7 @@ INPUTS = {
     "s": np.array(SPECIAL, np.float32),
     "i": RNG.integers(-5, 5, (4, 9), dtype=np.int32),
     "n": RNG.integers(0, 12, 300, dtype=np.uint8),
+    "q": RNG.integers(-9, 9, 300),
     "big": 2**62 + RNG.integers(0, 9, 20),
     "b": RNG.random((4, 5)) < 0.5,
     "e": np.zeros((0, 3), np.float32),
@@ -49,7 +50,6 @@ NAMESPACE = {
     "top_k": top_k,
     "unique_values": lambda x: np.unique_all(x).values,
     "f32": np.float32,
-    "i64": np.int64,
 }
 
 EXACT = [
@@ -78,15 +78,18 @@ EXACT = [
         f"v.inverse_indices, unique_values({a})"
         for a in ("i", "s", "b", "big", "e", "x[0, 0, 0]")
     ),
+    (
+        "u = unique_all(astype(i // 3, f32) + 1j * astype(i % 2, f32)); "
+        "real(u.values), imag(u.values), u.indices, u.inverse_indices, u.counts"
+    ),
     "bincount(n), bincount(n, minlength=20), bincount(n, minlength=2), bincount(b[0])",
     "bincount(n[:0]), bincount(n[:0], minlength=3), bincount(n, floor(d * 9))",
     "histogram(d)[0], histogram(x, 7)[0], histogram(i, 9)[0], histogram(n, 1)[0]",
     "histogram(s, 4, (-1, 1))[0], histogram(e)[0], histogram(x[0, 0, 0], 3)[0]",
-    "histogram(i, 5, range=(-3, 2))[0], histogram(n, 4, weights=i64_weights)[0]",
+    "histogram(i, 5, range=(-3, 2))[0], histogram(n, 4, weights=q)[0]",
     "histogram(s, [-1, 0, 0, 1])[0], histogram(d, [-0.7, 0.1, 3])[0]",
     "histogram(big, sort(big)[::4])[0], histogram(i, [-2, 4])[1]",
 ]
-INPUTS["i64_weights"] = RNG.integers(-9, 9, 300)
 
 ROUNDED = [
     "bincount(n, w), histogram(d, 6, weights=w)[0], histogram(d, density=True)[0]",
@@ -96,6 +99,7 @@ ROUNDED = [
 
 MISTAKES = {
     "sort(x, axis=3)": "sort: axis 3",
+    "argsort(x * 1j)": "argsort: complex numbers have no order",
     "top_k(x, 6)": "top_k: cannot take 6 from axis 2 of f32[3, 4, 5]",
     "searchsorted(x, 1)": "searchsorted: searches a vector",
     "searchsorted(d, 1, 'middle')": "middle",
