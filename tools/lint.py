@@ -11,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PINNED = Path(sys.executable).parent
+CLANG = str(PINNED / "clang-22")
 
 # These warnings ask for rule sets that this build does not download.
 BAZEL_WARNINGS = "--warnings=" + ",".join(
@@ -68,17 +69,23 @@ def compile_flags(sources: list[str], output_base: str) -> dict[str, list[str]]:
     return flags
 
 
-def tidy_one(source: str, flags: list[str], passed: Path) -> bool:
+def precompile(flags: list[str], output: Path) -> list[str]:
+    """Parses the common headers once, and returns the flags that use them."""
+    options = ["-x", "c++-header", "-fpch-instantiate-templates", "-w", *flags]
+    output_of(CLANG, *options, "third_party/precompiled.h", "-o", str(output))
+    return ["-include-pch", str(output)]
+
+
+def tidy_one(source: str, flags: list[str], prefix: list[str], passed: Path) -> bool:
     """Runs clang-tidy, unless it has passed on this very text before."""
-    clang = str(PINNED / "clang-22")
-    rule = output_of(clang, "-MM", "-w", *flags, source).replace("\\\n", " ")
-    digest = hashlib.sha256(repr([clang, flags]).encode())
+    rule = output_of(CLANG, "-MM", "-w", *flags, source).replace("\\\n", " ")
+    digest = hashlib.sha256(repr([CLANG, flags]).encode())
     for name in [".clang-tidy", *rule.split()[1:]]:
         digest.update(Path(name).read_bytes())
     stamp = passed / digest.hexdigest()
     if stamp.exists():
         return True
-    command = [str(PINNED / "clang-tidy"), "--quiet", source, "--", *flags]
+    command = [str(PINNED / "clang-tidy"), "--quiet", source, "--", *flags, *prefix]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode == 0:
         stamp.touch()
@@ -95,11 +102,20 @@ def tidy(sources: list[str]) -> bool:
     flags = compile_flags(sources, output_base)
     passed = Path(output_base, "clang-tidy-passed")
     passed.mkdir(exist_ok=True)
+    libraries = f"{output_base}/external/libraries"
+    common = ["-std=c++20", "-DNDEBUG", "-isystem", f"{libraries}/absl"]
+    for_tests = ["-DTARRY_PRECOMPILE_TESTS", "-isystem", f"{libraries}/gtest"]
+    prefixes = {
+        False: precompile(common, passed / "library.pch"),
+        True: precompile(common + for_tests, passed / "test.pch"),
+    }
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         runs = [
-            pool.submit(tidy_one, source, flags[source], passed)
-            for source in sources
-            if source in flags
+            pool.submit(
+                tidy_one, name, flags[name], prefixes[name.endswith("_test.cc")], passed
+            )
+            for name in sources
+            if name in flags
         ]
     return all(run.result() for run in runs)
 

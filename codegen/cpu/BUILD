@@ -12,6 +12,7 @@ cc_library(
     name = "options",
     srcs = ["options.cc"],
     hdrs = ["options.h"],
+    deps = ["//third_party:absl"],
 )
 
 HELPERS = [
