@@ -75,6 +75,7 @@ cc_library(
         ":plan",
         "//codegen/cuda",
         "//codegen/fusion",
+        "//codegen/library",
         "//ir",
         "//third_party:absl",
     ],

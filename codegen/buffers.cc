@@ -15,9 +15,8 @@ void ForEachBuffer(Step& step, absl::FunctionRef<void(BufferId&)> visit) {
     for (Argument& argument : launch->arguments) {
       if (argument.kind == Argument::kBuffer) visit(argument.index);
     }
-  } else if (auto* gemm = std::get_if<Gemm>(&step.action)) {
-    for (BufferId* id : {&gemm->a.buffer, &gemm->b.buffer, &gemm->c})
-      visit(*id);
+  } else if (auto* call = std::get_if<LibraryCall>(&step.action)) {
+    for (StridedArray& array : call->arrays) visit(array.buffer);
   } else {
     visit(std::get<Clear>(step.action).buffer);
   }

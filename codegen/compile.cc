@@ -5,6 +5,9 @@
 
 #include "codegen/buffers.h"
 #include "codegen/fusion/groups.h"
+#include "codegen/library/attention.h"
+#include "codegen/library/epilogue.h"
+#include "codegen/library/layout.h"
 #include "codegen/steps.h"
 #include "ir/complex.h"
 #include "ir/simplify.h"
@@ -38,13 +41,32 @@ int64_t MinimumBytes(const ir::Graph& graph, const std::vector<Group>& groups) {
 
 }  // namespace
 
+ir::Graph Optimize(const ir::Graph& graph, const Target& target,
+                   const CompileOptions& options) {
+  const bool halves = target.kind == Target::kCuda;
+  const bool extras = options.fuse && options.library_extras;
+  const auto has = [&](Op op) {
+    return std::ranges::count(graph.nodes, op, &ir::Node::op) > 0;
+  };
+  const auto tidy = [&](const ir::Graph& untidy) {
+    return ir::Simplify(untidy, {.half_products = halves, .contract = false});
+  };
+  ir::Graph real = ir::ExpandComplex(graph);
+  if (has(Op::kAttention)) {
+    real = ChooseAttention(real, target, extras, options.declined);
+  }
+  if (has(Op::kConvolution)) real = ChooseLayouts(tidy(real), target);
+  if (extras && (has(Op::kConvolution) || (halves && has(Op::kMatmul)))) {
+    const ir::Graph simple = tidy(real);
+    real = FoldEpilogues({simple, graph.landmarks}, target, options.declined);
+  }
+  return ir::Simplify(real, {.half_products = halves});
+}
+
 Plan Compile(const ir::Graph& graph, const Target& target,
              const CompileOptions& options) {
   ir::Verify(graph);
-  Fusion fusion =
-      Fuse(ir::Simplify(ir::ExpandComplex(graph),
-                        {.half_matmul = target.kind == Target::kCuda}),
-           target, options.fuse);
+  Fusion fusion = Fuse(Optimize(graph, target, options), target, options.fuse);
   ir::Graph& simple = fusion.graph;
   Plan plan = AssignBuffers(
       simple, MakeSteps(simple, fusion.groups, target, options.fuse));

@@ -1,6 +1,8 @@
 #ifndef TARRY_CODEGEN_COMPILE_H_
 #define TARRY_CODEGEN_COMPILE_H_
 
+#include <vector>
+
 #include "codegen/plan.h"
 #include "codegen/target.h"
 #include "ir/graph.h"
@@ -11,7 +13,15 @@ struct CompileOptions {
   // If false, every operation but a view is a kernel of its own, as in an eager
   // library. It is the baseline of `tarry bench`.
   bool fuse = true;
+  // Whether library calls take on epilogues and whole attentions. They take on
+  // none of the `declined`, which the device's libraries turned out to lack.
+  bool library_extras = true;
+  std::vector<ir::Operation> declined = {};
 };
+
+// The passes from graph to graph that come before fusion.
+ir::Graph Optimize(const ir::Graph& graph, const Target& target,
+                   const CompileOptions& options = {});
 
 // The whole compiler: verifies, simplifies, fuses, schedules and emits.
 Plan Compile(const ir::Graph& graph, const Target& target,

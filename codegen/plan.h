@@ -7,10 +7,12 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
 #include "ir/graph.h"
+#include "ir/library.h"
 
 namespace tarry::codegen {
 
@@ -101,33 +103,34 @@ struct Clear {
   BufferId buffer = 0;
 };
 
-// c[i] = a[i] * b[i] for i in [0, batch), where c is row-major [batch, m, n].
-// No size is zero. Half types accumulate in f32; only Math::fast may use TF32.
-struct Gemm {
-  // Element (r, c) of matrix i is at offset + i * batch_stride + r * leading +
-  // c elements, or with r and c swapped if `transposed`. `leading` is at least
-  // the length of the contiguous axis, and `batch_stride` is 0 or more.
-  struct Operand {
-    BufferId buffer = 0;
-    int64_t offset = 0;
-    int64_t batch_stride = 0;
-    int64_t leading = 0;
-    bool transposed = false;
-  };
-
-  DType dtype = f32;  // A CPU plan has only f32 and f64.
-  Math math = Math::standard;
-  int64_t batch = 1;
-  int64_t m = 0;
-  int64_t n = 0;
-  int64_t k = 0;
-  Operand a;
-  Operand b;
-  BufferId c = 0;
+// Elements of a buffer. The offset and the strides count elements.
+struct StridedArray {
+  BufferId buffer = 0;
+  int64_t offset = 0;
+  ir::Shape shape = {};
+  ir::Shape strides = {};
 };
 
+// A node of ir/library.h. No array is empty. Half types accumulate in f32, and
+// a CPU plan has none. Only Math::fast may use TF32.
+struct LibraryCall {
+  ir::Operation operation;
+  // The operands but the epilogue's scale, and then the result, all of the
+  // operation's dtype. They are row-major, except for a product's factors and
+  // attention's q, k and v.
+  std::vector<StridedArray> arrays = {};
+  int32_t scale = -1;             // In Graph::scalars, if there is one.
+  std::string_view library = "";  // For `explain`.
+};
+
+// Whether the compiler could do without the call, if a library lacks it.
+inline bool IsOptional(const LibraryCall& call) {
+  return call.operation.op == ir::Op::kAttention ||
+         ir::Epilogue::Of(call.operation) != ir::Epilogue();
+}
+
 struct Step {
-  std::variant<Launch, Clear, Gemm> action;
+  std::variant<Launch, Clear, LibraryCall> action;
   StepReport report;  // Empty for a Clear.
 };
 

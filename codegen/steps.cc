@@ -7,32 +7,13 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/cuda/pack.h"
-#include "codegen/fusion/matmul.h"
+#include "codegen/library/call.h"
 #include "ir/check.h"
 
 namespace tarry::codegen {
 namespace {
 
 using ir::NodeId;
-
-Step LibraryStep(const ir::Graph& graph, const Group& group) {
-  const NodeId id = group.stored[0];
-  const Gemm gemm = MatmulCall(graph, id);
-  const auto bytes = [&](const Gemm::Operand& operand, int64_t elements) {
-    return (operand.batch_stride == 0 ? 1 : gemm.batch) * elements *
-           itemsize(gemm.dtype);
-  };
-  return {gemm,
-          {.schedule = "matmul",
-           .detail = absl::StrCat(
-               gemm.batch > 1 ? absl::StrCat(gemm.batch, " of ") : "", gemm.m,
-               " x ", gemm.k, " by ", gemm.k, " x ", gemm.n),
-           .bytes_read =
-               bytes(gemm.a, gemm.m * gemm.k) + bytes(gemm.b, gemm.k * gemm.n),
-           .bytes_written = graph[id].bytes(),
-           .nodes = group.nodes,
-           .stored = group.stored}};
-}
 
 // The only load of its buffer, if it reads just the elements that `store`
 // overwrites, each before it is overwritten.
@@ -170,7 +151,8 @@ class Sequencer {
 
   void AddSteps(const std::vector<size_t>& batch) {
     if (!groups_[batch[0]].proposal.emit) {
-      out_.steps.push_back(LibraryStep(graph_, groups_[batch[0]]));
+      out_.steps.push_back(
+          LibraryStep(graph_, groups_[batch[0]].stored[0], target_));
       return;
     }
     std::vector<EmittedLaunch> launches;

@@ -84,7 +84,8 @@ std::string StepText(const Plan& plan, const Step& step,
 
 std::string Summary(const Plan& plan, const codegen::Target& target) {
   std::string text = CountText(CountKernels(plan), "kernel");
-  if (const auto calls = std::ranges::count_if(plan.steps, Is<codegen::Gemm>)) {
+  if (const auto calls =
+          std::ranges::count_if(plan.steps, Is<codegen::LibraryCall>)) {
     absl::StrAppend(&text, " and ", CountText(calls, "library call"));
   }
   absl::StrAppend(&text, " for ", target.Name(), ": ",
@@ -108,8 +109,9 @@ std::string PlanText(const Plan& plan, const codegen::Target& target) {
   for (const Step& step : plan.steps) {
     if (Is<codegen::Launch>(step)) {
       text += StepText(plan, step, absl::StrCat("kernel ", ++kernels));
-    } else if (Is<codegen::Gemm>(step)) {
-      text += StepText(plan, step, GemmLibrary(target));
+    } else if (const auto* call =
+                   std::get_if<codegen::LibraryCall>(&step.action)) {
+      text += StepText(plan, step, call->library);
     }
   }
   if (!plan.boundaries.empty()) text += "\nnot fused:\n";
@@ -154,10 +156,6 @@ std::string PlanDot(const Plan& plan) {
 int CountKernels(const Plan& plan) {
   return static_cast<int>(
       std::ranges::count_if(plan.steps, Is<codegen::Launch>));
-}
-
-std::string_view GemmLibrary(const codegen::Target& target) {
-  return target.kind == codegen::Target::kCuda ? "cuBLASLt" : "OpenBLAS";
 }
 
 std::string BytesText(int64_t bytes) {

@@ -20,9 +20,6 @@ std::string PlanDot(const codegen::Plan& plan);
 
 int CountKernels(const codegen::Plan& plan);
 
-// The library that multiplies matrices on a target.
-std::string_view GemmLibrary(const codegen::Target& target);
-
 // "512 B", "1.50 MiB".
 std::string BytesText(int64_t bytes);
 

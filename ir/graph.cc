@@ -36,4 +36,21 @@ NodeId Graph::Add(Operation operation, absl::Span<const NodeId> operands) {
   return id;
 }
 
+Graph Rewrite(const Graph& graph,
+              absl::FunctionRef<NodeId(Graph&, NodeId, Node)> replace) {
+  Graph out = {.inputs = graph.inputs,
+               .scalars = graph.scalars,
+               .outputs = graph.outputs};
+  std::vector<NodeId> mapped;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    Node node = graph[id];
+    for (NodeId& operand : node.operands) operand = mapped[operand];
+    mapped.push_back(replace(out, id, std::move(node)));
+  }
+  for (InputInfo& input : out.inputs) input.node = mapped[input.node];
+  for (NodeId& id : out.scalars) id = mapped[id];
+  for (NodeId& id : out.outputs) id = mapped[id];
+  return out;
+}
+
 }  // namespace tarry::ir

@@ -2,10 +2,12 @@
 #define TARRY_IR_GRAPH_H_
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 #include "ir/op.h"
 #include "ir/shape.h"
 #include "tarry/math_mode.h"
@@ -36,10 +38,10 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 //           Only kSum and kProd may reduce an empty axis; they do not take
 //           bool.
 // kScan     {Combiner, axis}. Inclusive; kSum, kProd, kMax or kMin; types as
-// for
-//           kReduce.
+//           for kReduce.
 // kMatmul   [batch..., m, k] and [batch..., k, n], with equal batch shapes and
-//           one float dtype.
+//           one float dtype. See ir/library.h for its epilogue, and for
+//           kConvolution and kAttention.
 // kUpdate   (x, values), with a ViewMap for a view of x that has the shape of
 //           `values` and shows no element twice: x with that view replaced.
 // kScatter  (x, values, i0 .. ik-1), {Combiner or kReplace}: x, with `values`
@@ -133,6 +135,8 @@ struct Graph {
   std::vector<InputInfo> inputs;
   std::vector<NodeId> scalars;
   std::vector<NodeId> outputs;
+  // Empty, or for each scalar its LandmarkOf. Passes do not carry it over.
+  std::vector<std::optional<double>> landmarks;
 
   const Node& operator[](NodeId id) const { return nodes[id]; }
   NodeId size() const { return static_cast<NodeId>(nodes.size()); }
@@ -140,7 +144,18 @@ struct Graph {
   // Appends a node. A kInput or kScalar is given the next position as its
   // attribute, and is entered in `inputs` or `scalars`.
   NodeId Add(Operation operation, absl::Span<const NodeId> operands = {});
+  // Appends a node as it is.
+  NodeId Append(Node node) {
+    nodes.push_back(std::move(node));
+    return size() - 1;
+  }
 };
+
+// Builds a graph in which each node is replaced by what `replace` returns. That
+// gets the new graph, the old id, and the node with its operands replaced. It
+// must append each input and scalar.
+Graph Rewrite(const Graph& graph,
+              absl::FunctionRef<NodeId(Graph&, NodeId, Node)> replace);
 
 }  // namespace tarry::ir
 

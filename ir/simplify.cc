@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "ir/library.h"
 #include "ir/movement.h"
 
 namespace tarry::ir {
@@ -94,7 +95,7 @@ class Simplifier {
  private:
   NodeId Intern(Node node) {
     const bool rounds = Info(node.op).elementwise || node.op == Op::kReduce ||
-                        node.op == Op::kScan || node.op == Op::kMatmul ||
+                        node.op == Op::kScan || IsLibraryCall(node.op) ||
                         node.op == Op::kScatter;
     if (!rounds) node.math = Math::standard;
     const auto [it, added] = ids_.try_emplace(node, out_.size());
@@ -159,7 +160,8 @@ class Simplifier {
         if (node.shape[node.attrs[0]] > 1) break;
         return node.op == Op::kSort ? node.operands[0] : Fill(node, {});
       case Op::kMatmul:
-        return AddMatmul(std::move(node));
+      case Op::kConvolution:
+        return AddProduct(std::move(node));
       case Op::kCast:
         if (x.dtype == node.dtype && x.shape == node.shape) {
           return node.operands[0];
@@ -206,9 +208,12 @@ class Simplifier {
                : Intern(std::move(node));
   }
 
-  NodeId AddMatmul(Node node) {
-    if (out_[node.operands[0]].size() == 0) return Fill(node, {});
-    if (options_.half_matmul || !IsHalf(node.dtype)) {
+  NodeId AddProduct(Node node) {
+    if (out_[node.operands[0]].size() == 0 ||
+        out_[node.operands[1]].size() == 0) {
+      return Fill(node, {});
+    }
+    if (options_.half_products || !IsHalf(node.dtype)) {
       return Intern(std::move(node));
     }
     return AddWidened(std::move(node));
@@ -247,7 +252,7 @@ class Simplifier {
 
 Graph Simplify(const Graph& graph, const SimplifyOptions& options) {
   Graph simple = Simplifier(options).Run(graph, /*contract=*/false);
-  if (std::ranges::any_of(simple.nodes, MayContract)) {
+  if (options.contract && std::ranges::any_of(simple.nodes, MayContract)) {
     simple = Simplifier(options).Run(simple, /*contract=*/true);
   }
   // The last run drops the nodes that the others bypassed.

@@ -6,8 +6,11 @@
 namespace tarry::ir {
 
 struct SimplifyOptions {
-  // If false, products of f16 and bf16 are computed in f32 between casts.
-  bool half_matmul = true;
+  // If false, products and convolutions of f16 and bf16 are computed in f32
+  // between casts.
+  bool half_products = true;
+  // If false, contraction is left to a later run.
+  bool contract = true;
 };
 
 // Merges equal nodes, composes views, drops dead nodes and removes the cases

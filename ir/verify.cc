@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "ir/library.h"
 #include "ir/print.h"
 #include "tarry/error.h"
 
@@ -192,15 +193,6 @@ bool ValidCombination(const Node& node, const Node& x) {
   return combiner <= Combiner::kArgMin;
 }
 
-bool ValidMatmul(const Node& node, const Node& a, const Node& b) {
-  const int rank = node.rank();
-  if (rank < 2 || a.rank() != rank || !IsFloat(node.dtype)) return false;
-  Shape left = node.shape;
-  Shape right = node.shape;
-  left[rank - 1] = right[rank - 2] = a.shape.back();
-  return a.shape == left && b.shape == right && b.dtype == node.dtype;
-}
-
 bool Valid(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   const OpInfo& info = Info(node.op);
@@ -251,7 +243,9 @@ bool Valid(const Graph& graph, NodeId id) {
       return ValidIndexing(graph, x, absl::MakeSpan(node.operands).subspan(1),
                            node.shape);
     case Op::kMatmul:
-      return ValidMatmul(node, x, graph[node.operands[1]]);
+    case Op::kConvolution:
+    case Op::kAttention:
+      return IsValidLibraryCall(graph, node);
     default:
       return ValidCombination(node, x);
   }

@@ -18,11 +18,13 @@ cc_library(
         "//codegen",
         "//codegen:plan",
         "//codegen/cpu:options",
+        "//codegen/library",
         "//ir",
         "//ir/reference",
         "//third_party:absl",
         "//third_party:cblas_headers",
         "//third_party:cuda_headers",
+        "//third_party:cudnn_headers",
         "//third_party:xxhash",
     ],
 )

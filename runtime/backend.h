@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/types/span.h"
 #include "codegen/plan.h"
 
 namespace tarry::runtime {
@@ -22,23 +23,17 @@ class Kernel {
   virtual ~Kernel() = default;
 };
 
-// A library's matrix product, with every choice made.
-class Product {
+// A library call with every choice made.
+class Routine {
  public:
-  virtual ~Product() = default;
+  virtual ~Routine() = default;
 
   virtual int64_t workspace_bytes() const { return 0; }
 
-  // The pointers are those of each operand's first element.
-  virtual void Run(Stream& stream, const void* a, const void* b, void* c,
+  // Takes the first element of each of LibraryCall::arrays, and the epilogue's
+  // scale or else 1.
+  virtual void Run(Stream& stream, absl::Span<void* const> arrays, double scale,
                    void* workspace) const = 0;
-};
-
-// Powers of two that divide the pointers given to Product::Run.
-struct ProductAlignment {
-  int a = 1;
-  int b = 1;
-  int c = 1;
 };
 
 // Threads may call any method at once.
@@ -64,10 +59,12 @@ class Backend {
   virtual std::shared_ptr<const Kernel> Load(const std::string& name,
                                              std::string_view code) = 0;
 
-  // Throws DeviceError if the library for products is missing.
-  virtual void LoadProductLibrary() = 0;
-  virtual std::unique_ptr<const Product> PrepareProduct(
-      const codegen::Gemm& gemm, ProductAlignment alignment) = 0;
+  // These two throw DeviceError if a library that is needed is missing.
+  virtual void LoadLibraryFor(ir::Op op) = 0;
+  // `alignments` are powers of two that divide the addresses of the arrays.
+  // Null if the library lacks the call and codegen::IsOptional holds.
+  virtual std::unique_ptr<const Routine> Prepare(
+      const codegen::LibraryCall& call, absl::Span<const int> alignments) = 0;
 };
 
 }  // namespace tarry::runtime

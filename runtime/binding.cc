@@ -1,5 +1,6 @@
 #include "runtime/binding.h"
 
+#include <bit>
 #include <utility>
 
 #include "tarry/error.h"
@@ -9,6 +10,7 @@ namespace tarry::runtime {
 Binding::Binding(const Walk& walk, Walk::Ids outputs, const Stream* donate_on)
     : walk_(walk), outputs_(std::move(outputs)) {
   IndexChecksBuilder checks;
+  bool has_library_call = false;
   for (ir::NodeId id = 0; id < walk.size(); ++id) {
     const Walk::Entry& entry = walk[id];
     if (entry.stored) {
@@ -23,7 +25,15 @@ Binding::Binding(const Walk& walk, Walk::Ids outputs, const Stream* donate_on)
       has_placeholder_ = true;
     } else if (entry.operation().op == ir::Op::kScalar) {
       arguments_.scalars.push_back(*ScalarOf(*entry.node));
+    } else {
+      has_library_call |= ir::IsLibraryCall(entry.operation().op);
     }
+  }
+  for (ir::NodeId id = 0; has_library_call && id < walk.size(); ++id) {
+    const ir::Operation& operation = walk[id].operation();
+    if (walk[id].is_input() || operation.op != ir::Op::kScalar) continue;
+    landmarks_.push_back(
+        ir::LandmarkOf(arguments_.scalars[landmarks_.size()], operation.dtype));
   }
   arguments_.checks = std::move(checks).Build();
 }
@@ -56,6 +66,9 @@ Digest Binding::Key() const {
   for (const ir::InputInfo& input : inputs_) {
     words.push_back(input.alignment << 1 | int{input.donatable});
   }
+  for (const std::optional<double>& landmark : landmarks_) {
+    words.push_back(landmark ? std::bit_cast<int64_t>(*landmark) : -1);
+  }
   append(outputs_);
   return Digest::Of({reinterpret_cast<const char*>(words.data()),
                      words.size() * sizeof(int64_t)});
@@ -74,6 +87,7 @@ ir::Graph Binding::BuildGraph() const {
   }
   graph.inputs.assign(inputs_.begin(), inputs_.end());
   graph.outputs.assign(outputs_.begin(), outputs_.end());
+  graph.landmarks = landmarks_;
   return graph;
 }
 

@@ -3,6 +3,9 @@
 #ifndef TARRY_RUNTIME_BINDING_H_
 #define TARRY_RUNTIME_BINDING_H_
 
+#include <optional>
+#include <vector>
+
 #include "absl/container/inlined_vector.h"
 #include "ir/graph.h"
 #include "runtime/digest.h"
@@ -30,6 +33,7 @@ class Binding {
   const Walk::Ids outputs_;
   Arguments arguments_;
   absl::InlinedVector<ir::InputInfo, 16> inputs_;
+  std::vector<std::optional<double>> landmarks_;
   bool has_placeholder_ = false;
 };
 

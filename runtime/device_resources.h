@@ -24,6 +24,7 @@ struct DeviceResources {
   static constexpr int64_t kPlanCapacity = 1024 * kPlanWeight;
   // A loaded CPU kernel takes five of a process's 65,530 memory mappings.
   static constexpr int64_t kKernelCapacity = 2048;
+  static constexpr int64_t kRoutineCapacity = 1024;
 
   explicit DeviceResources(Device& device)
       : default_stream(device.backend().CreateStream(device)), memory(device) {}
@@ -33,6 +34,7 @@ struct DeviceResources {
   ErrorFlagPool error_flags;
   LruCache<Executable> plans{kPlanCapacity};
   LruCache<Kernel> kernels{kKernelCapacity};
+  LruCache<Routine> routines{kRoutineCapacity};
 
   ForkSafeMutex streams_mutex;
   std::vector<std::unique_ptr<Stream>> streams;  // All but the default.

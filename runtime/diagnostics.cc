@@ -3,6 +3,7 @@
 #include "runtime/cpu/blas.h"
 #include "runtime/cpu/compiler.h"
 #include "runtime/cuda/cublas.h"
+#include "runtime/cuda/cudnn.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/disk_cache.h"
@@ -10,8 +11,8 @@
 namespace tarry::runtime {
 
 std::vector<LibraryReport> ReportLibraries() {
-  return {cuda::DriverReport(), cuda::NvrtcReport(), cuda::CublasReport(),
-          cpu::CompilerReport(), cpu::BlasReport()};
+  return {cuda::DriverReport(), cuda::NvrtcReport(),   cuda::CublasReport(),
+          cuda::CudnnReport(),  cpu::CompilerReport(), cpu::BlasReport()};
 }
 
 DiskCacheInfo GetDiskCacheInfo() { return DiskCache::FromEnvironment().Info(); }

@@ -21,7 +21,8 @@ struct LibraryReport {
   std::string remedy;
 };
 
-// The CUDA driver, NVRTC, cuBLASLt, the C++ compiler and OpenBLAS. Loads each.
+// The CUDA driver, NVRTC, cuBLASLt, cuDNN, the C++ compiler and OpenBLAS. Loads
+// each.
 std::vector<LibraryReport> ReportLibraries();
 
 struct DiskCacheInfo {

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "absl/container/inlined_vector.h"
+#include "codegen/compile.h"
 #include "codegen/plan.h"
 #include "ir/graph.h"
 #include "runtime/index_check.h"
@@ -34,6 +35,11 @@ class Executable {
   // that running out of memory loses no donated input.
   virtual Results Run(const Arguments& arguments, Stream& stream) const = 0;
 };
+
+// Compiles the graph, without the optional calls that the device's libraries
+// lack.
+codegen::Plan PlanFor(const ir::Graph& graph, Device& device,
+                      codegen::CompileOptions options = {});
 
 // Loads the kernels and prepares the library calls of `graph`'s plan.
 std::shared_ptr<const Executable> LoadPlan(const ir::Graph& graph,

@@ -30,7 +30,7 @@ void LoadLibraries(const ir::Graph& graph, Device& device, Caches caches) {
                                   : "extern \"C\" void empty() {}"});
   }
   for (const ir::Node& node : graph.nodes) {
-    if (node.op == ir::Op::kMatmul) backend.LoadProductLibrary();
+    if (ir::IsLibraryCall(node.op)) backend.LoadLibraryFor(node.op);
   }
 }
 
@@ -74,7 +74,7 @@ PreparedEvaluation::PreparedEvaluation(absl::Span<Node* const> nodes,
   const Caches caches = options.ignore_caches ? Caches::kIgnore : Caches::kUse;
   LoadLibraries(graph, device, caches);
   const Clock::time_point start = Clock::now();
-  state_->plan = codegen::Compile(graph, device.target(), options.compile);
+  state_->plan = PlanFor(graph, device, options.compile);
   state_->planning_seconds = SecondsSince(start);
   state_->executable = LoadPlan(graph, state_->plan, device, caches);
   state_->compile_seconds = SecondsSince(start);

@@ -8,6 +8,7 @@
 #include "ir/check.h"
 #include "runtime/device_resources.h"
 #include "runtime/executable.h"
+#include "runtime/routines.h"
 #include "tarry/error.h"
 
 namespace tarry::runtime {
@@ -22,12 +23,18 @@ struct KernelStep {
   std::shared_ptr<const Kernel> kernel;
 };
 
-struct ProductStep {
-  codegen::Gemm gemm;
-  std::unique_ptr<const Product> product;
+struct LibraryStep {
+  struct Place {
+    BufferId buffer;
+    int64_t bytes;
+  };
+
+  absl::InlinedVector<Place, 5> arrays;
+  int32_t scale;
+  std::shared_ptr<const Routine> routine;
 };
 
-using Step = std::variant<KernelStep, codegen::Clear, ProductStep>;
+using Step = std::variant<KernelStep, codegen::Clear, LibraryStep>;
 
 // What the steps of one run refer to.
 struct Frame {
@@ -53,12 +60,12 @@ class PlanExecutor final : public Executable {
  private:
   void AddStep(const codegen::Launch& launch,
                std::shared_ptr<const Kernel> kernel);
-  void AddStep(const codegen::Gemm& gemm, const ir::Graph& graph,
-               Backend& backend);
+  void AddStep(const codegen::LibraryCall& call,
+               std::shared_ptr<const Routine> routine);
 
   void RunStep(const KernelStep& step, Frame& frame) const;
   void RunStep(const codegen::Clear& clear, Frame& frame) const;
-  void RunStep(const ProductStep& step, Frame& frame) const;
+  void RunStep(const LibraryStep& step, Frame& frame) const;
 
   const std::vector<PlanBuffer> buffers_;
   const std::vector<BufferId> results_;
@@ -91,11 +98,14 @@ PlanExecutor::PlanExecutor(const ir::Graph& graph, const codegen::Plan& plan,
     if (buffers_[id].overwritten) overwritten_.push_back(id);
   }
   const auto kernels = LoadKernels(plan.sources, device, caches);
-  for (const codegen::Step& step : plan.steps) {
+  const auto routines = LoadRoutines(graph, plan, device);
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    const codegen::Step& step = plan.steps[i];
     if (const auto* launch = std::get_if<codegen::Launch>(&step.action)) {
       AddStep(*launch, kernels[launch->source]);
-    } else if (const auto* gemm = std::get_if<codegen::Gemm>(&step.action)) {
-      AddStep(*gemm, graph, device.backend());
+    } else if (const auto* call =
+                   std::get_if<codegen::LibraryCall>(&step.action)) {
+      AddStep(*call, routines[i]);
     } else {
       steps_.emplace_back(std::get<codegen::Clear>(step.action));
     }
@@ -115,21 +125,16 @@ void PlanExecutor::AddStep(const codegen::Launch& launch,
   ++launches_;
 }
 
-void PlanExecutor::AddStep(const codegen::Gemm& gemm, const ir::Graph& graph,
-                           Backend& backend) {
-  const auto alignment = [&](BufferId id, int64_t elements) {
-    const PlanBuffer& buffer = buffers_[id];
-    const int64_t base = buffer.kind == PlanBuffer::kInput
-                             ? graph.inputs[id].alignment
-                             : codegen::kBufferAlignment | buffer.offset;
-    const int64_t bits = base | elements * itemsize(gemm.dtype);
-    return static_cast<int>(bits & -bits);
-  };
-  auto product = backend.PrepareProduct(
-      gemm, {alignment(gemm.a.buffer, gemm.a.offset),
-             alignment(gemm.b.buffer, gemm.b.offset), alignment(gemm.c, 0)});
-  workspace_bytes_ = std::max(workspace_bytes_, product->workspace_bytes());
-  steps_.emplace_back(ProductStep{gemm, std::move(product)});
+void PlanExecutor::AddStep(const codegen::LibraryCall& call,
+                           std::shared_ptr<const Routine> routine) {
+  TARRY_CHECK(routine != nullptr);
+  workspace_bytes_ = std::max(workspace_bytes_, routine->workspace_bytes());
+  LibraryStep step = {.scale = call.scale, .routine = std::move(routine)};
+  for (const codegen::StridedArray& array : call.arrays) {
+    step.arrays.push_back(
+        {array.buffer, array.offset * itemsize(call.operation.dtype)});
+  }
+  steps_.emplace_back(std::move(step));
   ++library_calls_;
 }
 
@@ -250,13 +255,14 @@ void PlanExecutor::RunStep(const codegen::Clear& clear, Frame& frame) const {
   if (bytes > 0) frame.stream.Clear(frame.addresses[clear.buffer], bytes);
 }
 
-void PlanExecutor::RunStep(const ProductStep& step, Frame& frame) const {
-  const auto first = [&](const codegen::Gemm::Operand& operand) {
-    return frame.addresses[operand.buffer] +
-           operand.offset * itemsize(step.gemm.dtype);
-  };
-  step.product->Run(frame.stream, first(step.gemm.a), first(step.gemm.b),
-                    frame.addresses[step.gemm.c], frame.workspace);
+void PlanExecutor::RunStep(const LibraryStep& step, Frame& frame) const {
+  absl::InlinedVector<void*, 5> arrays;
+  for (const auto [buffer, bytes] : step.arrays) {
+    arrays.push_back(frame.addresses[buffer] + bytes);
+  }
+  step.routine->Run(frame.stream, arrays,
+                    step.scale < 0 ? 1 : frame.scalars[step.scale].as_double(),
+                    frame.workspace);
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ has_nvidia_driver() {
 # this machine can use and any environments named as arguments.
 export_library_path() {
   local names=(openblas "$@") name folder
-  has_nvidia_driver && names+=(nvrtc cublas)
+  has_nvidia_driver && names+=(nvrtc cublas cudnn)
   for name in "${names[@]}"; do
     folder=$(environment "$name")/lib || exit
     [[ :${TARRY_LIBRARY_PATH:-}: == *:"$folder":* ]] ||

@@ -12,6 +12,7 @@ cc_library(
         "//codegen:kernel",
         "//codegen/cpu",
         "//codegen/cuda",
+        "//codegen/library",
         "//codegen/scatter",
         "//codegen/sort",
         "//third_party:absl",

@@ -20,10 +20,10 @@ struct Takeover {
 
 // One kernel, or one step that merges with nothing.
 struct Group {
-  // Absent for a matmul, a sort or a scatter, whose nodes are `stored`.
+  // Absent for a library call, a sort or a scatter, whose nodes are `stored`.
   std::optional<Kernel> kernel;
   std::shared_ptr<const Scatter> scatter;
-  Proposal proposal;               // Empty for a matmul.
+  Proposal proposal;               // Empty for a library call.
   std::vector<ir::NodeId> nodes;   // Computed.
   std::vector<ir::NodeId> stored;  // Written to memory.
   std::vector<ir::NodeId> reads;   // Read from memory, or taken over.
@@ -32,7 +32,7 @@ struct Group {
 };
 
 Group KernelGroup(const Candidate& candidate, Kernel kernel, Proposal proposal);
-// For a matmul, a scatter, or a kSort, a kArgSort or both of one operand.
+// For a library call, a scatter, or a kSort, a kArgSort or both of one operand.
 Group OpaqueGroup(const Candidate& candidate, const Target& target);
 
 }  // namespace tarry::codegen

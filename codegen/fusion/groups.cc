@@ -11,6 +11,7 @@
 #include "codegen/fusion/lower.h"
 #include "codegen/fusion/roots.h"
 #include "ir/check.h"
+#include "ir/library.h"
 
 namespace tarry::codegen {
 namespace {
@@ -118,7 +119,7 @@ class Merger {
     const ir::Node& root = graph_[tasks_.list[id].root];
     if (IsSort(root)) {
       JoinTwinSort(id);
-    } else if (root.op != Op::kMatmul && root.op != Op::kScatter &&
+    } else if (!ir::IsLibraryCall(root.op) && root.op != Op::kScatter &&
                !IsJoin(id)) {
       auto alone = Best({id});
       TARRY_CHECK(std::holds_alternative<Scheduled>(alone));

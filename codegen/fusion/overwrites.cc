@@ -5,8 +5,9 @@
 #include <tuple>
 #include <utility>
 
-#include "codegen/fusion/matmul.h"
 #include "codegen/fusion/roots.h"
+#include "codegen/library/call.h"
+#include "ir/library.h"
 
 namespace tarry::codegen {
 namespace {
@@ -16,12 +17,8 @@ using ir::NodeId;
 
 // The nodes that a node reads, past the views that a library call folds.
 absl::InlinedVector<NodeId, 3> Sources(const ir::Graph& graph, NodeId id) {
-  auto sources = graph[id].operands;
-  for (NodeId& source : sources) {
-    if (graph[id].op == Op::kMatmul)
-      source = MatmulOperand(graph, source).buffer;
-  }
-  return sources;
+  return ir::IsLibraryCall(graph[id].op) ? LibraryReads(graph, id)
+                                         : graph[id].operands;
 }
 
 class Orderer {

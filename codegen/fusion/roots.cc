@@ -1,6 +1,7 @@
 #include "codegen/fusion/roots.h"
 
-#include "codegen/fusion/matmul.h"
+#include "codegen/library/call.h"
+#include "ir/library.h"
 
 namespace tarry::codegen {
 
@@ -17,10 +18,10 @@ std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse) {
   }
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    if (node.op == Op::kMatmul) {
+    if (ir::IsLibraryCall(node.op)) {
       mark(id, "a library call writes it");
-      for (NodeId operand : node.operands) {
-        mark(MatmulOperand(graph, operand).buffer, "a library call reads it");
+      for (NodeId read : LibraryReads(graph, id)) {
+        mark(read, "a library call reads it");
       }
     } else if (IsSort(node)) {
       mark(id, "a sort writes it");

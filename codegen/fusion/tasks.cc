@@ -7,10 +7,11 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "codegen/cost.h"
-#include "codegen/fusion/matmul.h"
 #include "codegen/fusion/roots.h"
+#include "codegen/library/call.h"
 #include "ir/check.h"
 #include "ir/index.h"
+#include "ir/library.h"
 #include "ir/movement.h"
 
 namespace tarry::codegen {
@@ -176,11 +177,9 @@ class Chooser {
       }
     } else if (patches_[id].exists()) {
       OpenPatch(id);
-    } else if (node.op == Op::kMatmul) {
+    } else if (ir::IsLibraryCall(node.op)) {
       const Use use = Open({id, id}, {});
-      for (NodeId operand : node.operands) {
-        AddUse(MatmulOperand(graph_, operand).buffer, use);
-      }
+      for (NodeId read : LibraryReads(graph_, id)) AddUse(read, use);
     } else if (IsSort(node)) {
       AddUse(BeforeReshape(graph_, node.operands[0]), Open({id, id}, {}));
     } else if (node.op == Op::kReduce || node.op == Op::kScan) {

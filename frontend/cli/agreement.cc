@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/ops/promotion.h"
+#include "ir/library.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
@@ -29,7 +30,7 @@ bool IsSum(const ir::Node& node) {
   if (node.op == Op::kScatter)
     return node.attrs[0] != ir::kReplace &&
            node.combiner() <= ir::Combiner::kProd;
-  return node.op == Op::kMatmul ||
+  return ir::IsLibraryCall(node.op) ||
          ((node.op == Op::kReduce || node.op == Op::kScan) &&
           node.combiner() <= ir::Combiner::kProd);
 }

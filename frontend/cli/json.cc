@@ -32,9 +32,10 @@ std::string PlanJson(const codegen::Plan& plan, const codegen::Target& target) {
       entry["name"] = plan.sources[launch->source].name;
       entry["source"] = plan.sources[launch->source].text;
       kernels.push_back(std::move(entry));
-    } else if (std::holds_alternative<codegen::Gemm>(step.action)) {
-      entry["library"] = frontend::GemmLibrary(target);
-      entry["op"] = "matmul";
+    } else if (const auto* call =
+                   std::get_if<codegen::LibraryCall>(&step.action)) {
+      entry["library"] = call->library;
+      entry["op"] = step.report.schedule;
       calls.push_back(std::move(entry));
     }
   }

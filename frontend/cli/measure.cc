@@ -114,7 +114,7 @@ class Benchmark {
     measurement_.kernels = frontend::CountKernels(plan);
     for (const codegen::Step& step : plan.steps) {
       measurement_.library_calls +=
-          std::holds_alternative<codegen::Gemm>(step.action) ? 1 : 0;
+          std::holds_alternative<codegen::LibraryCall>(step.action) ? 1 : 0;
     }
     measurement_.compile_seconds = fused.compile_seconds();
     measurement_.first_result_seconds =

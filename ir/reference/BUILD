@@ -10,6 +10,7 @@ cc_library(
     srcs = [
         "combine.cc",
         "evaluate.cc",
+        "library.cc",
         "movement.cc",
         "scalar.cc",
     ],
@@ -17,6 +18,7 @@ cc_library(
         "combine.h",
         "cursor.h",
         "evaluate.h",
+        "library.h",
         "movement.h",
         "scalar.h",
     ],

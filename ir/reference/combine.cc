@@ -68,19 +68,6 @@ class Accumulator {
   int64_t count_ = 0;
 };
 
-// Reads a [rows, columns] matrix, advancing `data` past it.
-std::vector<double> ReadMatrix(const std::byte*& data, DType dtype,
-                               int64_t rows, int64_t columns, bool transpose) {
-  std::vector<double> matrix(rows * columns);
-  for (int64_t r = 0; r < rows; ++r) {
-    for (int64_t c = 0; c < columns; ++c, data += itemsize(dtype)) {
-      matrix[transpose ? c * rows + r : r * columns + c] =
-          Literal::Read(data, dtype).as_double();
-    }
-  }
-  return matrix;
-}
-
 }  // namespace
 
 void ReduceOrScan(const Node& node, const Node& x, const std::byte* data,
@@ -162,28 +149,6 @@ Outcome ScatterCombining(const Graph& graph, const Node& node,
     totals[at] = ApplyScalar(op, wide, wide, {totals[at], x});
     totals[at].Write(result + at * width, dtype);
   });
-}
-
-void Matmul(const Node& node, int64_t depth, const std::byte* a,
-            const std::byte* b, std::byte* result) {
-  const int64_t m = node.shape[node.rank() - 2];
-  const int64_t n = node.shape[node.rank() - 1];
-  for (int64_t left = node.size(); left > 0; left -= m * n) {
-    const std::vector<double> rows =
-        ReadMatrix(a, node.dtype, m, depth, /*transpose=*/false);
-    const std::vector<double> columns =
-        ReadMatrix(b, node.dtype, depth, n, /*transpose=*/true);
-    for (int64_t i = 0; i < m; ++i) {
-      for (int64_t j = 0; j < n; ++j, result += itemsize(node.dtype)) {
-        long double total = 0;
-        for (int64_t k = 0; k < depth; ++k) {
-          total += static_cast<long double>(rows[i * depth + k]) *
-                   columns[j * depth + k];
-        }
-        Narrow(total, node.dtype).Write(result, node.dtype);
-      }
-    }
-  }
 }
 
 }  // namespace tarry::ir::reference

@@ -27,10 +27,6 @@ Outcome ScatterCombining(const Graph& graph, const Node& node,
                          absl::Span<const std::byte* const> operands,
                          std::byte* result);
 
-// `depth` is the length of the contracted axis.
-void Matmul(const Node& node, int64_t depth, const std::byte* a,
-            const std::byte* b, std::byte* result);
-
 }  // namespace tarry::ir::reference
 
 #endif  // TARRY_IR_REFERENCE_COMBINE_H_

@@ -8,6 +8,7 @@
 #include "ir/check.h"
 #include "ir/reference/combine.h"
 #include "ir/reference/cursor.h"
+#include "ir/reference/library.h"
 #include "ir/reference/movement.h"
 #include "ir/reference/scalar.h"
 
@@ -141,8 +142,11 @@ Outcome Compute(const Graph& graph, const Node& node, Operands operands,
       ReduceOrScan(node, graph[node.operands[0]], operands[0], result);
       return {};
     case Op::kMatmul:
-      Matmul(node, graph[node.operands[0]].shape.back(), operands[0],
-             operands[1], result);
+    case Op::kConvolution:
+      SumProducts(graph, node, operands, result);
+      return {};
+    case Op::kAttention:
+      std::copy_n(operands[3], node.bytes(), result);
       return {};
     default:
       if (!Info(node.op).elementwise) {

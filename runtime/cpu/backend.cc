@@ -13,7 +13,9 @@
 #include "runtime/backend.h"
 #include "runtime/cpu/blas.h"
 #include "runtime/cpu/compiler.h"
+#include "runtime/cpu/convolution.h"
 #include "runtime/cpu/host.h"
+#include "runtime/cpu/product.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/environment.h"
 #include "runtime/memory.h"
@@ -153,11 +155,13 @@ class CpuBackend final : public Backend {
     return std::make_shared<LoadedKernel>(name, code);
   }
 
-  void LoadProductLibrary() override { RequireLibrary(BlasReport()); }
+  void LoadLibraryFor(ir::Op) override { RequireLibrary(BlasReport()); }
 
-  std::unique_ptr<const Product> PrepareProduct(const codegen::Gemm& gemm,
-                                                ProductAlignment) override {
-    return PrepareBlasProduct(gemm);
+  std::unique_ptr<const Routine> Prepare(const codegen::LibraryCall& call,
+                                         absl::Span<const int>) override {
+    return call.operation.op == ir::Op::kMatmul
+               ? PrepareProduct(codegen::GemmOf(call))
+               : PrepareConvolution(call);
   }
 
  private:

@@ -2,9 +2,9 @@
 
 #include <cblas.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,21 +13,11 @@
 #include "absl/strings/str_split.h"
 #include "ir/check.h"
 #include "runtime/cpu/host.h"
-#include "runtime/cpu/thread_pool.h"
 #include "runtime/shared_library.h"
 #include "tarry/error.h"
 
 namespace tarry::runtime::cpu {
 namespace {
-
-using codegen::Gemm;
-
-// OpenBLAS keeps a product of up to this many multiply-adds on one thread, so a
-// batch of such products is shared out here.
-constexpr int64_t kSingleThreadedWork = 64 * 64 * 64;
-
-// Every build of OpenBLAS has scratch buffers for at least 50 callers at once.
-constexpr int64_t kMostCallers = 32;
 
 struct Routines {
   void* gemm = nullptr;
@@ -82,7 +72,7 @@ const Blas& GetBlas() {
     auto blas = std::make_unique<Blas>();
     blas->report = LoadLibrary(
         {.name = "OpenBLAS",
-         .purpose = "multiplies matrices on the CPU",
+         .purpose = "computes products and convolutions on the CPU",
          .remedy = "Install it ('apt install libopenblas0', 'conda install "
                    "libopenblas' or 'pip install numpy'), or add its folder "
                    "to TARRY_LIBRARY_PATH.",
@@ -97,99 +87,63 @@ const Blas& GetBlas() {
   return *loaded;
 }
 
+CBLAS_TRANSPOSE Flag(bool transposed) {
+  return transposed ? CblasTrans : CblasNoTrans;
+}
+
 // `Int` is the library's integer type.
 template <typename T, typename Int>
-class BlasProduct final : public Product {
- public:
-  BlasProduct(const Gemm& gemm, const Routines& routines)
-      : gemm_(gemm),
-        call_gemm_(reinterpret_cast<GemmFunction*>(routines.gemm)),
-        call_gemv_(reinterpret_cast<GemvFunction*>(routines.gemv)) {
-    const int64_t largest =
-        std::max({gemm.m, gemm.n, gemm.k, gemm.a.leading, gemm.b.leading});
-    if (largest > std::numeric_limits<Int>::max()) {
-      throw DeviceError(absl::StrCat(
-          "matmul: an axis of ", largest, " elements is too long for ",
-          BlasReport().path, "; use an OpenBLAS with 64-bit integers"));
-    }
+void Multiply(const Routines& routines, int64_t m, int64_t n, int64_t k,
+              Matrix a, Matrix b, Matrix c, Into into) {
+  using Gemm = void(CBLAS_ORDER, CBLAS_TRANSPOSE, CBLAS_TRANSPOSE, Int, Int,
+                    Int, T, const void*, Int, const void*, Int, T, void*, Int);
+  using Gemv = void(CBLAS_ORDER, CBLAS_TRANSPOSE, Int, Int, T, const void*, Int,
+                    const void*, Int, T, void*, Int);
+  if (m > 1 && n > 1) {
+    reinterpret_cast<Gemm*>(routines.gemm)(
+        CblasRowMajor, Flag(a.transposed), Flag(b.transposed), m, n, k, 1,
+        a.data, a.leading, b.data, b.leading, into == Into::kAdd ? 1 : 0,
+        c.data, c.leading);
+    return;
   }
-
-  void Run(Stream&, const void* a, const void* b, void* c,
-           void*) const override {
-    const Gemm& g = gemm_;
-    const double work = static_cast<double>(g.m * g.n) * g.k;
-    const auto useful = static_cast<int64_t>(
-        std::min(work * g.batch / kSingleThreadedWork, double{kMostCallers}));
-    const int64_t parts =
-        work > kSingleThreadedWork ? 1 : std::max<int64_t>(useful, 1);
-    ParallelFor(parts, [&](int64_t begin, int64_t end) {
-      for (int64_t i = g.batch * begin / parts; i < g.batch * end / parts;
-           ++i) {
-        Multiply(static_cast<const T*>(a) + i * g.a.batch_stride,
-                 static_cast<const T*>(b) + i * g.b.batch_stride,
-                 static_cast<T*>(c) + i * g.m * g.n);
-      }
-    });
-  }
-
- private:
-  using GemmFunction = void(CBLAS_ORDER, CBLAS_TRANSPOSE, CBLAS_TRANSPOSE, Int,
-                            Int, Int, T, const T*, Int, const T*, Int, T, T*,
-                            Int);
-  using GemvFunction = void(CBLAS_ORDER, CBLAS_TRANSPOSE, Int, Int, T, const T*,
-                            Int, const T*, Int, T, T*, Int);
-
-  static CBLAS_TRANSPOSE Flag(bool transposed) {
-    return transposed ? CblasTrans : CblasNoTrans;
-  }
-
-  void Multiply(const T* a, const T* b, T* c) const {
-    const Gemm& g = gemm_;
-    if (g.n == 1) {
-      MultiplyVector(g.m, a, g.a.leading, g.a.transposed, b,
-                     g.b.transposed ? 1 : g.b.leading, c);
-    } else if (g.m == 1) {
-      MultiplyVector(g.n, b, g.b.leading, !g.b.transposed, a,
-                     g.a.transposed ? g.a.leading : 1, c);
-    } else {
-      call_gemm_(CblasRowMajor, Flag(g.a.transposed), Flag(g.b.transposed), g.m,
-                 g.n, g.k, 1, a, g.a.leading, b, g.b.leading, 0, c, g.n);
-    }
-  }
-
   // A [rows, k] matrix by a vector. Unlike gemm, it does not repack the matrix.
-  void MultiplyVector(int64_t rows, const T* matrix, int64_t leading,
-                      bool transposed, const T* vector, int64_t step,
-                      T* out) const {
-    std::fill_n(out, rows, T{0});
-    call_gemv_(CblasRowMajor, Flag(transposed), transposed ? gemm_.k : rows,
-               transposed ? rows : gemm_.k, 1, matrix, leading, vector, step, 1,
-               out, 1);
+  const int64_t rows = m * n;
+  const Matrix matrix = n == 1 ? a : b.Transposed();
+  const Matrix vector = n == 1 ? b : a.Transposed();
+  const int64_t step = n == 1 ? c.leading : 1;
+  for (int64_t i = 0; i < rows && into == Into::kReplace; ++i) {
+    static_cast<T*>(c.data)[i * step] = 0;
   }
-
-  const Gemm gemm_;
-  GemmFunction* const call_gemm_;
-  GemvFunction* const call_gemv_;
-};
-
-template <typename Int>
-std::unique_ptr<const Product> Prepare(const Gemm& gemm, const Blas& blas) {
-  if (gemm.dtype == f32) {
-    return std::make_unique<BlasProduct<float, Int>>(gemm, blas.f32);
-  }
-  TARRY_CHECK(gemm.dtype == f64);
-  return std::make_unique<BlasProduct<double, Int>>(gemm, blas.f64);
+  reinterpret_cast<Gemv*>(routines.gemv)(
+      CblasRowMajor, Flag(matrix.transposed), matrix.transposed ? k : rows,
+      matrix.transposed ? rows : k, 1, matrix.data, matrix.leading, vector.data,
+      vector.transposed ? 1 : vector.leading, 1, c.data, step);
 }
 
 }  // namespace
 
 const LibraryReport& BlasReport() { return GetBlas().report; }
 
-std::unique_ptr<const Product> PrepareBlasProduct(const Gemm& gemm) {
+void RequireBlas(std::string_view op, int64_t longest_axis) {
+  RequireLibrary(BlasReport());
+  if (!GetBlas().wide_integers &&
+      longest_axis > std::numeric_limits<int32_t>::max()) {
+    throw DeviceError(absl::StrCat(
+        op, ": an axis of ", longest_axis, " elements is too long for ",
+        BlasReport().path, "; use an OpenBLAS with 64-bit integers"));
+  }
+}
+
+void BlasMultiply(DType dtype, int64_t m, int64_t n, int64_t k, Matrix a,
+                  Matrix b, Matrix c, Into into) {
+  TARRY_CHECK(dtype == f32 || dtype == f64);
   const Blas& blas = GetBlas();
-  RequireLibrary(blas.report);
-  return blas.wide_integers ? Prepare<int64_t>(gemm, blas)
-                            : Prepare<int32_t>(gemm, blas);
+  const bool wide = blas.wide_integers;
+  const auto multiply =
+      dtype == f32
+          ? (wide ? Multiply<float, int64_t> : Multiply<float, int32_t>)
+          : (wide ? Multiply<double, int64_t> : Multiply<double, int32_t>);
+  multiply(dtype == f32 ? blas.f32 : blas.f64, m, n, k, a, b, c, into);
 }
 
 }  // namespace tarry::runtime::cpu

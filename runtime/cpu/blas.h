@@ -1,20 +1,35 @@
-// Matrix products on OpenBLAS, which is loaded at first use.
+// OpenBLAS, which is loaded at first use.
 
 #ifndef TARRY_RUNTIME_CPU_BLAS_H_
 #define TARRY_RUNTIME_CPU_BLAS_H_
 
-#include <memory>
+#include <cstdint>
+#include <string_view>
 
-#include "codegen/plan.h"
-#include "runtime/backend.h"
 #include "runtime/diagnostics.h"
+#include "tarry/dtype.h"
 
 namespace tarry::runtime::cpu {
 
 const LibraryReport& BlasReport();
 
-// Throws DeviceError if there is no OpenBLAS.
-std::unique_ptr<const Product> PrepareBlasProduct(const codegen::Gemm& gemm);
+// Throws DeviceError unless there is an OpenBLAS that takes axes this long.
+void RequireBlas(std::string_view op, int64_t longest_axis);
+
+// Row-major, or column-major if `transposed`.
+struct Matrix {
+  void* data = nullptr;
+  int64_t leading = 0;
+  bool transposed = false;
+
+  Matrix Transposed() const { return {data, leading, !transposed}; }
+};
+
+enum class Into : uint8_t { kReplace, kAdd };
+
+// Puts a [m, k] times b [k, n] into c, which is row-major. For f32 and f64.
+void BlasMultiply(DType dtype, int64_t m, int64_t n, int64_t k, Matrix a,
+                  Matrix b, Matrix c, Into into);
 
 }  // namespace tarry::runtime::cpu
 

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "runtime/backend.h"
 #include "runtime/cuda/cublas.h"
+#include "runtime/cuda/cudnn.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/cuda/stream.h"
@@ -37,7 +38,8 @@ class CudaBackend final : public Backend {
         arch_(arch),
         memory_bytes_(memory_bytes),
         identity_(NvrtcIdentity(arch)),
-        cublas_(context, arch) {}
+        cublas_(context, arch),
+        cudnn_(context) {}
 
   std::unique_ptr<Stream> CreateStream(Device& device) override {
     return std::make_unique<CudaStream>(device, context_);
@@ -82,11 +84,20 @@ class CudaBackend final : public Backend {
     return std::make_shared<CudaKernel>(context_, name, code);
   }
 
-  void LoadProductLibrary() override { cublas_.Load(); }
+  void LoadLibraryFor(ir::Op op) override {
+    if (op == ir::Op::kMatmul) {
+      cublas_.Load();
+    } else if (op == ir::Op::kConvolution || CudnnReport().found) {
+      cudnn_.Load();
+    }
+  }
 
-  std::unique_ptr<const Product> PrepareProduct(
-      const codegen::Gemm& gemm, ProductAlignment alignment) override {
-    return cublas_.Prepare(gemm, alignment);
+  std::unique_ptr<const Routine> Prepare(
+      const codegen::LibraryCall& call,
+      absl::Span<const int> alignments) override {
+    return call.operation.op == ir::Op::kMatmul
+               ? cublas_.Prepare(call, alignments)
+               : cudnn_.Prepare(call, alignments);
   }
 
  private:
@@ -95,6 +106,7 @@ class CudaBackend final : public Backend {
   const int64_t memory_bytes_;
   const std::string identity_;
   Cublas cublas_;
+  Cudnn cudnn_;
 };
 
 // 0 if the driver does not have it.

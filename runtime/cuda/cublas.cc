@@ -3,10 +3,12 @@
 #include <cublasLt.h>
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "codegen/library/gemm.h"
 #include "ir/check.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/stream.h"
@@ -17,6 +19,7 @@ namespace tarry::runtime::cuda {
 namespace {
 
 using codegen::Gemm;
+using codegen::LibraryCall;
 
 // Some kernels put the batch on a grid axis, which ends at 65,535. A power of
 // two keeps each further call's operands aligned as the first's are.
@@ -118,9 +121,24 @@ cudaDataType_t DataType(DType dtype) {
   }
 }
 
+cublasLtEpilogue_t EpilogueOf(const ir::Epilogue& epilogue) {
+  switch (epilogue.activation) {
+    case ir::Activation::kNone:
+      return epilogue.bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
+    case ir::Activation::kRelu:
+      return epilogue.bias ? CUBLASLT_EPILOGUE_RELU_BIAS
+                           : CUBLASLT_EPILOGUE_RELU;
+    case ir::Activation::kTanhGelu:
+      return epilogue.bias ? CUBLASLT_EPILOGUE_GELU_BIAS
+                           : CUBLASLT_EPILOGUE_GELU;
+  }
+  TARRY_UNREACHABLE();
+}
+
 // A row-major matrix is its own transpose in the library's column order. So
 // the library is asked for c^T = b^T a^T, with `b` as its first operand.
-Owned<cublasLtMatmulDescOpaque_t> DescribeOperation(const Gemm& gemm) {
+Owned<cublasLtMatmulDescOpaque_t> DescribeOperation(
+    const Gemm& gemm, const ir::Epilogue& epilogue, const void* bias) {
   cublasComputeType_t compute = CUBLAS_COMPUTE_32F;
   if (gemm.dtype == f64) compute = CUBLAS_COMPUTE_64F;
   if (gemm.dtype == f32 && gemm.math == Math::fast) {
@@ -134,6 +152,11 @@ Owned<cublasLtMatmulDescOpaque_t> DescribeOperation(const Gemm& gemm) {
                gemm.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
   Set<int32_t>(set, operation, CUBLASLT_MATMUL_DESC_TRANSB,
                gemm.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+  Set<uint32_t>(set, operation, CUBLASLT_MATMUL_DESC_EPILOGUE,
+                EpilogueOf(epilogue));
+  if (epilogue.bias) {
+    Set<const void*>(set, operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+  }
   return operation;
 }
 
@@ -159,7 +182,8 @@ Owned<cublasLtMatrixLayoutOpaque_t> DescribeMatrix(DType dtype,
 }
 
 Owned<cublasLtMatmulPreferenceOpaque_t> DescribePreference(
-    const Gemm& gemm, ProductAlignment alignment, int arch) {
+    const Gemm& gemm, absl::Span<const int> alignments, bool residual,
+    int arch) {
   auto preference = Make(Lt().cublasLtMatmulPreferenceCreate,
                          Lt().cublasLtMatmulPreferenceDestroy);
   const auto set = Lt().cublasLtMatmulPreferenceSetAttribute;
@@ -176,57 +200,74 @@ Owned<cublasLtMatmulPreferenceOpaque_t> DescribePreference(
     Set<uint32_t>(set, preference, attribute,
                   static_cast<uint32_t>(bits & -bits));
   };
-  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment.b,
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignments[1],
         gemm.b.batch_stride);
-  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment.a,
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignments[0],
         gemm.a.batch_stride);
-  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment.c,
-        gemm.m * gemm.n);
-  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment.c,
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES,
+        residual ? alignments[2] : alignments.back(), gemm.m * gemm.n);
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignments.back(),
         gemm.m * gemm.n);
   return preference;
 }
 
-class LtProduct final : public Product {
+class LtProduct final : public Routine {
  public:
-  LtProduct(CUcontext context, cublasLtHandle_t handle, const Gemm& gemm,
-            cublasLtMatmulPreference_t preference)
+  LtProduct(CUcontext context, cublasLtHandle_t handle, const LibraryCall& call,
+            absl::Span<const int> alignments, int arch)
       : context_(context),
         handle_(handle),
-        gemm_(gemm),
-        operation_(DescribeOperation(gemm)),
-        full_(Describe(std::min(gemm.batch, kLargestBatch), preference)) {
-    if (gemm.batch % full_.batch != 0) {
-      rest_ = Describe(gemm.batch % full_.batch, preference);
+        gemm_(codegen::GemmOf(call)),
+        epilogue_(ir::Epilogue::Of(call.operation)),
+        // The heuristic looks only at the alignment of the bias's address.
+        operation_(DescribeOperation(
+            gemm_, epilogue_,
+            std::bit_cast<const void*>(
+                static_cast<uintptr_t>(alignments.end()[-2])))) {
+    const auto preference =
+        DescribePreference(gemm_, alignments, epilogue_.residual, arch);
+    full_ = Describe(std::min(gemm_.batch, kLargestBatch), preference.get());
+    if (gemm_.batch > kLargestBatch && gemm_.batch % kLargestBatch != 0) {
+      rest_ = Describe(gemm_.batch % kLargestBatch, preference.get());
     }
   }
 
+  bool has_algorithm() const { return has_algorithm_; }
+
   int64_t workspace_bytes() const override {
     return static_cast<int64_t>(std::max(
-        full_.choice.workspaceSize, rest_ ? rest_->choice.workspaceSize : 0));
+        full_->choice.workspaceSize, rest_ ? rest_->choice.workspaceSize : 0));
   }
 
-  void Run(Stream& stream, const void* a, const void* b, void* c,
+  void Run(Stream& stream, absl::Span<void* const> arrays, double scale,
            void* workspace) const override {
-    static constexpr float kFloats[] = {1, 0};
-    static constexpr double kDoubles[] = {1, 0};
-    const auto scale = [&](int i) -> const void* {
-      if (gemm_.dtype == f64) return &kDoubles[i];
-      return &kFloats[i];
+    const double doubles[] = {scale, epilogue_.residual ? 1.0 : 0.0};
+    const float floats[] = {static_cast<float>(doubles[0]),
+                            static_cast<float>(doubles[1])};
+    const auto factor = [&](int i) -> const void* {
+      if (gemm_.dtype == f64) return &doubles[i];
+      return &floats[i];
     };
+    // The bias's address is part of the description, which threads share.
+    std::optional<Owned<cublasLtMatmulDescOpaque_t>> own;
+    if (epilogue_.bias)
+      own = DescribeOperation(gemm_, epilogue_, arrays.end()[-2]);
     const ContextScope scope(context_);
-    for (int64_t first = 0; first < gemm_.batch; first += full_.batch) {
-      const Call& call = gemm_.batch - first < full_.batch ? *rest_ : full_;
-      const int64_t skip = first * itemsize(gemm_.dtype);
-      void* out = static_cast<char*>(c) + skip * gemm_.m * gemm_.n;
+    for (int64_t first = 0; first < gemm_.batch; first += full_->batch) {
+      const Call& call = gemm_.batch - first < full_->batch ? *rest_ : *full_;
+      const auto at = [&](void* array, int64_t batch_stride) {
+        return static_cast<char*>(array) +
+               first * batch_stride * itemsize(gemm_.dtype);
+      };
+      void* out = at(arrays.back(), gemm_.m * gemm_.n);
       CheckStatus(
           Lt().cublasLtMatmul(
-              handle_, operation_.get(), scale(0),
-              static_cast<const char*>(b) + skip * gemm_.b.batch_stride,
-              call.b.get(),
-              static_cast<const char*>(a) + skip * gemm_.a.batch_stride,
-              call.a.get(), scale(1), out, call.c.get(), out, call.c.get(),
-              &call.choice.algo, workspace, call.choice.workspaceSize,
+              handle_, (own ? *own : operation_).get(), factor(0),
+              at(arrays[1], gemm_.b.batch_stride), call.b.get(),
+              at(arrays[0], gemm_.a.batch_stride), call.a.get(), factor(1),
+              epilogue_.residual ? at(arrays[2], gemm_.m * gemm_.n) : out,
+              call.c.get(), out, call.c.get(), &call.choice.algo, workspace,
+              call.choice.workspaceSize,
               static_cast<CudaStream&>(stream).handle()),
           "multiplying matrices");
     }
@@ -241,7 +282,7 @@ class LtProduct final : public Product {
     cublasLtMatmulHeuristicResult_t choice = {};
   };
 
-  Call Describe(int64_t batch, cublasLtMatmulPreference_t preference) const {
+  Call Describe(int64_t batch, cublasLtMatmulPreference_t preference) {
     const Gemm& g = gemm_;
     Call call = {
         batch, DescribeMatrix(g.dtype, g.a, g.m, g.k, batch),
@@ -252,23 +293,17 @@ class LtProduct final : public Product {
     const cublasStatus_t status = Lt().cublasLtMatmulAlgoGetHeuristic(
         handle_, operation_.get(), call.b.get(), call.a.get(), call.c.get(),
         call.c.get(), preference, 1, &call.choice, &found);
-    if (status != CUBLAS_STATUS_SUCCESS || found == 0) {
-      throw DeviceError(absl::StrCat(
-          "matmul: cuBLASLt ", Lt().report.version, " cannot multiply ",
-          ir::TypeText(g.dtype, {g.m, g.k}), " by ",
-          ir::TypeText(g.dtype, {g.k, g.n}), " on this GPU: ",
-          status == CUBLAS_STATUS_SUCCESS
-              ? "it has no algorithm"
-              : Lt().cublasLtGetStatusString(status)));
-    }
+    has_algorithm_ &= status == CUBLAS_STATUS_SUCCESS && found > 0;
     return call;
   }
 
   const CUcontext context_;
   const cublasLtHandle_t handle_;
   const Gemm gemm_;
+  const ir::Epilogue epilogue_;
   const Owned<cublasLtMatmulDescOpaque_t> operation_;
-  const Call full_;
+  bool has_algorithm_ = true;
+  std::optional<Call> full_;
   std::optional<Call> rest_;
 };
 
@@ -286,13 +321,21 @@ void Cublas::Load() {
   handle_ = handle;
 }
 
-std::unique_ptr<const Product> Cublas::Prepare(const Gemm& gemm,
-                                               ProductAlignment alignment) {
+std::unique_ptr<const Routine> Cublas::Prepare(
+    const LibraryCall& call, absl::Span<const int> alignments) {
   Load();
   const ContextScope scope(context_);
-  return std::make_unique<LtProduct>(
-      context_, handle_, gemm,
-      DescribePreference(gemm, alignment, arch_).get());
+  auto product =
+      std::make_unique<LtProduct>(context_, handle_, call, alignments, arch_);
+  if (product->has_algorithm()) return product;
+  if (IsOptional(call)) return nullptr;
+  const DType dtype = call.operation.dtype;
+  throw DeviceError(absl::StrCat("matmul: cuBLASLt ", Lt().report.version,
+                                 " has no kernel on this GPU for ",
+                                 ir::TypeText(dtype, call.arrays[0].shape),
+                                 " by ",
+                                 ir::TypeText(dtype, call.arrays[1].shape),
+                                 ". Try another dtype, or the CPU."));
 }
 
 }  // namespace tarry::runtime::cuda

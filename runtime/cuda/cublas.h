@@ -28,8 +28,8 @@ class Cublas {
 
   // Chooses the algorithm by cuBLASLt's heuristic, and never by timing, so that
   // results repeat.
-  std::unique_ptr<const Product> Prepare(const codegen::Gemm& gemm,
-                                         ProductAlignment alignment);
+  std::unique_ptr<const Routine> Prepare(const codegen::LibraryCall& call,
+                                         absl::Span<const int> alignments);
 
  private:
   const CUcontext context_;

@@ -120,7 +120,7 @@ def test_pairwise_distances_store_no_differences():
 def test_a_costly_operand_of_a_broadcast_is_stored_and_a_cheap_one_is_not():
     inputs = {"x": "f32[16384,8192]", "w": "f32[8192]"}
     assert len(plan("x * (w + 1)", **inputs)["kernels"]) == 1
-    costly = "x * sin(exp(tanh(log(erf(cos(asinh(atanh(tan(acos(w))))))))))"
+    costly = "x * " + "lgamma(" * 24 + "w" + ")" * 24
     assert len(plan(costly, **inputs)["kernels"]) == 2
 
 

@@ -82,6 +82,7 @@ cc_test(
         "//codegen:kernel",
         "//codegen:plan",
         "//codegen/fusion",
+        "//codegen/library",
         "//ir",
         "//ir/reference",
         "//runtime",

@@ -6,13 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include "codegen/compile.h"
 #include "codegen/fusion/groups.h"
-#include "codegen/fusion/matmul.h"
+#include "codegen/library/call.h"
 #include "codegen/transform.h"
-#include "ir/complex.h"
 #include "ir/reference/combine.h"
+#include "ir/reference/library.h"
 #include "ir/reference/scalar.h"
-#include "ir/simplify.h"
 
 namespace tarry::differential {
 namespace {
@@ -235,26 +235,35 @@ Bytes ToBytes(const Array& array, const ir::Node& node) {
   return bytes;
 }
 
-void RunMatmul(const ir::Graph& graph, ir::NodeId id,
-               std::vector<Array>& memory) {
-  const codegen::Gemm gemm = codegen::MatmulCall(graph, id);
-  const auto dense = [&](const codegen::Gemm::Operand& x, int64_t rows,
-                         int64_t columns) {
-    Bytes bytes(gemm.batch * rows * columns * itemsize(gemm.dtype));
-    for (int64_t i = 0; i < gemm.batch * rows * columns; ++i) {
-      const int64_t r = i / columns % rows;
-      const int64_t c = i % columns;
-      Load(memory[x.buffer],
-           x.offset + i / columns / rows * x.batch_stride +
-               (x.transposed ? c * x.leading + r : r * x.leading + c))
-          .Write(&bytes[i * itemsize(gemm.dtype)], gemm.dtype);
+// Reads the operands through the call's strides, as a library would.
+void RunLibraryCall(const ir::Graph& graph, ir::NodeId id, const Case& test,
+                    std::vector<Array>& memory) {
+  const codegen::LibraryCall call = codegen::CallOf(graph, graph[id], id);
+  const DType dtype = graph[id].dtype;
+  std::vector<Bytes> operands;
+  for (const codegen::StridedArray& x : call.arrays) {
+    if (x.buffer == id) break;
+    const int64_t size = ir::ElementCount(x.shape);
+    Bytes& bytes = operands.emplace_back(size * itemsize(dtype));
+    for (int64_t i = 0; i < size; ++i) {
+      int64_t at = x.offset;
+      for (int64_t axis = std::ssize(x.shape), rest = i; axis-- > 0;
+           rest /= x.shape[axis]) {
+        at += rest % x.shape[axis] * x.strides[axis];
+      }
+      Load(memory[x.buffer], at).Write(&bytes[i * itemsize(dtype)], dtype);
     }
-    return bytes;
-  };
-  Bytes product(graph[id].bytes());
-  ir::reference::Matmul(graph[id], gemm.k, dense(gemm.a, gemm.m, gemm.k).data(),
-                        dense(gemm.b, gemm.k, gemm.n).data(), product.data());
-  memory[id] = ToArray(product.data(), graph[id]);
+  }
+  if (call.scale >= 0) {
+    test.scalars[call.scale].Write(
+        operands.emplace(operands.begin() + 2, 8)->data(),
+        graph[graph.scalars[call.scale]].dtype);
+  }
+  std::vector<const std::byte*> pointers;
+  for (const Bytes& bytes : operands) pointers.push_back(bytes.data());
+  Bytes result(graph[id].bytes());
+  ir::reference::SumProducts(graph, graph[id], pointers, result.data());
+  memory[id] = ToArray(result.data(), graph[id]);
 }
 
 void RunSort(const ir::Graph& graph, const codegen::Group& group,
@@ -329,10 +338,8 @@ codegen::Group TakeReady(std::vector<codegen::Group>& groups) {
 
 Results Interpret(const Case& test, const Inputs& inputs,
                   const codegen::Target& target, uint64_t seed) {
-  codegen::Fusion fusion = codegen::Fuse(
-      ir::Simplify(ir::ExpandComplex(test.graph),
-                   {.half_matmul = target.kind == codegen::Target::kCuda}),
-      target, /*merge=*/true);
+  codegen::Fusion fusion = codegen::Fuse(codegen::Optimize(test.graph, target),
+                                         target, /*merge=*/true);
   const ir::Graph& graph = fusion.graph;
   std::vector<Array> memory;
   for (const ir::Node& node : graph.nodes) {
@@ -352,8 +359,8 @@ Results Interpret(const Case& test, const Inputs& inputs,
           KernelRun(Rewrite(*group.kernel, random), test, memory).Run();
     } else if (group.scatter) {
       results.index_error |= RunScatter(*group.scatter, test, memory);
-    } else if (graph[group.stored[0]].op == Op::kMatmul) {
-      RunMatmul(graph, group.stored[0], memory);
+    } else if (ir::IsLibraryCall(graph[group.stored[0]].op)) {
+      RunLibraryCall(graph, group.stored[0], test, memory);
     } else {
       RunSort(graph, group, memory);
     }

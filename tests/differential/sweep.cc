@@ -285,7 +285,9 @@ std::string Check(const Backend& backend, const codegen::Target& target,
                   const Case& test, uint64_t seed, bool also_unfused) {
   std::string stage = "fused: ";
   try {
-    const codegen::Plan plan = codegen::Compile(test.graph, target);
+    // The emulator has no epilogues, and a GPU may decline one.
+    const codegen::Plan plan =
+        codegen::Compile(test.graph, target, {.library_extras = false});
     if (backend.build) backend.build(plan);
     if (!backend.run) return "";
     const Inputs inputs(test);

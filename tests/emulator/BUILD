@@ -46,6 +46,7 @@ cc_library(
     visibility = ["//tests:__subpackages__"],
     deps = RUNNER_TEXTS.keys() + [
         "//codegen:plan",
+        "//codegen/library",
         "//ir",
         "//third_party:absl",
     ],

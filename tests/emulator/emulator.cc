@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "codegen/library/gemm.h"
 #include "tests/emulator/runner/job.h"
 #include "tests/emulator/toolchain.h"
 
@@ -156,15 +157,16 @@ class Image {
     return {.kind = JobStep::kClear, .clear = buffers_.at(clear.buffer)};
   }
 
-  JobMatrix Translate(const codegen::Gemm::Operand& x, int64_t rows,
-                      int64_t columns) const {
-    Require(x.leading >= (x.transposed ? rows : columns) && x.batch_stride >= 0,
-            "a matrix has strides that BLAS refuses");
-    return {buffers_.at(x.buffer), x.offset, x.batch_stride,
+  JobMatrix Translate(const codegen::StridedArray& array,
+                      const codegen::Gemm::Operand& x) const {
+    return {buffers_.at(array.buffer), array.offset, x.batch_stride,
             x.transposed ? 1 : x.leading, x.transposed ? x.leading : 1};
   }
 
-  JobStep Translate(const codegen::Gemm& gemm) const {
+  JobStep Translate(const codegen::LibraryCall& call) const {
+    Require(call.operation.op == ir::Op::kMatmul && !IsOptional(call),
+            "only plain products are emulated");
+    const codegen::Gemm gemm = codegen::GemmOf(call);
     Require(std::min({gemm.batch, gemm.m, gemm.n, gemm.k}) > 0,
             "a product is empty");
     const Element element = gemm.dtype == f16    ? Element::kF16
@@ -172,14 +174,10 @@ class Image {
                             : gemm.dtype == f32  ? Element::kF32
                                                  : Element::kF64;
     return {.kind = JobStep::kGemm,
-            .gemm = {element,
-                     gemm.batch,
-                     gemm.m,
-                     gemm.n,
-                     gemm.k,
-                     Translate(gemm.a, gemm.m, gemm.k),
-                     Translate(gemm.b, gemm.k, gemm.n),
-                     {buffers_.at(gemm.c), 0, gemm.m * gemm.n, gemm.n, 1}}};
+            .gemm = {element, gemm.batch, gemm.m, gemm.n, gemm.k,
+                     Translate(call.arrays[0], gemm.a),
+                     Translate(call.arrays[1], gemm.b),
+                     Translate(call.arrays[2], {gemm.m * gemm.n, gemm.n})}};
   }
 
   const ir::Graph& graph_;

@@ -167,12 +167,9 @@ TEST_F(EmulatorTest, ReportsStateThatIsNotRestored) {
 TEST_F(EmulatorTest, MultipliesTransposedMatrices) {
   ir::Graph graph;
   graph.Add({.dtype = f32, .shape = {2, 2}});
-  const codegen::Gemm gemm = {.m = 2,
-                              .n = 2,
-                              .k = 2,
-                              .a = {.leading = 2},
-                              .b = {.leading = 2, .transposed = true},
-                              .c = 1};
+  const codegen::LibraryCall gemm = {
+      {.op = ir::Op::kMatmul, .shape = {2, 2}},
+      {{0, 0, {2, 2}, {2, 1}}, {0, 0, {2, 2}, {1, 2}}, {1, 0, {2, 2}, {2, 1}}}};
   const codegen::Plan plan = {
       .buffers = {{PlanBuffer::kInput, 16}, {PlanBuffer::kResult, 16}},
       .results = {1},

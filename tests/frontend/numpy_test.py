@@ -208,7 +208,7 @@ HOST_NUMBERS = """
 
 
 def compare(tarry, text):
-    names = re.findall(r"(?<![\w.])\w\b", re.sub(r"'.*?'", "", text))
+    names = re.findall(r"(?<![\w.])\w\b(?!=[^=])", re.sub(r"'.*?'", "", text))
     inputs = {name: array for name, array in INPUTS.items() if name in names}
     namespace = NAMESPACE | {name: array.copy() for name, array in inputs.items()}
     python = re.sub(r"(\w)\.at(\[.*?\])\.", r"At(\1, s_\2).", text)

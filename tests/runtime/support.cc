@@ -133,9 +133,9 @@ void Store(const NodeRef& node) { Evaluate({node.get()}); }
 
 void ExpectRightProduct(Device& device, ir::ShapeSpan sizes, bool transpose_a,
                         bool transpose_b) {
-  using Operand = codegen::Gemm::Operand;
-  codegen::Gemm gemm = {
-      .batch = sizes[0], .m = sizes[1], .n = sizes[2], .k = sizes[3], .c = 2};
+  const struct {
+    int64_t batch, m, n, k;
+  } gemm = {sizes[0], sizes[1], sizes[2], sizes[3]};
   ir::Graph graph;
   codegen::Plan plan = {.results = {2}};
   std::vector<float> data[2];
@@ -146,29 +146,35 @@ void ExpectRightProduct(Device& device, ir::ShapeSpan sizes, bool transpose_a,
     for (size_t i = 0; i < data[id].size(); ++i) data[id][i] = (i + id) % 11;
     graph.Add({.shape = {std::ssize(data[id])}});
     plan.buffers.push_back({.bytes = 4 * std::ssize(data[id])});
-    return Operand{id, 1, stride, leading, transposed};
+    return codegen::StridedArray{
+        id,
+        1,
+        {gemm.batch, rows, columns},
+        {stride, transposed ? 1 : leading, transposed ? leading : 1}};
   };
-  gemm.a = add(0, gemm.m, gemm.k, transpose_a);
-  gemm.b = add(1, gemm.k, gemm.n, transpose_b);
+  const auto a = add(0, gemm.m, gemm.k, transpose_a);
+  const auto b = add(1, gemm.k, gemm.n, transpose_b);
   const int64_t size = gemm.batch * gemm.m * gemm.n;
   graph.outputs = {graph.Add({.op = ir::Op::kMatmul, .shape = {size}})};
   plan.buffers.push_back({codegen::PlanBuffer::kResult, 4 * size});
-  plan.steps.push_back({gemm});
+  const ir::Shape shape = {gemm.batch, gemm.m, gemm.n};
+  plan.steps.push_back({codegen::LibraryCall{
+      {.op = ir::Op::kMatmul, .shape = shape},
+      {a, b, {2, 0, shape, ir::RowMajorStrides(shape)}}}});
 
   const HostResults results =
       RunPlan(device, graph, plan, {data[0].data(), data[1].data()}, {});
   const auto* got = reinterpret_cast<const float*>(results.outputs[0].data());
-  const auto at = [&](const Operand& x, int64_t i, int64_t r, int64_t c) {
-    return data[x.buffer]
-               [x.offset + i * x.batch_stride +
-                (x.transposed ? c * x.leading + r : r * x.leading + c)];
+  const auto at = [&](const codegen::StridedArray& x, int64_t i, int64_t r,
+                      int64_t c) {
+    return data[x.buffer][x.offset + i * x.strides[0] + r * x.strides[1] +
+                          c * x.strides[2]];
   };
   for (int64_t e = 0; e < size; ++e) {
     const int64_t i = e / (gemm.m * gemm.n);
     float expected = 0;
     for (int64_t j = 0; j < gemm.k; ++j) {
-      expected +=
-          at(gemm.a, i, e / gemm.n % gemm.m, j) * at(gemm.b, i, j, e % gemm.n);
+      expected += at(a, i, e / gemm.n % gemm.m, j) * at(b, i, j, e % gemm.n);
     }
     ASSERT_EQ(got[e], expected)
         << "element " << e << " for " << ir::TypeText(f32, sizes)

@@ -4,6 +4,7 @@
 #define TARRY_TARRY_H_
 
 #include "tarry/array.h"
+#include "tarry/convolution.h"
 #include "tarry/counting.h"
 #include "tarry/creation.h"
 #include "tarry/device.h"

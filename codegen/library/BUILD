@@ -1,0 +1,17 @@
+# Prepares the nodes that cuBLASLt, cuDNN and BLAS compute.
+
+cc_library(
+    name = "library",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//codegen:__subpackages__",
+        "//runtime:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//codegen:plan",
+        "//ir",
+        "//third_party:absl",
+    ],
+)

@@ -1,0 +1,139 @@
+#include "codegen/library/call.h"
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "codegen/library/gemm.h"
+#include "ir/index.h"
+#include "ir/library.h"
+#include "ir/movement.h"
+
+namespace tarry::codegen {
+namespace {
+
+using ir::Node;
+using ir::NodeId;
+using ir::Op;
+
+// Longer chains of views are copied, which keeps this linear.
+constexpr int kMaxFoldedViews = 8;
+
+StridedArray Stored(const ir::Shape& shape, NodeId id) {
+  return {id, 0, shape, ir::RowMajorStrides(shape)};
+}
+
+std::optional<StridedArray> FoldViews(const ir::Graph& graph, NodeId id) {
+  StridedArray array = Stored(graph[id].shape, id);
+  ir::IndexPool pool;
+  ir::Index position =
+      pool.Flatten(pool.NewCoordinates(array.shape), array.shape);
+  for (int i = 0; i < kMaxFoldedViews && graph[id].is_view(); ++i) {
+    const NodeId operand = graph[id].operands[0];
+    position = OperandPosition(pool, graph[id], graph[operand], position);
+    id = operand;
+  }
+  if (pool.NonlinearVars(position) != 0) return std::nullopt;
+  array.buffer = id;
+  array.offset = pool[position].constant;
+  for (int axis = 0, var = 0; axis < std::ssize(array.shape); ++axis) {
+    if (array.shape[axis] > 1)
+      array.strides[axis] = pool.Stride(position, var++);
+  }
+  return array;
+}
+
+bool LibraryTakes(const Node& node, size_t operand, const StridedArray& array) {
+  if (node.op == Op::kMatmul && operand < 2) {
+    return AsMatrices(array).has_value();
+  }
+  const int64_t vector = ir::kVectorBytes / itemsize(node.dtype);
+  if (array.offset % vector != 0) return false;
+  if (node.op != Op::kAttention) {
+    return array.strides == ir::RowMajorStrides(array.shape);
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    if (array.strides[axis] <= 0 || array.strides[axis] % vector != 0) {
+      return false;
+    }
+  }
+  return array.strides[3] == 1;
+}
+
+std::string Detail(const LibraryCall& call) {
+  const ir::Operation& node = call.operation;
+  const auto type = [&](int i) {
+    return ir::TypeText(node.dtype, call.arrays[i].shape);
+  };
+  std::string text;
+  if (node.op == Op::kMatmul) {
+    const Gemm g = GemmOf(call);
+    text = absl::StrCat(g.batch > 1 ? absl::StrCat(g.batch, " of ") : "", g.m,
+                        " x ", g.k, " by ", g.k, " x ", g.n);
+  } else if (node.op == Op::kConvolution) {
+    constexpr const char* kRoles[] = {"transposed, ", "filter gradient, ", ""};
+    const ir::Convolution c = ir::Convolution::Of(node);
+    text = absl::StrCat(kRoles[c.gives], type(0), " with ", type(1),
+                        ", channels ", c.channels_last ? "last" : "first");
+  } else {
+    text = absl::StrCat(type(0), " over ", type(1),
+                        ir::Attention::Of(node).causal ? ", causal" : "");
+  }
+  constexpr const char* kActivations[] = {"", ", relu", ", gelu"};
+  const ir::Epilogue epilogue = ir::Epilogue::Of(node);
+  return absl::StrCat(text, epilogue.scale ? ", scale" : "",
+                      epilogue.residual ? ", residual" : "",
+                      epilogue.bias ? ", bias" : "",
+                      kActivations[static_cast<int>(epilogue.activation)]);
+}
+
+}  // namespace
+
+LibraryCall CallOf(const ir::Graph& graph, const Node& node, NodeId result) {
+  LibraryCall call = {.operation = node};
+  for (size_t i = 0; i < node.operands.size(); ++i) {
+    const NodeId id = node.operands[i];
+    if (i == 2 && ir::Epilogue::Of(node).scale) {
+      call.scale = static_cast<int32_t>(graph[id].attrs[0]);
+      continue;
+    }
+    const std::optional<StridedArray> folded = FoldViews(graph, id);
+    call.arrays.push_back(folded && LibraryTakes(node, i, *folded)
+                              ? *folded
+                              : Stored(graph[id].shape, id));
+  }
+  call.arrays.push_back(Stored(node.shape, result));
+  return call;
+}
+
+absl::InlinedVector<NodeId, 3> LibraryReads(const ir::Graph& graph, NodeId id) {
+  absl::InlinedVector<NodeId, 3> reads;
+  for (const StridedArray& array : CallOf(graph, graph[id], id).arrays) {
+    if (array.buffer != id) reads.push_back(array.buffer);
+  }
+  return reads;
+}
+
+Step LibraryStep(const ir::Graph& graph, NodeId id, const Target& target) {
+  const Node& node = graph[id];
+  LibraryCall call = CallOf(graph, node, id);
+  StepReport report = {.schedule = std::string(ir::Info(node.op).name),
+                       .detail = Detail(call),
+                       .bytes_written = node.bytes(),
+                       .nodes = {id},
+                       .stored = {id}};
+  for (const StridedArray& array : call.arrays) {
+    int64_t bytes = array.buffer == id ? 0 : itemsize(node.dtype);
+    for (size_t axis = 0; axis < array.shape.size(); ++axis) {
+      if (array.strides[axis] != 0) bytes *= array.shape[axis];
+    }
+    report.bytes_read += bytes;
+  }
+  call.library = target.kind == Target::kCpu ? "OpenBLAS"
+                 : node.op == Op::kMatmul    ? "cuBLASLt"
+                                             : "cuDNN";
+  return {std::move(call), std::move(report)};
+}
+
+}  // namespace tarry::codegen

@@ -1,0 +1,27 @@
+// How a library node reads its operands.
+
+#ifndef TARRY_CODEGEN_LIBRARY_CALL_H_
+#define TARRY_CODEGEN_LIBRARY_CALL_H_
+
+#include "absl/container/inlined_vector.h"
+#include "codegen/plan.h"
+#include "codegen/target.h"
+#include "ir/graph.h"
+
+namespace tarry::codegen {
+
+// The call for a library node, with node ids for buffers. Views that amount to
+// strides which the library takes fold into it; any other operand must itself
+// be stored.
+LibraryCall CallOf(const ir::Graph& graph, const ir::Node& node,
+                   ir::NodeId result);
+
+// The nodes that must be in memory for the call.
+absl::InlinedVector<ir::NodeId, 3> LibraryReads(const ir::Graph& graph,
+                                                ir::NodeId id);
+
+Step LibraryStep(const ir::Graph& graph, ir::NodeId id, const Target& target);
+
+}  // namespace tarry::codegen
+
+#endif  // TARRY_CODEGEN_LIBRARY_CALL_H_

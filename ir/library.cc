@@ -1,0 +1,132 @@
+#include "ir/library.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace tarry::ir {
+namespace {
+
+// The epilogue, the role, the layout and the groups.
+constexpr size_t kLeadingAttrs = 4;
+
+bool ValidMatmul(const Node& node, const Node& a, const Node& b) {
+  const int rank = node.rank();
+  if (rank < 2 || a.rank() != rank) return false;
+  Shape left = node.shape;
+  Shape right = node.shape;
+  left[rank - 1] = right[rank - 2] = a.shape.back();
+  return a.shape == left && b.shape == right;
+}
+
+bool ValidConvolution(const Node& node, const Node& a, const Node& b) {
+  const int rank = node.rank();
+  if (rank < 3 || rank > 5 || a.rank() != rank || b.rank() != rank ||
+      node.attrs.size() != kLeadingAttrs + 3 * (node.shape.size() - 2)) {
+    return false;
+  }
+  const Convolution c = Convolution::Of(node);
+  const auto [image, filter, output] = c.ByRole(a.shape, b.shape, node.shape);
+  for (int i = 0; i < c.spatial_rank(); ++i) {
+    const int axis = c.spatial_axis(i);
+    if (c.stride[i] < 1 || c.dilation[i] < 1 || c.padding[i] < 0 ||
+        output[axis] != c.OutputSize(i, image[axis], filter[axis])) {
+      return false;
+    }
+  }
+  const int channel = c.channel_axis();
+  return c.groups >= 1 && image[0] == output[0] &&
+         image[channel] == filter[channel] * c.groups &&
+         output[channel] == filter[0] && filter[0] % c.groups == 0;
+}
+
+bool ValidAttention(const Graph& graph, const Node& node) {
+  if (node.operands.size() != 4 || node.attrs.size() != 3 ||
+      std::ranges::any_of(node.operands,
+                          [&](NodeId id) { return graph[id].rank() != 4; })) {
+    return false;
+  }
+  const Shape& q = graph[node.operands[0]].shape;
+  const Shape& k = graph[node.operands[1]].shape;
+  const Shape& v = graph[node.operands[2]].shape;
+  return k[1] > 0 && q[1] % k[1] == 0 && k == Shape{q[0], v[1], v[2], q[3]} &&
+         v[0] == q[0] && node.shape == Shape{q[0], q[1], q[2], v[3]} &&
+         graph[node.operands[3]].shape == node.shape &&
+         (!Attention::Of(node).causal || q[2] == k[2]);
+}
+
+}  // namespace
+
+std::optional<double> LandmarkOf(Literal scalar, DType dtype) {
+  if (!IsFloat(dtype)) return std::nullopt;
+  for (const double number : {0.0, 0.5, 1.0, 2.0, 3.0, kGeluSlope, kGeluCubic,
+                              kGeluSlope * kGeluCubic}) {
+    if (scalar == Literal::FromDouble(number, dtype)) return number;
+  }
+  return std::nullopt;
+}
+
+Epilogue Epilogue::Of(const Operation& node) {
+  const int64_t bits =
+      node.op == Op::kAttention || node.attrs.empty() ? 0 : node.attrs[0];
+  return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0,
+          static_cast<Activation>(bits >> 3)};
+}
+
+int64_t Epilogue::ToAttr() const {
+  return int{scale} | int{residual} << 1 | int{bias} << 2 |
+         static_cast<int>(activation) << 3;
+}
+
+Convolution Convolution::Of(const Operation& node) {
+  Convolution c = {static_cast<Role>(node.attrs[1]), node.attrs[2] != 0,
+                   node.attrs[3]};
+  for (size_t i = kLeadingAttrs; i < node.attrs.size(); i += 3) {
+    c.stride.push_back(node.attrs[i]);
+    c.padding.push_back(node.attrs[i + 1]);
+    c.dilation.push_back(node.attrs[i + 2]);
+  }
+  return c;
+}
+
+Attrs Convolution::ToAttrs() const {
+  Attrs attrs = {0, gives, int{channels_last}, groups};
+  for (int i = 0; i < spatial_rank(); ++i) {
+    attrs.insert(attrs.end(), {stride[i], padding[i], dilation[i]});
+  }
+  return attrs;
+}
+
+int64_t Convolution::OutputSize(int i, int64_t image_size,
+                                int64_t filter_size) const {
+  const int64_t slack =
+      image_size + 2 * padding[i] - dilation[i] * (filter_size - 1) - 1;
+  return slack < 0 ? 0 : slack / stride[i] + 1;
+}
+
+Attention Attention::Of(const Operation& node) {
+  return {std::bit_cast<double>(node.attrs[0]), node.attrs[1] != 0,
+          node.attrs[2] != 0};
+}
+
+Attrs Attention::ToAttrs() const {
+  return {std::bit_cast<int64_t>(scale), int{causal}, int{heads_inside}};
+}
+
+bool IsValidLibraryCall(const Graph& graph, const Node& node) {
+  if (!IsFloat(node.dtype) ||
+      std::ranges::any_of(node.operands, [&](NodeId id) {
+        return graph[id].dtype != node.dtype && graph[id].op != Op::kScalar;
+      })) {
+    return false;
+  }
+  if (node.op == Op::kAttention) return ValidAttention(graph, node);
+  if (std::ssize(node.operands) != 2 + Epilogue::Of(node).operands()) {
+    return false;
+  }
+  const Node& a = graph[node.operands[0]];
+  const Node& b = graph[node.operands[1]];
+  return node.op == Op::kMatmul ? ValidMatmul(node, a, b)
+                                : ValidConvolution(node, a, b);
+}
+
+}  // namespace tarry::ir

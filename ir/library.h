@@ -1,0 +1,104 @@
+// The attributes of the nodes that libraries compute.
+
+#ifndef TARRY_IR_LIBRARY_H_
+#define TARRY_IR_LIBRARY_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "ir/graph.h"
+
+namespace tarry::ir {
+
+constexpr bool IsLibraryCall(Op op) {
+  return op == Op::kMatmul || op == Op::kConvolution || op == Op::kAttention;
+}
+
+enum class Activation : uint8_t { kNone, kRelu, kTanhGelu };
+
+// GELU's tanh form is x / 2 * (1 + tanh(slope * (x + cubic * x^3))).
+inline constexpr double kGeluSlope = 0.7978845608028654;
+inline constexpr double kGeluCubic = 0.044715;
+
+// Scalars are arguments, but an activation can only be recognised by its
+// numbers. So a plan with a library node depends on which scalars are one of
+// those few, rounded to their dtype. This gives that number, unrounded.
+std::optional<double> LandmarkOf(Literal scalar, DType dtype);
+
+// What a kMatmul or a kConvolution does with its sums before it rounds them:
+// activation(scale * sum + residual + bias). It is the node's first attribute,
+// if it has one. The parts that are present are further operands, in this
+// order. Only the compiler adds them.
+struct Epilogue {
+  bool scale = false;     // A kScalar.
+  bool residual = false;  // As many elements as the result.
+  bool bias = false;      // One element for each column, or each channel.
+  Activation activation = Activation::kNone;
+
+  static Epilogue Of(const Operation& node);
+  int64_t ToAttr() const;
+  int operands() const { return int{scale} + int{residual} + int{bias}; }
+
+  bool operator==(const Epilogue&) const = default;
+};
+
+// A convolution ties three arrays together, with one to three spatial axes:
+//
+//   image  [N, C, S...]    filter  [F, C / groups, K...]    output  [N, F,
+//   O...]
+//
+// or with the second axis of each moved to the end. Output position o meets
+// image position o * stride - padding + k * dilation through tap k. A
+// kConvolution gives one of the three by summing the products of the other two,
+// which are its operands in this order. So its gradients are kConvolutions too.
+struct Convolution {
+  enum Role : uint8_t { kImage, kFilter, kOutput };
+
+  Role gives = kOutput;
+  bool channels_last = false;
+  int64_t groups = 1;
+  Shape stride = {};
+  Shape padding = {};  // On both sides.
+  Shape dilation = {};
+
+  static Convolution Of(const Operation& node);
+  Attrs ToAttrs() const;  // With no epilogue.
+
+  int spatial_rank() const { return static_cast<int>(stride.size()); }
+  int channel_axis() const { return channels_last ? spatial_rank() + 1 : 1; }
+  int spatial_axis(int i) const { return i + (channels_last ? 1 : 2); }
+  // O along spatial axis `i`. It is 0 if the filter does not fit.
+  int64_t OutputSize(int i, int64_t image_size, int64_t filter_size) const;
+
+  // Puts a node's first operand, second operand and result in Role's order.
+  template <typename T>
+  std::array<T, 3> ByRole(T first, T second, T result) const {
+    if (gives == kImage) return {result, first, second};
+    if (gives == kFilter) return {first, result, second};
+    return {first, second, result};
+  }
+};
+
+// softmax(scale * q k^T) v, for q [B, H, Q, D], k [B, G, K, D] and v [B, G, K,
+// E], where G divides H. If it is causal, Q equals K.
+//
+// The operands are q, k, v and the same result composed of other nodes. That
+// composition defines the value and the gradient. The compiler keeps either it
+// alone, or the other three.
+struct Attention {
+  double scale = 1;
+  bool causal = false;
+  // The result is [B, Q, H, E] and not [B, H, Q, E]. Only the compiler sets it.
+  bool heads_inside = false;
+
+  static Attention Of(const Operation& node);
+  Attrs ToAttrs() const;
+};
+
+// Whether a library node keeps these rules.
+bool IsValidLibraryCall(const Graph& graph, const Node& node);
+
+}  // namespace tarry::ir
+
+#endif  // TARRY_IR_LIBRARY_H_

@@ -1,0 +1,132 @@
+#include "ir/reference/library.h"
+
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "ir/library.h"
+
+namespace tarry::ir::reference {
+namespace {
+
+using Values = std::vector<long double>;
+
+Values Read(const Node& node, const std::byte* data) {
+  Values values(node.size());
+  for (long double& value : values) {
+    value = Literal::Read(data, node.dtype).as_double();
+    data += itemsize(node.dtype);
+  }
+  return values;
+}
+
+Values Multiply(const Node& node, int64_t depth, const Values& a,
+                const Values& b) {
+  const int64_t m = node.shape[node.rank() - 2];
+  const int64_t n = node.shape.back();
+  Values c(node.size());
+  for (int64_t i = 0; i < node.size(); ++i) {
+    const long double* row = &a[i / n * depth];
+    const long double* column = &b[i / n / m * depth * n + i % n];
+    long double total = 0;
+    for (int64_t k = 0; k < depth; ++k) total += row[k] * column[k * n];
+    c[i] = total;
+  }
+  return c;
+}
+
+Shape Coordinates(int64_t position, const Shape& shape) {
+  Shape at(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) {
+    at[axis] = position % shape[axis];
+  }
+  return at;
+}
+
+// Visits each pair of an output element and a weight of its filter.
+Values Convolve(const Graph& graph, const Node& node, Values a, Values b) {
+  const Convolution c = Convolution::Of(node);
+  const auto [image, filter, output] = c.ByRole(
+      graph[node.operands[0]].shape, graph[node.operands[1]].shape, node.shape);
+  Values result(node.size());
+  const auto [x, w, y] = c.ByRole(a.data(), b.data(), result.data());
+  const int channel = c.channel_axis();
+  const Shape strides = RowMajorStrides(image);
+  const int64_t weights = ElementCount(ShapeSpan(filter).subspan(1));
+  std::vector<Shape> taps;
+  for (int64_t i = 0; i < weights; ++i) taps.push_back(Coordinates(i, filter));
+  for (int64_t o = 0; o < ElementCount(output); ++o) {
+    const Shape at = Coordinates(o, output);
+    const int64_t group = at[channel] / (filter[0] / c.groups);
+    for (int64_t t = 0; t < weights; ++t) {
+      int64_t from =
+          at[0] * strides[0] +
+          (group * filter[channel] + taps[t][channel]) * strides[channel];
+      bool inside = true;
+      for (int i = 0; i < c.spatial_rank(); ++i) {
+        const int axis = c.spatial_axis(i);
+        const int64_t position = at[axis] * c.stride[i] - c.padding[i] +
+                                 taps[t][axis] * c.dilation[i];
+        inside &= position >= 0 && position < image[axis];
+        from += position * strides[axis];
+      }
+      long double padding = 0;
+      long double& pixel = inside ? x[from] : padding;
+      long double& weight = w[at[channel] * weights + t];
+      if (c.gives == Convolution::kOutput) y[o] += pixel * weight;
+      if (c.gives == Convolution::kFilter) weight += pixel * y[o];
+      if (c.gives == Convolution::kImage) pixel += weight * y[o];
+    }
+  }
+  return result;
+}
+
+long double Activate(Activation activation, long double x) {
+  if (activation == Activation::kRelu) return x < 0 ? 0 : x;
+  if (activation == Activation::kNone) return x;
+  const long double slope = std::sqrt(2 / std::numbers::pi_v<long double>);
+  return x / 2 * (1 + std::tanh(slope * (x + 0.044715L * x * x * x)));
+}
+
+}  // namespace
+
+void SumProducts(const Graph& graph, const Node& node,
+                 absl::Span<const std::byte* const> operands,
+                 std::byte* result) {
+  if (node.size() == 0) return;
+  size_t next = 0;
+  const auto take = [&](bool present) {
+    if (!present) return Values();
+    ++next;
+    return Read(graph[node.operands[next - 1]], operands[next - 1]);
+  };
+  const Values a = take(true);
+  const Values b = take(true);
+  const bool product = node.op == Op::kMatmul;
+  const Values sums =
+      a.empty() || b.empty() ? Values(node.size())
+      : product ? Multiply(node, graph[node.operands[0]].shape.back(), a, b)
+                : Convolve(graph, node, a, b);
+  const Epilogue epilogue = Epilogue::Of(node);
+  const Values scale = take(epilogue.scale);
+  const Values residual = take(epilogue.residual);
+  const Values bias = take(epilogue.bias);
+  const int64_t bias_stride =
+      product
+          ? 1
+          : RowMajorStrides(node.shape)[Convolution::Of(node).channel_axis()];
+  for (int64_t i = 0; i < node.size(); ++i, result += itemsize(node.dtype)) {
+    long double value = sums[i];
+    if (epilogue.scale) value *= scale[0];
+    if (epilogue.residual) value += residual[i];
+    if (epilogue.bias) value += bias[i / bias_stride % bias.size()];
+    value = Activate(epilogue.activation, value);
+    Literal::FromDouble(node.dtype == f64 ? static_cast<double>(value)
+                                          : static_cast<float>(value),
+                        node.dtype)
+        .Write(result, node.dtype);
+  }
+}
+
+}  // namespace tarry::ir::reference
