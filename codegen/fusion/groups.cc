@@ -29,6 +29,11 @@ constexpr size_t kMaxPathSearch = 256;
 // more.
 constexpr double kMergeTolerance = 1.1;
 
+// A costly producer that takes less than this share of its user's time stays
+// apart. Merging could save only that much, and would force the user into a
+// register tile that hides the repeats at the price of narrow accesses.
+constexpr double kNegligibleShare = 0.05;
+
 struct Scheduled {
   Kernel kernel;
   Proposal proposal;
@@ -273,6 +278,11 @@ class Merger {
       return "one kernel would be too large";
     }
     if (ReadsOwnPiece(members) || DisturbsPatch(members)) return "";
+    if (tasks_.why_root[tasks_.list[other].root] == kCostlyToRepeat &&
+        absorbed.scheduled->proposal.seconds <
+            kNegligibleShare * cluster.scheduled->proposal.seconds) {
+      return "";
+    }
     if (HasDetour(other, id) || HasDetour(id, other)) {
       return "another step must run between the two";
     }

@@ -131,7 +131,7 @@ class Chooser {
         target_.launch_seconds + static_cast<double>(node.bytes()) *
                                      static_cast<double>(tasks + 1) /
                                      target_.bytes_per_second;
-    return recompute > store ? "recomputing it costs more than storing it" : "";
+    return recompute > store ? kCostlyToRepeat : "";
   }
 
   // The instructions for one element of a node, and the bytes for all of them,

@@ -26,6 +26,9 @@ using TaskId = int32_t;
 // its text grow exponentially.
 inline constexpr int64_t kMaxIndexComplexity = 96;
 
+inline constexpr std::string_view kCostlyToRepeat =
+    "recomputing it costs more than storing it";
+
 struct Task {
   // What is computed, and the root whose buffer it goes to. They differ for a
   // concat of many operands, each of which is written in place by its own task,

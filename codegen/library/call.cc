@@ -20,6 +20,9 @@ using ir::Op;
 // Longer chains of views are copied, which keeps this linear.
 constexpr int kMaxFoldedViews = 8;
 
+// With fewer, a library's tiles are mostly empty and a copy is cheaper.
+constexpr int64_t kLeastRowsInBatch = 32;
+
 StridedArray Stored(const ir::Shape& shape, NodeId id) {
   return {id, 0, shape, ir::RowMajorStrides(shape)};
 }
@@ -61,6 +64,19 @@ bool LibraryTakes(const Node& node, size_t operand, const StridedArray& array) {
   return array.strides[3] == 1;
 }
 
+// A stack of matrices by one matrix is written as one tall product. If the
+// stack's rows are not evenly spaced, a batch of products spares the copy.
+std::optional<StridedArray> FoldStack(const ir::Graph& graph,
+                                      const Node& tall) {
+  if (tall.op != Op::kReshape || tall.rank() != 2) return std::nullopt;
+  const std::optional<StridedArray> stack = FoldViews(graph, tall.operands[0]);
+  const bool fits = stack && stack->shape.size() > 2 &&
+                    stack->shape.back() == tall.shape[1] &&
+                    stack->shape.end()[-2] >= kLeastRowsInBatch &&
+                    AsMatrices(*stack);
+  return fits ? stack : std::nullopt;
+}
+
 std::string Detail(const LibraryCall& call) {
   const ir::Operation& node = call.operation;
   const auto type = [&](int i) {
@@ -98,10 +114,11 @@ LibraryCall CallOf(const ir::Graph& graph, const Node& node, NodeId result) {
       call.scale = static_cast<int32_t>(graph[id].attrs[0]);
       continue;
     }
-    const std::optional<StridedArray> folded = FoldViews(graph, id);
-    call.arrays.push_back(folded && LibraryTakes(node, i, *folded)
-                              ? *folded
-                              : Stored(graph[id].shape, id));
+    std::optional<StridedArray> folded = FoldViews(graph, id);
+    if (folded && !LibraryTakes(node, i, *folded)) folded.reset();
+    if (!folded && node.op == Op::kMatmul && i == 0)
+      folded = FoldStack(graph, graph[id]);
+    call.arrays.push_back(folded ? *folded : Stored(graph[id].shape, id));
   }
   call.arrays.push_back(Stored(node.shape, result));
   return call;

@@ -31,7 +31,7 @@ std::optional<Gemm::Operand> AsMatrices(const StridedArray& array) {
 
 Gemm GemmOf(const LibraryCall& call) {
   const ir::Operation& product = call.operation;
-  const int64_t m = product.shape.end()[-2];
+  const int64_t m = call.arrays[0].shape.end()[-2];
   const int64_t n = product.shape.back();
   return {.dtype = product.dtype,
           .math = product.math,

@@ -62,7 +62,8 @@ const CudnnLibrary& GetCudnn() {
     query.files = {"libcudnn.so.9"};
     query.probe = "cudnnGetVersion";
     query.remedy =
-        "Run 'pip install nvidia-cudnn-cu13' (for CUDA 12, nvidia-cudnn-cu12) "
+        "Any version 9.x will do. Run 'pip install nvidia-cudnn-cu13' (for "
+        "CUDA 12, nvidia-cudnn-cu12) "
         "or 'conda install libcudnn', or add the library's folder to "
         "TARRY_LIBRARY_PATH.";
     auto library = std::make_unique<CudnnLibrary>();

@@ -120,7 +120,7 @@ def test_pairwise_distances_store_no_differences():
 def test_a_costly_operand_of_a_broadcast_is_stored_and_a_cheap_one_is_not():
     inputs = {"x": "f32[16384,8192]", "w": "f32[8192]"}
     assert len(plan("x * (w + 1)", **inputs)["kernels"]) == 1
-    costly = "x * " + "lgamma(" * 24 + "w" + ")" * 24
+    costly = "x * sin(exp(tanh(log(erf(cos(asinh(atanh(tan(acos(w))))))))))"
     assert len(plan(costly, **inputs)["kernels"]) == 2
 
 
@@ -136,7 +136,7 @@ def test_a_transposed_operand_folds_into_the_library_call():
 
 
 def test_a_library_call_is_a_boundary_with_a_reason():
-    explained = plan("maximum(exp(a) @ a, 0)", a="f32[256,256]")
+    explained = plan("sin(exp(a) @ a)", a="f32[256,256]")
     reasons = [boundary["reason"] for boundary in explained["boundaries"]]
     assert reasons == ["a library call reads it", "a library call writes it"]
 
