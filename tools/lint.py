@@ -16,7 +16,10 @@ CLANG = str(PINNED / "clang-22")
 # These warnings ask for rule sets that this build does not download.
 BAZEL_WARNINGS = "--warnings=" + ",".join(
     f"-native-{rule}"
-    for rule in ("cc-binary", "cc-library", "cc-test", "sh-binary", "sh-test")
+    for rule in (
+        *("cc-binary", "cc-common", "cc-info", "cc-library", "cc-test"),
+        *("sh-binary", "sh-test"),
+    )
 )
 
 

@@ -5,17 +5,33 @@ import subprocess
 
 import pytest
 
-SOFTMAX = "e = exp(x - max(x, axis={0}, keepdims=True)); e / sum(e, axis={0}, keepdims=True)"
+SOFTMAX = (
+    "e = exp(x - max(x, axis={0}, keepdims=True)); e / sum(e, axis={0}, keepdims=True)"
+)
 MIB = 1 << 20
 
 
 def explain(*arguments, target="sm_90"):
-    command = ["frontend/cli/tarry", "explain", *arguments, "--target", target, "--json"]
-    return json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
+    command = [
+        "frontend/cli/tarry",
+        "explain",
+        *arguments,
+        "--target",
+        target,
+        "--json",
+    ]
+    return json.loads(
+        subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    )
 
 
 def plan(text, target="sm_90", **inputs):
-    return explain("-e", text, *(f"{name}={type_}" for name, type_ in inputs.items()), target=target)
+    return explain(
+        "-e",
+        text,
+        *(f"{name}={type_}" for name, type_ in inputs.items()),
+        target=target,
+    )
 
 
 def schedules(explained):
@@ -55,7 +71,11 @@ def sources(explained):
 def test_a_workload_moves_each_input_and_output_once(workload, expected):
     explained = explain(f"bench/workloads/{workload}.ta")
     assert schedules(explained) == expected
-    assert explained["minimum_bytes"] <= explained["bytes_moved"] <= 1.03 * explained["minimum_bytes"]
+    assert (
+        explained["minimum_bytes"]
+        <= explained["bytes_moved"]
+        <= 1.03 * explained["minimum_bytes"]
+    )
 
 
 @pytest.mark.parametrize("target", ["sm_75", "sm_90", "cpu"])
@@ -83,7 +103,10 @@ def test_a_softmax_too_wide_for_the_chip_reads_twice_and_says_why(target, width)
 def test_strict_math_does_not_merge_dependent_reductions():
     text = "var(x, axis=0)"
     assert len(plan(text, x="f32[1048576,64]")["kernels"]) == 1
-    assert len(explain("-e", text, "x=f32[1048576,64]", "--math", "strict")["kernels"]) == 2
+    assert (
+        len(explain("-e", text, "x=f32[1048576,64]", "--math", "strict")["kernels"])
+        == 2
+    )
 
 
 def test_a_softmax_over_a_middle_axis_is_one_kernel():
@@ -95,7 +118,9 @@ def test_a_norm_between_reshapes_is_one_kernel(target):
     text = """g = reshape(x, (32, 8, -1))
 c = g - mean(g, axis=-1, keepdims=True)
 reshape(c * rsqrt(mean(c * c, axis=-1, keepdims=True) + 1e-5), (32, 64, 28, 28)) * w"""
-    assert len(plan(text, target, x="f32[32,64,28,28]", w="f32[64,1,1]")["kernels"]) == 1
+    assert (
+        len(plan(text, target, x="f32[32,64,28,28]", w="f32[64,1,1]")["kernels"]) == 1
+    )
 
 
 def test_reductions_of_unrelated_arrays_share_the_kernel_that_adds_them():
@@ -125,7 +150,9 @@ def test_a_costly_operand_of_a_broadcast_is_stored_and_a_cheap_one_is_not():
 
 
 def test_many_small_updates_share_a_launch():
-    declared = [f"p{i}: f32[{1024 * (i + 1)}]\ng{i}: f32[{1024 * (i + 1)}]\n" for i in range(40)]
+    declared = [
+        f"p{i}: f32[{1024 * (i + 1)}]\ng{i}: f32[{1024 * (i + 1)}]\n" for i in range(40)
+    ]
     results = ", ".join(f"p{i} - 0.1 * g{i}" for i in range(40))
     assert len(plan("".join(declared) + "return " + results)["kernels"]) == 1
 
@@ -143,7 +170,14 @@ def test_a_library_call_is_a_boundary_with_a_reason():
 
 def test_new_lengths_and_scalars_need_few_kernels():
     lengths = [1, 2, 3, 4, 7, 64, 1000, 4097, 65536, 1000003, 1 << 26]
-    assert len(set().union(*(sources(plan(f"x * {n} + 1", x=f"f32[{n}]")) for n in lengths))) <= 3
+    assert (
+        len(
+            set().union(
+                *(sources(plan(f"x * {n} + 1", x=f"f32[{n}]")) for n in lengths)
+            )
+        )
+        <= 3
+    )
 
 
 def test_offsets_past_two_to_the_31_get_wide_indices():

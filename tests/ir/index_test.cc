@@ -53,7 +53,8 @@ TEST(IndexTest, SimplifiedExpressionsKeepTheirValuesAndBounds) {
     for (Index var : pool.NewCoordinates(shape)) {
       const size_t axis = made.size();
       made.emplace_back(var, std::vector<int64_t>());
-      for (const Point& point : points) made.back().second.push_back(point[axis]);
+      for (const Point& point : points)
+        made.back().second.push_back(point[axis]);
     }
     for (int step = 0; step < 12; ++step) {
       const int last = static_cast<int>(made.size()) - 1;
@@ -93,7 +94,8 @@ TEST(IndexTest, CoordinatesComeBackFromAPositionWithoutDivision) {
   IndexPool pool;
   const Shape shape = {7, 1, 5, 3};
   const Indices coordinates = pool.NewCoordinates(shape);
-  EXPECT_EQ(pool.Unflatten(pool.Flatten(coordinates, shape), shape), coordinates);
+  EXPECT_EQ(pool.Unflatten(pool.Flatten(coordinates, shape), shape),
+            coordinates);
 }
 
 TEST(IndexTest, ConfiningAtAWholeVectorLeavesTheLanesAffine) {

@@ -290,8 +290,7 @@ TEST_P(DeviceTest, APlaceholderCanBePlannedButNotEvaluated) {
   const ir::Graph graph = CaptureGraph({x.get()});
   EXPECT_EQ(graph.size(), 300'001);
   EXPECT_EQ(graph.inputs.size(), 1);
-  EXPECT_THAT(MessageOf<ValueError>([&] { Store(x); }),
-              HasSubstr("no data"));
+  EXPECT_THAT(MessageOf<ValueError>([&] { Store(x); }), HasSubstr("no data"));
 }
 
 TEST_P(DeviceTest, APreparedEvaluationRunsManyTimesOnUnchangedInputs) {
