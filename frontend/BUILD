@@ -25,11 +25,13 @@ cc_library(
     name = "internal",
     srcs = glob([
         "*.cc",
+        "grad/*.cc",
         "io/*.cc",
         "ops/*.cc",
     ]),
     hdrs = glob([
         "*.h",
+        "grad/*.h",
         "io/*.h",
         "ops/*.h",
     ]),

@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "frontend/access.h"
+#include "frontend/grad/record.h"
 #include "frontend/host_data.h"
 #include "frontend/ops/check.h"
 #include "runtime/evaluate.h"
@@ -50,8 +51,13 @@ Device Array::device() const {
 }
 
 Array Array::to(Device device) const {
-  return frontend::Wrap(
-      runtime::MoveTo(NodeOf(*this), frontend::Unwrap(device)));
+  if (device == this->device()) return *this;
+  Array moved =
+      frontend::Wrap(runtime::MoveTo(NodeOf(*this), frontend::Unwrap(device)));
+  frontend::Record(
+      {.op = ir::Op::kReshape, .dtype = dtype(), .math = math_mode()},
+      {this, 1}, moved);
+  return moved;
 }
 
 void Array::to_host(void* out, DType dtype) const {

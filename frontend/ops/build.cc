@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "frontend/grad/record.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/complex.h"
 #include "frontend/ops/promotion.h"
@@ -35,7 +36,12 @@ Array Make(std::string_view op, ir::Operation operation,
     nodes.push_back(&NodeOf(x));
   }
   operation.math = math_mode();
-  return Wrap(runtime::MakeNode(std::move(operation), nodes, device));
+  if (!IsRecording()) {
+    return Wrap(runtime::MakeNode(std::move(operation), nodes, device));
+  }
+  Array result = Wrap(runtime::MakeNode(operation, nodes, device));
+  Record(operation, operands, result);
+  return result;
 }
 
 Array Constant(int64_t value, DType dtype, ir::ShapeSpan shape,

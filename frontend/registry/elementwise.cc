@@ -57,6 +57,7 @@ std::vector<Function> ElementwiseFunctions() {
       Binary("bitwise_right_shift", bitwise_right_shift),
       Unary("negative", negative),
       Unary("positive", positive),
+      Unary("stop_gradient", stop_gradient),
       Unary("abs", abs),
       Unary("square", square),
       Unary("reciprocal", reciprocal),

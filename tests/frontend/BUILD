@@ -5,6 +5,7 @@ cc_library(
     testonly = True,
     srcs = ["fixture.cc"],
     hdrs = ["fixture.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//frontend:tarry",
         "//frontend/program",

@@ -5,47 +5,20 @@
 
 #include <cstdint>
 #include <string>
-#include <tuple>
-#include <type_traits>
 #include <vector>
 
 #include "tarry/array.h"
 #include "tarry/export.h"
+#include "tarry/nest.h"
 
 namespace tarry {
 namespace detail {
 
-template <typename T, typename = void>
-inline constexpr bool is_range = false;
-template <typename T>
-inline constexpr bool
-    is_range<T, std::void_t<decltype(std::begin(std::declval<const T&>()))>> =
-        true;
-
-template <typename T, typename = void>
-inline constexpr bool is_map = false;
-template <typename T>
-inline constexpr bool is_map<T, std::void_t<typename T::mapped_type>> = true;
-
-// Appends the arrays of a nest of ranges, maps and tuples.
-template <typename T>
-void collect(const T& nest, std::vector<const Array*>& arrays) {
-  if constexpr (std::is_same_v<T, Array>) {
-    arrays.push_back(&nest);
-  } else if constexpr (is_map<T>) {
-    for (const auto& entry : nest) collect(entry.second, arrays);
-  } else if constexpr (is_range<T>) {
-    for (const auto& element : nest) collect(element, arrays);
-  } else {
-    std::apply([&](const auto&... parts) { (collect(parts, arrays), ...); },
-               nest);
-  }
-}
-
 template <typename... Nests>
 std::vector<const Array*> flatten_nests(const Nests&... nests) {
   std::vector<const Array*> arrays;
-  (collect(nests, arrays), ...);
+  (for_each_leaf(nests, [&](const auto& leaf) { arrays.push_back(&leaf); }),
+   ...);
   return arrays;
 }
 
