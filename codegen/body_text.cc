@@ -85,9 +85,9 @@ std::string LiteralText(ir::Literal literal, DType dtype) {
   }
   const double value = literal.as_double();
   if (!std::isfinite(value)) {
-    return absl::StrFormat(
-        dtype == f64 ? "bits_to_double(0x%xULL)" : "bits_to_float(0x%xU)",
-        literal.ArgumentWord(dtype));
+    const uint64_t bits = literal.ArgumentWord(dtype);
+    return dtype == f64 ? absl::StrFormat("bits_to_double(0x%xULL)", bits)
+                        : absl::StrFormat("bits_to_float(0x%xU)", bits);
   }
   // Hexadecimal is exact; small whole numbers read better in decimal.
   const bool whole = std::abs(value) < 1e6 && value == std::trunc(value);

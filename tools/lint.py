@@ -88,6 +88,8 @@ def tidy_one(source: str, flags: list[str], prefix: list[str], passed: Path) -> 
     stamp = passed / digest.hexdigest()
     if stamp.exists():
         return True
+    if "-std=c++17" in flags:
+        prefix = []
     command = [str(PINNED / "clang-tidy"), "--quiet", source, "--", *flags, *prefix]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode == 0:

@@ -41,8 +41,9 @@ def _positive(text: str) -> int:
 
 
 def _programs(device: str, shrink: int) -> list[Program]:
-    indexing = workloads.indexing(shrink) if device == "cuda" else []
-    return workloads.workloads(shrink) + indexing
+    groups = workloads.GROUPS if device == "cuda" else {}
+    grouped = [program for name in groups for program in workloads.group(name, shrink)]
+    return workloads.workloads(shrink) + grouped
 
 
 def _options() -> argparse.Namespace:

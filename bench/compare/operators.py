@@ -44,6 +44,19 @@ def _layer_norm_backward(
     return lambda: backward(dy, x, w.shape, mu, rstd, w, w, [True, True, True])
 
 
+def _lstm(x: Tensor, *weights: Tensor) -> Call:
+    """The module keeps its weights in one block, as cuDNN wants them."""
+    lstm = torch.nn.LSTM(x.shape[2], weights[1].shape[1], len(weights) // 4).to(x.device)
+    for parameter, weight in zip(lstm.parameters(), weights, strict=True):
+        parameter.copy_(weight)
+
+    def call() -> Sequence[Tensor]:
+        y, (h, c) = lstm(x)
+        return y, h, c
+
+    return call
+
+
 def _softmax(x: Tensor) -> Call:
     return lambda: [torch.softmax(x, -1)]
 
@@ -58,6 +71,7 @@ OPERATORS: dict[str, Callable[..., Call]] = {
     "batch_norm_relu": _batch_norm_relu,
     "column_stats": _column_stats,
     "layer_norm_backward": _layer_norm_backward,
+    "lstm": _lstm,
     "softmax_10": _softmax,
     "softmax_128k": _softmax,
     "softmax_4k": _softmax,

@@ -1,8 +1,8 @@
 """Writes the tables and charts of the documentation from JSON results.
 
 A table replaces the text between `<!-- begin NAME -->` and `<!-- end NAME -->`,
-where NAME is targets, gpu, indexing, first-result, sweep or cpu. Each comes whole
-from one run: the last file that has it.
+where NAME is targets, gpu, indexing, library, first-result, sweep or cpu. Each comes
+whole from one run: the last file that has it.
 """
 
 import argparse
@@ -22,24 +22,35 @@ def _latest(runs: Sequence[Record], part: str, *devices: str) -> Record | None:
     return next((r for r in reversed(runs) if r[part] and r["device"] in devices), None)
 
 
-def _split(run: Record) -> tuple[Record, Record]:
-    """The run's fused workloads, and its sorts, scatters and gathers."""
+def _split(run: Record) -> dict[str, Record]:
+    """The run's fused workloads, and those of each group."""
     fused = dict(run["workloads"])
-    names = [p.name for p in workloads.indexing(1) if p.name in fused]
-    indexing = {name: fused.pop(name) for name in names}
-    return run | {"workloads": fused}, run | {"workloads": indexing}
+    parts = {"fused": fused}
+    for group in workloads.GROUPS:
+        names = [p.name for p in workloads.group(group) if p.name in fused]
+        parts[group] = {name: fused.pop(name) for name in names}
+    return {name: run | {"workloads": rows} for name, rows in parts.items() if rows}
+
+
+def _latest_parts(runs: Sequence[Record], device: str) -> dict[str, Record]:
+    parts: dict[str, Record] = {}
+    for run in runs:
+        if run["device"] == device:
+            parts |= _split(run)
+    return parts
 
 
 def sections(runs: Sequence[Record]) -> dict[str, str]:
     found: dict[str, str] = {}
     goals = []
-    if gpu := _latest(runs, "workloads", "cuda"):
-        gpu, indexing = _split(gpu)
+    parts = _latest_parts(runs, "cuda")
+    if gpu := parts.get("fused"):
         found |= {"gpu": tables.times(gpu), "first-result": tables.first_results(gpu)}
         goals += targets.gpu_targets(gpu)
-        if indexing["workloads"]:
-            found["indexing"] = tables.times(indexing)
-            goals += targets.indexing_targets(indexing)
+    for group in workloads.GROUPS:
+        if run := parts.get(group):
+            found[group] = tables.times(run)
+            goals += targets.OF_GROUP[group](run)
     if sweep := _latest(runs, "sweep", "cuda") or _latest(runs, "sweep", "cpu"):
         found["sweep"] = tables.sweep(sweep)
         goals += targets.sweep_targets(sweep) if sweep["device"] == "cuda" else []
@@ -86,8 +97,8 @@ def main() -> None:
         if page.exists():
             page.write_text(fill(page.read_text(), sections(runs)))
     for device, name in ("cuda", "gpu"), ("cpu", "cpu"):
-        if run := _latest(runs, "workloads", device):
-            (docs / f"performance-{name}.svg").write_text(chart(_split(run)[0]))
+        if run := _latest_parts(runs, device).get("fused"):
+            (docs / f"performance-{name}.svg").write_text(chart(run))
     print(summary(runs))
 
 

@@ -118,12 +118,11 @@ def time_peers(
     """
     # The longest text compiles longest, so it starts first.
     ordered = sorted(programs, key=lambda p: -len(p.body))
-    indexing = {program.name for program in workloads.indexing(1)}
     jobs = [
         (program, peer)
         for program in ordered
         for peer in peers
-        if peer == "eager" or program.name not in indexing
+        if workloads.has_peer(program, peer)
     ]
     # JAX never returns memory to the GPU, so only one worker loads it.
     first_only = deque(job for job in jobs if job[1] == "jax")

@@ -53,8 +53,8 @@ def _notes(rows: dict[str, Row]) -> list[str]:
 
 def device_name(run: Record) -> str:
     rows = [*run["workloads"].values(), *run["sweep"].values()]
-    names = (row["tarry"]["device"] for row in rows if "device" in row.get("tarry", {}))
-    return str(next(names, run["device"]))
+    names = (row.get("tarry", {}).get("device_description") for row in rows)
+    return str(next(filter(None, names), run["device"])).split(",")[0]
 
 
 def _setting(run: Record, part: str) -> str:

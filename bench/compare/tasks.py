@@ -66,6 +66,8 @@ def start(device: str, scratch: Path) -> None:
     global _device, _scratch, _gpu
     _device, _scratch, _gpu = device, scratch, Gpu(device, scratch / "gpu.lock")
     torch.set_grad_enabled(False)
+    # As in Tarry's default mode, f32 means f32.
+    torch.backends.cudnn.allow_tf32 = False
     # Should programs share a frame after all, they must still be compiled.
     torch._dynamo.config.recompile_limit = 64
 

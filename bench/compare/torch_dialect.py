@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from bench.compare import torch_nn
 from bench.compare.agreement import disagreement
 from bench.compare.program import Function, Program
 
@@ -36,6 +37,7 @@ def namespace(device: str) -> dict[str, Any]:
         "max": lambda x, axis=(), keepdims=False: torch.amax(x, axis, keepdims),
         "maximum": torch.clamp_min,
         "mean": lambda x, axis=None, keepdims=False: torch.mean(x, axis, keepdims),
+        "nn": torch_nn.NAMESPACE,
         "permute_dims": torch.permute,
         "sort": lambda x: torch.sort(x).values,
         "sum": lambda x, axis=None, keepdims=False: torch.sum(x, axis, keepdims),

@@ -8,6 +8,9 @@ from bench.compare.program import Program, parse
 
 FOLDER = Path(__file__).parent.parent / "workloads"
 
+# Subfolders that run on a GPU alone, with tables of their own, and their peers.
+GROUPS = {"indexing": ("eager",), "library": ("eager", "operator", "compile")}
+
 # These are limited by arithmetic or by the host, not by memory.
 ARITHMETIC_BOUND = ("kmeans_assign", "nbody")
 HOST_BOUND = ("tiny_chain",)
@@ -73,12 +76,20 @@ def workloads(shrink: int) -> list[Program]:
     return sorted([*programs, adam_64_tensors(shrink)], key=lambda p: p.name)
 
 
-def indexing(shrink: int) -> list[Program]:
-    """Sorts, scatters and gathers, which are held against PyTorch's own kernels."""
+def group(name: str, shrink: int = 1) -> list[Program]:
+    """One of GROUPS."""
     return [
         shrunk(parse(path.stem, path.read_text()), shrink)
-        for path in sorted(FOLDER.glob("indexing/*.ta"))
+        for path in sorted(FOLDER.glob(f"{name}/*.ta"))
     ]
+
+
+def has_peer(program: Program, peer: str) -> bool:
+    for name, peers in GROUPS.items():
+        if (FOLDER / name / f"{program.name}.ta").exists():
+            # torch.compile does not trace recurrent layers.
+            return peer in peers and (program.name, peer) != ("lstm", "compile")
+    return True
 
 
 _ROW_PROGRAMS = {

@@ -61,6 +61,7 @@ std::string BenchJson(Device device, double copy_bandwidth,
                       const std::vector<BenchFailure>& failures) {
   Json json;
   json["device"] = device.name();
+  json["device_description"] = device.description();
   json["description"] = device.description();
   json["copy_bandwidth"] = copy_bandwidth;
   json["programs"] = Json::array();

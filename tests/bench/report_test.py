@@ -64,7 +64,7 @@ def test_a_peer_that_failed_is_shown_and_the_next_best_counts(run):
 
 def test_sorts_and_scatters_have_their_own_table_and_targets(run):
     before = outcomes(run)
-    for program in workloads.indexing(1):
+    for program in workloads.group("indexing"):
         run["workloads"][program.name] = {
             "tarry": {"seconds": 1e-4, "disagreement": None},
             "eager": {"seconds": 6e-5},
@@ -74,6 +74,19 @@ def test_sorts_and_scatters_have_their_own_table_and_targets(run):
     assert "`sort`" not in found["gpu"]
     assert outcomes(run) == before
     verdicts = [target.verdict for target in targets.indexing_targets(run)]
+    assert verdicts == ["met", "**missed**"]
+
+
+def test_a_later_run_of_the_library_group_replaces_no_other_table(run):
+    rows = {
+        program.name: {"tarry": {"seconds": 1e-4}, "eager": {"seconds": 9.8e-5}}
+        for program in workloads.group("library")
+    }
+    later = run | {"workloads": rows}
+    found = report.sections([run, later])
+    assert found["gpu"] == report.sections([run])["gpu"]
+    assert "`mlp`" in found["library"]
+    verdicts = [target.verdict for target in targets.library_targets(later)]
     assert verdicts == ["met", "**missed**"]
 
 

@@ -275,7 +275,8 @@ TEST_P(DeviceTest, ThreadsThatShareLazyArraysNeverSeeADonatedBuffer) {
       for (int i = 0; i < 8; ++i) {
         threads.emplace_back([i, mine = i % 2 ? first : second]() mutable {
           if (i % 4 >= 2) mine = Plus(mine, 1);
-          EXPECT_EQ(Download(mine), Floats(1000, 3 - i % 2 + i % 4 / 2));
+          EXPECT_EQ(Download(mine),
+                    Floats(1000, 3 - i % 2 + (i % 4 >= 2 ? 1 : 0)));
         });
       }
     }
