@@ -46,7 +46,9 @@ def _layer_norm_backward(
 
 def _lstm(x: Tensor, *weights: Tensor) -> Call:
     """The module keeps its weights in one block, as cuDNN wants them."""
-    lstm = torch.nn.LSTM(x.shape[2], weights[1].shape[1], len(weights) // 4).to(x.device)
+    lstm = torch.nn.LSTM(x.shape[2], weights[1].shape[1], len(weights) // 4).to(
+        x.device
+    )
     for parameter, weight in zip(lstm.parameters(), weights, strict=True):
         parameter.copy_(weight)
 

@@ -121,13 +121,21 @@ def indexing_targets(run: Record) -> list[Target]:
 
 
 def library_targets(run: Record) -> list[Target]:
-    rows = {p.name: run["workloads"].get(p.name, {}) for p in workloads.group("library")}
+    rows = {
+        p.name: run["workloads"].get(p.name, {}) for p in workloads.group("library")
+    }
     layers = {name: rows.pop(name) for name in ("conv_bias_relu", "lstm", "mlp")}
     del rows["attention"]
     lone = {name: speedup(row, "eager") for name, row in rows.items()}
     fused = {name: speedup(row, best_peer(row)) for name, row in layers.items()}
     return [
-        _target("Lone products and convolutions against PyTorch", "lowest", 0.97, "{:.2f}x", lone),
+        _target(
+            "Lone products and convolutions against PyTorch",
+            "lowest",
+            0.97,
+            "{:.2f}x",
+            lone,
+        ),
         _target("Layers against the best peer", "lowest", 1, "{:.2f}x", fused),
     ]
 
