@@ -54,14 +54,17 @@ class Expander {
     if (node.op == Op::kComplex) {
       return {.parts = {Whole(node.operands[0]), Whole(node.operands[1])}};
     }
-    // These stay interleaved, so that they can still be done in place.
+    // These stay interleaved, so that they can be done in place, or by a
+    // library.
     if (node.op == Op::kScatter || node.op == Op::kUpdate ||
-        (node.op == Op::kReshape &&
-         forms_[node.operands[0]].whole != kAbsent)) {
+        node.op == Op::kMatmul ||
+        (node.is_view() && forms_[node.operands[0]].whole != kAbsent)) {
       Operation operation = Interleaved(node);
-      if (node.op == Op::kUpdate) {
-        ViewMap map = ViewMap::Of(node.attrs, in_[node.operands[1]].rank());
-        map.axes.push_back({node.rank(), 1});
+      if (node.op == Op::kMatmul) operation.attrs = {0, 1};
+      if (node.op == Op::kUpdate || node.op == Op::kView) {
+        const Node& view = node.op == Op::kView ? node : in_[node.operands[1]];
+        ViewMap map = ViewMap::Of(node.attrs, view.rank());
+        map.axes.push_back({in_[node.operands[0]].rank(), 1});
         map.starts.push_back(0);
         operation.attrs = map.ToAttrs();
       }

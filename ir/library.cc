@@ -113,7 +113,7 @@ Attrs Attention::ToAttrs() const {
 }
 
 bool IsValidLibraryCall(const Graph& graph, const Node& node) {
-  if (!IsFloat(node.dtype) ||
+  if (!(IsFloat(node.dtype) || IsComplex(node.dtype)) ||
       std::ranges::any_of(node.operands, [&](NodeId id) {
         return graph[id].dtype != node.dtype && graph[id].op != Op::kScalar;
       })) {

@@ -164,6 +164,7 @@ bool AllowsComplex(const Node& node) {
     case Op::kAdd:
     case Op::kSubtract:
     case Op::kNegative:
+    case Op::kMatmul:
       return true;
     case Op::kScatter:
     case Op::kReduce:

@@ -77,6 +77,35 @@ std::optional<StridedArray> FoldStack(const ir::Graph& graph,
   return fits ? stack : std::nullopt;
 }
 
+// The same memory as complex numbers, if its last axis holds their parts.
+std::optional<StridedArray> AsComplex(StridedArray parts) {
+  bool whole = parts.strides.back() == 1 && parts.offset % 2 == 0;
+  parts.offset /= 2;
+  parts.shape.pop_back();
+  parts.strides.pop_back();
+  for (int64_t& stride : parts.strides) {
+    whole &= stride % 2 == 0;
+    stride /= 2;
+  }
+  return whole ? std::optional(parts) : std::nullopt;
+}
+
+LibraryCall ComplexCall(const ir::Graph& graph, const Node& node,
+                        NodeId result) {
+  LibraryCall call = {.operation = node};
+  call.operation.dtype = node.dtype == f32 ? c64 : c128;
+  call.operation.shape.pop_back();
+  for (NodeId id : node.operands) {
+    std::optional<StridedArray> folded = FoldViews(graph, id);
+    if (folded) folded = AsComplex(*folded);
+    if (!folded || !AsMatrices(*folded))
+      folded = AsComplex(Stored(graph[id].shape, id));
+    call.arrays.push_back(folded.value());
+  }
+  call.arrays.push_back(Stored(call.operation.shape, result));
+  return call;
+}
+
 std::string Detail(const LibraryCall& call) {
   const ir::Operation& node = call.operation;
   const auto type = [&](int i) {
@@ -107,6 +136,7 @@ std::string Detail(const LibraryCall& call) {
 }  // namespace
 
 LibraryCall CallOf(const ir::Graph& graph, const Node& node, NodeId result) {
+  if (IsComplexProduct(node)) return ComplexCall(graph, node, result);
   LibraryCall call = {.operation = node};
   for (size_t i = 0; i < node.operands.size(); ++i) {
     const NodeId id = node.operands[i];
@@ -141,7 +171,7 @@ Step LibraryStep(const ir::Graph& graph, NodeId id, const Target& target) {
                        .nodes = {id},
                        .stored = {id}};
   for (const StridedArray& array : call.arrays) {
-    int64_t bytes = array.buffer == id ? 0 : itemsize(node.dtype);
+    int64_t bytes = array.buffer == id ? 0 : itemsize(call.operation.dtype);
     for (size_t axis = 0; axis < array.shape.size(); ++axis) {
       if (array.strides[axis] != 0) bytes *= array.shape[axis];
     }

@@ -10,6 +10,12 @@
 
 namespace tarry::codegen {
 
+// ExpandComplex leaves a complex product with a last axis for the two parts, on
+// it and on its operands, and marks it with a second attribute.
+inline bool IsComplexProduct(const ir::Operation& node) {
+  return node.op == ir::Op::kMatmul && node.attrs.size() == 2;
+}
+
 // The call for a library node, with node ids for buffers. Views that amount to
 // strides which the library takes fold into it; any other operand must itself
 // be stored.

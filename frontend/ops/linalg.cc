@@ -65,12 +65,8 @@ Array Product(std::string_view op, const Array& a, const Array& b) {
   if (k == 0 || ir::ElementCount(shape) == 0) {
     return frontend::Constant(0, a.dtype(), shape, frontend::DeviceOf(a));
   }
-  if (ir::IsComplex(a.dtype())) {
-    return complex(
-        Product(op, real(a), real(b)) - Product(op, imag(a), imag(b)),
-        Product(op, real(a), imag(b)) + Product(op, imag(a), real(b)));
-  }
-  if (!ir::IsFloat(a.dtype()) || (m == 1 && n == 1)) return SumOfProducts(a, b);
+  const bool inexact = ir::IsFloat(a.dtype()) || ir::IsComplex(a.dtype());
+  if (!inexact || (m == 1 && n == 1)) return SumOfProducts(a, b);
   if (!batch.empty() && b.size() == k * n) {
     // One tall product is faster than many that share a factor.
     return Reshape(

@@ -108,7 +108,8 @@ Outcome ComputeByParts(const Graph& graph, const Node& node, Operands operands,
 
 Outcome Compute(const Graph& graph, const Node& node, Operands operands,
                 absl::Span<const Literal> scalars, std::byte* result) {
-  if (IsComplex(node.dtype) && node.op != Op::kComplex) {
+  if (IsComplex(node.dtype) && node.op != Op::kComplex &&
+      node.op != Op::kMatmul) {
     return ComputeByParts(graph, node, operands, result);
   }
   switch (node.op) {

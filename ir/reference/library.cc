@@ -27,13 +27,43 @@ Values Multiply(const Node& node, int64_t depth, const Values& a,
   const int64_t n = node.shape.back();
   Values c(node.size());
   for (int64_t i = 0; i < node.size(); ++i) {
-    const long double* row = &a[i / n * depth];
-    const long double* column = &b[i / n / m * depth * n + i % n];
+    const long double* row = a.data() + i / n * depth;
+    const long double* column = b.data() + i / n / m * depth * n + i % n;
     long double total = 0;
     for (int64_t k = 0; k < depth; ++k) total += row[k] * column[k * n];
     c[i] = total;
   }
   return c;
+}
+
+void MultiplyComplex(const Graph& graph, const Node& node,
+                     absl::Span<const std::byte* const> operands,
+                     std::byte* result) {
+  const DType dtype = PartType(node.dtype);
+  const int width = itemsize(dtype);
+  const auto product = [&](int left, int right) {
+    const auto part = [&](int operand, int which) {
+      Values values(graph[node.operands[operand]].size());
+      for (int64_t i = 0; i < std::ssize(values); ++i) {
+        values[i] =
+            Literal::Read(operands[operand] + (2 * i + which) * width, dtype)
+                .as_double();
+      }
+      return values;
+    };
+    return Multiply(node, graph[node.operands[0]].shape.back(), part(0, left),
+                    part(1, right));
+  };
+  const Values terms[] = {product(0, 0), product(1, 1), product(0, 1),
+                          product(1, 0)};
+  for (int64_t i = 0; i < node.size(); ++i) {
+    for (const long double value :
+         {terms[0][i] - terms[1][i], terms[2][i] + terms[3][i]}) {
+      Literal::FromDouble(static_cast<double>(value), dtype)
+          .Write(result, dtype);
+      result += width;
+    }
+  }
 }
 
 Shape Coordinates(int64_t position, const Shape& shape) {
@@ -95,6 +125,8 @@ void SumProducts(const Graph& graph, const Node& node,
                  absl::Span<const std::byte* const> operands,
                  std::byte* result) {
   if (node.size() == 0) return;
+  if (IsComplex(node.dtype))
+    return MultiplyComplex(graph, node, operands, result);
   size_t next = 0;
   const auto take = [&](bool present) {
     if (!present) return Values();

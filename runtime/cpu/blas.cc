@@ -2,10 +2,13 @@
 
 #include <cblas.h>
 
+#include <complex>
 #include <cstdint>
 #include <limits>
 #include <memory>
 #include <string>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -29,6 +32,8 @@ struct Blas {
   bool wide_integers = false;
   Routines f32;
   Routines f64;
+  Routines c64;
+  Routines c128;
 };
 
 // The builds inside NumPy's and SciPy's wheels decorate their symbols.
@@ -44,17 +49,22 @@ void Bind(const SharedLibrary& library, bool ours, Blas& blas,
       }
     }
   }
-  const auto name = [&](const char* base) { return prefix + base + suffix; };
+  const auto name = [&](const std::string& base) {
+    return prefix + base + suffix;
+  };
   char* (*get_config)() = nullptr;
   int (*get_threads)() = nullptr;
   void (*set_threads)(int) = nullptr;
   library.Bind(name("openblas_get_config"), get_config);
   library.Bind(name("openblas_get_num_threads"), get_threads);
   library.Bind(name("openblas_set_num_threads"), set_threads);
-  library.Bind(name("cblas_sgemm"), blas.f32.gemm);
-  library.Bind(name("cblas_sgemv"), blas.f32.gemv);
-  library.Bind(name("cblas_dgemm"), blas.f64.gemm);
-  library.Bind(name("cblas_dgemv"), blas.f64.gemv);
+  for (const auto& [stem, routines] : {std::pair("cblas_s", &blas.f32),
+                                       {"cblas_d", &blas.f64},
+                                       {"cblas_c", &blas.c64},
+                                       {"cblas_z", &blas.c128}}) {
+    library.Bind(name(absl::StrCat(stem, "gemm")), routines->gemm);
+    library.Bind(name(absl::StrCat(stem, "gemv")), routines->gemv);
+  }
 
   const std::string config = get_config();  // "OpenBLAS 0.3.30 USE64BITINT ..."
   blas.wide_integers = absl::StrContains(config, "USE64BITINT");
@@ -95,15 +105,26 @@ CBLAS_TRANSPOSE Flag(bool transposed) {
 template <typename T, typename Int>
 void Multiply(const Routines& routines, int64_t m, int64_t n, int64_t k,
               Matrix a, Matrix b, Matrix c, Into into) {
-  using Gemm = void(CBLAS_ORDER, CBLAS_TRANSPOSE, CBLAS_TRANSPOSE, Int, Int,
-                    Int, T, const void*, Int, const void*, Int, T, void*, Int);
-  using Gemv = void(CBLAS_ORDER, CBLAS_TRANSPOSE, Int, Int, T, const void*, Int,
-                    const void*, Int, T, void*, Int);
+  // A complex factor is passed by address.
+  using Factor = std::conditional_t<std::is_floating_point_v<T>, T, const T*>;
+  using Gemm =
+      void(CBLAS_ORDER, CBLAS_TRANSPOSE, CBLAS_TRANSPOSE, Int, Int, Int, Factor,
+           const void*, Int, const void*, Int, Factor, void*, Int);
+  using Gemv = void(CBLAS_ORDER, CBLAS_TRANSPOSE, Int, Int, Factor, const void*,
+                    Int, const void*, Int, Factor, void*, Int);
+  const auto factor = [](int value) -> Factor {
+    static constexpr T kValues[] = {0, 1};
+    if constexpr (std::is_floating_point_v<T>) {
+      return kValues[value];
+    } else {
+      return &kValues[value];
+    }
+  };
   if (m > 1 && n > 1) {
     reinterpret_cast<Gemm*>(routines.gemm)(
-        CblasRowMajor, Flag(a.transposed), Flag(b.transposed), m, n, k, 1,
-        a.data, a.leading, b.data, b.leading, into == Into::kAdd ? 1 : 0,
-        c.data, c.leading);
+        CblasRowMajor, Flag(a.transposed), Flag(b.transposed), m, n, k,
+        factor(1), a.data, a.leading, b.data, b.leading,
+        factor(into == Into::kAdd ? 1 : 0), c.data, c.leading);
     return;
   }
   // A [rows, k] matrix by a vector. Unlike gemm, it does not repack the matrix.
@@ -116,8 +137,15 @@ void Multiply(const Routines& routines, int64_t m, int64_t n, int64_t k,
   }
   reinterpret_cast<Gemv*>(routines.gemv)(
       CblasRowMajor, Flag(matrix.transposed), matrix.transposed ? k : rows,
-      matrix.transposed ? rows : k, 1, matrix.data, matrix.leading, vector.data,
-      vector.transposed ? 1 : vector.leading, 1, c.data, step);
+      matrix.transposed ? rows : k, factor(1), matrix.data, matrix.leading,
+      vector.data, vector.transposed ? 1 : vector.leading, factor(1), c.data,
+      step);
+}
+
+template <typename T>
+void MultiplyAs(const Routines& routines, auto... arguments) {
+  (GetBlas().wide_integers ? Multiply<T, int64_t>
+                           : Multiply<T, int32_t>)(routines, arguments...);
 }
 
 }  // namespace
@@ -136,14 +164,20 @@ void RequireBlas(std::string_view op, int64_t longest_axis) {
 
 void BlasMultiply(DType dtype, int64_t m, int64_t n, int64_t k, Matrix a,
                   Matrix b, Matrix c, Into into) {
-  TARRY_CHECK(dtype == f32 || dtype == f64);
   const Blas& blas = GetBlas();
-  const bool wide = blas.wide_integers;
-  const auto multiply =
-      dtype == f32
-          ? (wide ? Multiply<float, int64_t> : Multiply<float, int32_t>)
-          : (wide ? Multiply<double, int64_t> : Multiply<double, int32_t>);
-  multiply(dtype == f32 ? blas.f32 : blas.f64, m, n, k, a, b, c, into);
+  switch (dtype) {
+    case f32:
+      return MultiplyAs<float>(blas.f32, m, n, k, a, b, c, into);
+    case f64:
+      return MultiplyAs<double>(blas.f64, m, n, k, a, b, c, into);
+    case c64:
+      return MultiplyAs<std::complex<float>>(blas.c64, m, n, k, a, b, c, into);
+    case c128:
+      return MultiplyAs<std::complex<double>>(blas.c128, m, n, k, a, b, c,
+                                              into);
+    default:
+      TARRY_UNREACHABLE();
+  }
 }
 
 }  // namespace tarry::runtime::cpu

@@ -27,7 +27,8 @@ struct Matrix {
 
 enum class Into : uint8_t { kReplace, kAdd };
 
-// Puts a [m, k] times b [k, n] into c, which is row-major. For f32 and f64.
+// Puts a [m, k] times b [k, n] into c, which is row-major. For any float or
+// complex dtype but the halves.
 void BlasMultiply(DType dtype, int64_t m, int64_t n, int64_t k, Matrix a,
                   Matrix b, Matrix c, Into into);
 

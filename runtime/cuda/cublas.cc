@@ -106,6 +106,8 @@ void Set(Setter set, const Owned<Opaque>& object, Attribute attribute,
               "describing a product");
 }
 
+bool IsDouble(DType dtype) { return dtype == f64 || dtype == c128; }
+
 cudaDataType_t DataType(DType dtype) {
   switch (dtype) {
     case f16:
@@ -116,6 +118,10 @@ cudaDataType_t DataType(DType dtype) {
       return CUDA_R_32F;
     case f64:
       return CUDA_R_64F;
+    case c64:
+      return CUDA_C_32F;
+    case c128:
+      return CUDA_C_64F;
     default:
       TARRY_UNREACHABLE();
   }
@@ -140,8 +146,8 @@ cublasLtEpilogue_t EpilogueOf(const ir::Epilogue& epilogue) {
 Owned<cublasLtMatmulDescOpaque_t> DescribeOperation(
     const Gemm& gemm, const ir::Epilogue& epilogue, const void* bias) {
   cublasComputeType_t compute = CUBLAS_COMPUTE_32F;
-  if (gemm.dtype == f64) compute = CUBLAS_COMPUTE_64F;
-  if (gemm.dtype == f32 && gemm.math == Math::fast) {
+  if (IsDouble(gemm.dtype)) compute = CUBLAS_COMPUTE_64F;
+  if ((gemm.dtype == f32 || gemm.dtype == c64) && gemm.math == Math::fast) {
     compute = CUBLAS_COMPUTE_32F_FAST_TF32;
   }
   auto operation =
@@ -241,12 +247,15 @@ class LtProduct final : public Routine {
 
   void Run(Stream& stream, absl::Span<void* const> arrays, double scale,
            void* workspace) const override {
-    const double doubles[] = {scale, epilogue_.residual ? 1.0 : 0.0};
-    const float floats[] = {static_cast<float>(doubles[0]),
-                            static_cast<float>(doubles[1])};
-    const auto factor = [&](int i) -> const void* {
-      if (gemm_.dtype == f64) return &doubles[i];
-      return &floats[i];
+    // Alpha and beta, each with an imaginary part for a complex product to
+    // read.
+    alignas(16)
+        const double doubles[] = {scale, 0, epilogue_.residual ? 1.0 : 0.0, 0};
+    alignas(16) const float floats[] = {static_cast<float>(doubles[0]), 0,
+                                        static_cast<float>(doubles[2]), 0};
+    const auto factor = [&](size_t i) -> const void* {
+      if (IsDouble(gemm_.dtype)) return &doubles[2 * i];
+      return &floats[2 * i];
     };
     // The bias's address is part of the description, which threads share.
     std::optional<Owned<cublasLtMatmulDescOpaque_t>> own;

@@ -134,6 +134,25 @@ TEST_P(LibraryEpilogues, AStridedStackIsABatchWithOneRightFactor) {
               testing::ElementsAre(testing::HasSubstr("3 of 40 x 6")));
 }
 
+TEST_P(LibraryEpilogues, AComplexProductIsOneCallOnStridedOperands) {
+  for (const DType dtype : {c64, c128}) {
+    for (const int64_t columns : {1, 5}) {
+      Builder b;
+      const Term left = Slice(
+          Permute(b.Input(dtype, {2, 6, 9}, {.seed = 1}), {0, 2, 1}), 1, 1, 7);
+      const Term sums =
+          Matmul(left, b.Input(dtype, {2, 6, columns}, {.seed = 2}));
+      const Case test = b.Finish({Part(sums, 0), Part(sums, 1)});
+      Check(test, ir::PartType(dtype));
+      EXPECT_EQ(codegen::Compile(test.graph, device().target())
+                    .steps[0]
+                    .report.schedule,
+                "matmul");
+      EXPECT_EQ(CallsOn(device(), test).size(), 1);
+    }
+  }
+}
+
 TEST_P(LibraryEpilogues, OfConvolutionsMatchTheReference) {
   for (const ir::Epilogue& epilogue :
        Epilogues({Activation::kNone, Activation::kRelu})) {
