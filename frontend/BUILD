@@ -27,12 +27,14 @@ cc_library(
         "*.cc",
         "grad/*.cc",
         "io/*.cc",
+        "nn/*.cc",
         "ops/*.cc",
     ]),
     hdrs = glob([
         "*.h",
         "grad/*.h",
         "io/*.h",
+        "nn/*.h",
         "ops/*.h",
     ]),
     deps = [

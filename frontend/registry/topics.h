@@ -13,6 +13,7 @@ std::vector<Function> CreationFunctions();
 std::vector<Function> DTypeFunctions();
 std::vector<Function> ElementwiseFunctions();
 std::vector<Function> ManipulationFunctions();
+std::vector<Function> NetworkFunctions();
 std::vector<Function> RandomFunctions();
 std::vector<Function> ReductionFunctions();
 std::vector<Function> SortingFunctions();
@@ -23,6 +24,7 @@ inline constexpr std::vector<Function> (*kTopics[])() = {
     DTypeFunctions,
     ElementwiseFunctions,
     ManipulationFunctions,
+    NetworkFunctions,
     RandomFunctions,
     ReductionFunctions,
     SortingFunctions,

@@ -4,7 +4,6 @@
 #define TARRY_TARRY_H_
 
 #include "tarry/array.h"
-#include "tarry/convolution.h"
 #include "tarry/counting.h"
 #include "tarry/creation.h"
 #include "tarry/device.h"
@@ -20,6 +19,7 @@
 #include "tarry/manipulation.h"
 #include "tarry/math_mode.h"
 #include "tarry/nest.h"
+#include "tarry/nn.h"
 #include "tarry/operators.h"
 #include "tarry/random.h"
 #include "tarry/reduction.h"

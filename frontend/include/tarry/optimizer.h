@@ -1,0 +1,89 @@
+// One step of an optimiser for one parameter. Each gives the new parameter and
+// the new state, with the dtypes of the old, and is one kernel:
+//
+//   std::tie(w, m, v) = nn::adam(w, gradient, m, v, step, 1e-3);
+//
+// State has the parameter's shape, and starts as zeros. The learning rate and
+// the step's number may be arrays of rank 0. `weight_decay` times the parameter
+// is added to the gradient, except in `adamw`.
+
+#ifndef TARRY_OPTIMIZER_H_
+#define TARRY_OPTIMIZER_H_
+
+#include <tuple>
+
+#include "tarry/array.h"
+#include "tarry/export.h"
+
+namespace tarry::nn {
+
+// parameter - lr * gradient.
+TARRY_API Array sgd(const Array& parameter, const Array& gradient,
+                    const Operand& lr, double weight_decay = 0);
+
+struct MomentumOptions {
+  double momentum = 0.9;
+  bool nesterov = false;
+  double weight_decay = 0;
+};
+
+// Steps along velocity = momentum * velocity + gradient.
+TARRY_API std::tuple<Array, Array> sgd_momentum(
+    const Array& parameter, const Array& gradient, const Array& velocity,
+    const Operand& lr, const MomentumOptions& options = {});
+
+struct AdagradOptions {
+  double eps = 1e-10;
+  double weight_decay = 0;
+};
+
+// Divides the gradient by the root of the sum of its squares so far.
+TARRY_API std::tuple<Array, Array> adagrad(const Array& parameter,
+                                           const Array& gradient,
+                                           const Array& square_sum,
+                                           const Operand& lr = 1e-2,
+                                           const AdagradOptions& options = {});
+
+struct RmspropOptions {
+  double alpha = 0.99;  // The old mean's share of the new.
+  double eps = 1e-8;
+  double weight_decay = 0;
+};
+
+// Divides the gradient by the root of a running mean of its squares.
+TARRY_API std::tuple<Array, Array> rmsprop(const Array& parameter,
+                                           const Array& gradient,
+                                           const Array& square_mean,
+                                           const Operand& lr = 1e-2,
+                                           const RmspropOptions& options = {});
+
+struct AdamOptions {
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double eps = 1e-8;
+  double weight_decay = 0;
+};
+
+// `mean` and `square_mean` are running means of the gradient and its square.
+// `step` counts from 1.
+TARRY_API std::tuple<Array, Array, Array> adam(
+    const Array& parameter, const Array& gradient, const Array& mean,
+    const Array& square_mean, const Operand& step, const Operand& lr = 1e-3,
+    const AdamOptions& options = {});
+
+struct AdamwOptions {
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double eps = 1e-8;
+  double weight_decay = 1e-2;
+};
+
+// The same, but the decay scales the parameter by 1 - lr * weight_decay.
+TARRY_API std::tuple<Array, Array, Array> adamw(
+    const Array& parameter, const Array& gradient, const Array& mean,
+    const Array& square_mean, const Operand& step, const Operand& lr = 1e-3,
+    const AdamwOptions& options = {});
+
+}  // namespace tarry::nn
+
+#endif  // TARRY_OPTIMIZER_H_

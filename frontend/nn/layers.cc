@@ -1,0 +1,59 @@
+#include "tarry/layers.h"
+
+#include "frontend/nn/support.h"
+#include "tarry/creation.h"
+#include "tarry/elementwise.h"
+#include "tarry/indexing.h"
+#include "tarry/linalg.h"
+#include "tarry/manipulation.h"
+#include "tarry/operators.h"
+
+namespace tarry::nn {
+
+using frontend::Fail;
+using frontend::ShapeOf;
+using frontend::ShapeText;
+
+Array linear(const Array& x, const Array& weight,
+             const std::optional<Array>& bias) {
+  if (x.ndim() == 0 || weight.ndim() != 2 || x.shape(-1) != weight.shape(1)) {
+    Fail<ShapeError>("linear", "input ", ShapeText(ShapeOf(x)), " and weight ",
+                     ShapeText(ShapeOf(weight)),
+                     " do not match: they must be [..., in] and [out, in]");
+  }
+  const Array sums = matmul(x, matrix_transpose(weight));
+  if (!bias) return sums;
+  frontend::CheckHasShape("linear", "the bias", *bias, {weight.shape(0)});
+  return sums + *bias;
+}
+
+Array embedding(const Array& indices, const Array& weight) {
+  if (weight.ndim() != 2) {
+    Fail<ShapeError>("embedding", "the weight must be [count, width], but has ",
+                     "shape ", ShapeText(ShapeOf(weight)));
+  }
+  return take(weight, frontend::NonNegative("embedding", indices), 0);
+}
+
+Array one_hot(const Array& indices, Int num_classes, DType dtype) {
+  frontend::CheckBetween("one_hot", "num_classes",
+                         static_cast<double>(num_classes), 1);
+  frontend::CheckShape("one_hot", {num_classes});
+  const Array classes =
+      frontend::Iota({num_classes}, frontend::DeviceOf(indices));
+  // Taking the class is what checks its range.
+  const Array checked =
+      take(classes, frontend::NonNegative("one_hot", indices), 0);
+  return astype(expand_dims(checked, -1) == classes, dtype);
+}
+
+Array dropout(random::Key key, const Array& x, double p) {
+  frontend::CheckBetween("dropout", "p", p, 0, 1);
+  const frontend::Precision precision("dropout", {x});
+  if (p == 0) return precision.Round(x);
+  const Scope beside_x{x.device()};
+  const Array scaled = precision.Widen(x) * (p == 1 ? 0 : 1 / (1 - p));
+  return precision.Round(where(random::bernoulli(key, x.shape(), p), 0, scaled));
+}
+
+}  // namespace tarry::nn

@@ -1,0 +1,235 @@
+#include "tarry/loss.h"
+
+#include <vector>
+
+#include "frontend/nn/support.h"
+#include "tarry/activation.h"
+#include "tarry/elementwise.h"
+#include "tarry/indexing.h"
+#include "tarry/manipulation.h"
+#include "tarry/operators.h"
+#include "tarry/reduction.h"
+
+namespace tarry::nn {
+namespace {
+
+using frontend::Fail;
+using frontend::Precision;
+using frontend::ShapeOf;
+using frontend::WithGradient;
+
+Array Reduce(const Array& losses, Reduction reduction) {
+  if (reduction == Reduction::none || losses.ndim() == 0) return losses;
+  if (reduction == Reduction::mean) return mean(losses);
+  return reduction == Reduction::sum ? sum(losses)
+                                     : sum(losses) / losses.shape(0);
+}
+
+// `each` gives the losses of the elements, from arrays of f32 or f64.
+template <typename Each>
+Array Loss(std::string_view op, const Array& x, const Array& target,
+           Reduction reduction, Each each) {
+  frontend::CheckHasShape(op, "the target", target, ShapeOf(x));
+  frontend::CheckDevice(op, frontend::DeviceOf(x), target);
+  const Precision precision(op, {x, target});
+  return precision.Round(
+      Reduce(each(precision.Widen(x), precision.Widen(target)), reduction));
+}
+
+// Logarithms of probabilities, as values less an offset for each row. They are
+// kept apart so that a label's is one read, and its gradient needs no sum.
+struct LogProbabilities {
+  Array values;
+  std::optional<Array> offset;
+
+  Array Less(const Array& some) const { return offset ? some - *offset : some; }
+};
+
+// `labels` has size 1 on `axis`. The gradient is a select, not a scatter.
+Array Pick(const Array& values, const Array& labels, int axis) {
+  return WithGradient(
+      values, [&](const Array& x) { return take_along_axis(x, labels, axis); },
+      [=](const Array& g, const Array& x, const Array&) {
+        return where(
+            labels == frontend::PositionsAlong(x, axis, x.shape(axis)), g, 0);
+      });
+}
+
+class ClassLoss {
+ public:
+  ClassLoss(std::string_view op, const Array& x, const Array& target,
+            const CrossEntropyOptions& options)
+      : op_(op),
+        target_(target),
+        options_(options),
+        precision_(op, {x, target}),
+        axis_(frontend::CheckAxis(
+            op, options.axis.value_or(x.ndim() == 1 ? 0 : 1), x.ndim())),
+        classes_(x.shape(axis_)) {
+    frontend::CheckDevice(op, frontend::DeviceOf(x), target);
+    frontend::CheckBetween(op, "label_smoothing", options.label_smoothing, 0,
+                           1);
+    if (classes_ == 0) Fail<ShapeError>(op, "there are no classes");
+    ir::Shape shape = frontend::CopyShape(ShapeOf(x));
+    if (has_labels()) shape.erase(shape.begin() + axis_);
+    frontend::CheckHasShape(op,
+                            has_labels() ? "a target of integer labels"
+                                         : "a target of probabilities",
+                            target, shape);
+    if (options.weight) {
+      frontend::CheckHasShape(op, "the weight", *options.weight, {classes_});
+      weight_ = precision_.Widen(*options.weight);
+    }
+  }
+
+  LogProbabilities OfLogits(const Array& logits) const {
+    const Array shifted =
+        frontend::BelowMaximum(precision_.Widen(logits), axis_);
+    return {shifted, log(sum(exp(shifted), axis_, keepdims))};
+  }
+
+  LogProbabilities Given(const Array& x) const {
+    return {precision_.Widen(x), none};
+  }
+
+  Array Of(const LogProbabilities& p) const {
+    return precision_.Round(has_labels() ? WithLabels(p)
+                                         : WithProbabilities(p));
+  }
+
+ private:
+  bool has_labels() const { return ir::IsInteger(target_.dtype()); }
+
+  double smoothing_share() const {
+    return options_.label_smoothing / static_cast<double>(classes_);
+  }
+
+  Array Weighted(const LogProbabilities& p) const {
+    const Array all = p.Less(p.values);
+    return weight_ ? all * frontend::AlongAxis(*weight_, axis_, all.ndim())
+                   : all;
+  }
+
+  Array WithProbabilities(const LogProbabilities& p) const {
+    Array target = precision_.Widen(target_);
+    if (options_.label_smoothing > 0) {
+      target = target * (1 - options_.label_smoothing) + smoothing_share();
+    }
+    return Reduce(-sum(target * Weighted(p), axis_), options_.reduction);
+  }
+
+  Array WithLabels(const LogProbabilities& p) const {
+    const Array given = frontend::ToPositions(op_, expand_dims(target_, axis_));
+    const Array counts = given != int64_t{options_.ignore_index};
+    const Array labels = frontend::NonNegative(op_, where(counts, given, 0));
+    Array losses = -p.Less(Pick(p.values, labels, axis_));
+    Array shares = astype(counts, precision_.wide());
+    if (weight_) {
+      shares = where(counts, take(*weight_, labels), 0);
+      losses = losses * shares;
+    }
+    if (options_.label_smoothing > 0) {
+      losses = losses * (1 - options_.label_smoothing) -
+               sum(Weighted(p), axis_, keepdims) * smoothing_share();
+    }
+    losses = squeeze(where(counts, losses, 0), axis_);
+    return options_.reduction == Reduction::mean
+               ? sum(losses) / sum(shares)
+               : Reduce(losses, options_.reduction);
+  }
+
+  const std::string_view op_;
+  const Array& target_;
+  const CrossEntropyOptions& options_;
+  const Precision precision_;
+  const int axis_;
+  const int64_t classes_;
+  std::optional<Array> weight_;
+};
+
+// As in PyTorch, neither the value nor the gradient is infinite at 0.
+Array BoundedLog(const Array& p) {
+  constexpr double kLeastLog = -100;
+  constexpr double kLeastDivisor = 1e-12;
+  return WithGradient(
+      p, [&](const Array& x) { return maximum(log(x), kLeastLog); },
+      [=](const Array& g, const Array& x, const Array&) {
+        return g / maximum(x, kLeastDivisor);
+      });
+}
+
+// The same of 1 - p, which is accurate for small p.
+Array BoundedLogOfComplement(const Array& p) {
+  const Array small = p < 0.5;
+  return where(small, log1p(-where(small, p, 0)), BoundedLog(1 - p));
+}
+
+}  // namespace
+
+Array cross_entropy(const Array& logits, const Array& target,
+                    const CrossEntropyOptions& options) {
+  const ClassLoss loss("cross_entropy", logits, target, options);
+  return loss.Of(loss.OfLogits(logits));
+}
+
+Array nll_loss(const Array& log_probabilities, const Array& target,
+               const CrossEntropyOptions& options) {
+  const ClassLoss loss("nll_loss", log_probabilities, target, options);
+  return loss.Of(loss.Given(log_probabilities));
+}
+
+Array binary_cross_entropy(const Array& p, const Array& target,
+                           Reduction reduction) {
+  return Loss("binary_cross_entropy", p, target, reduction,
+              [](const Array& p, const Array& t) {
+                return (t - 1) * BoundedLogOfComplement(p) - t * BoundedLog(p);
+              });
+}
+
+Array binary_cross_entropy_with_logits(const Array& logits, const Array& target,
+                                       Reduction reduction) {
+  return Loss("binary_cross_entropy_with_logits", logits, target, reduction,
+              [](const Array& x, const Array& t) {
+                return (t - 1) * log_sigmoid(-x) - t * log_sigmoid(x);
+              });
+}
+
+Array mse_loss(const Array& x, const Array& target, Reduction reduction) {
+  return Loss("mse_loss", x, target, reduction,
+              [](const Array& x, const Array& t) { return square(x - t); });
+}
+
+Array l1_loss(const Array& x, const Array& target, Reduction reduction) {
+  return Loss("l1_loss", x, target, reduction,
+              [](const Array& x, const Array& t) { return abs(x - t); });
+}
+
+Array smooth_l1_loss(const Array& x, const Array& target, Reduction reduction,
+                     double beta) {
+  frontend::CheckBetween("smooth_l1_loss", "beta", beta, 0);
+  return Loss("smooth_l1_loss", x, target, reduction,
+              [&](const Array& x, const Array& t) {
+                const Array d = x - t;
+                if (beta == 0) return abs(d);
+                return where(abs(d) < beta, square(d) * (0.5 / beta),
+                             abs(d) - beta / 2);
+              });
+}
+
+Array hinge_loss(const Array& x, const Array& target, Reduction reduction,
+                 double margin) {
+  return Loss(
+      "hinge_loss", x, target, reduction,
+      [&](const Array& x, const Array& t) { return relu(margin - x * t); });
+}
+
+Array kl_div(const Array& log_probabilities, const Array& target,
+             Reduction reduction) {
+  return Loss("kl_div", log_probabilities, target, reduction,
+              [](const Array& x, const Array& t) {
+                const Array absent = t == 0;
+                return t * where(absent, 0, log(where(absent, 1, t)) - x);
+              });
+}
+
+}  // namespace tarry::nn

@@ -1,0 +1,56 @@
+#ifndef TARRY_FRONTEND_NN_SPATIAL_H_
+#define TARRY_FRONTEND_NN_SPATIAL_H_
+
+#include <string_view>
+
+#include "frontend/nn/support.h"
+#include "frontend/nn/windows.h"
+
+namespace tarry::frontend {
+
+// The spatial axes of a batch of images, and settings that go with them.
+class SpatialAxes {
+ public:
+  // Throws unless there are 1 to 3, none of them empty.
+  SpatialAxes(std::string_view op, const Array& x, nn::Layout layout)
+      : op_(op),
+        count_(x.ndim() - 2),
+        first_(layout == nn::Layout::channels_last ? 1 : 2) {
+    if (count_ < 1 || count_ > 3) {
+      Fail<ShapeError>(op, "the input needs a batch axis, a channel axis and ",
+                       "1 to 3 spatial axes, but has shape ",
+                       ShapeText(ShapeOf(x)));
+    }
+    for (int i = 0; i < count_; ++i) {
+      if (x.shape(axis(i)) > 0) continue;
+      Fail<ShapeError>(op, "spatial axis ", axis(i), " of shape ",
+                       ShapeText(ShapeOf(x)), " is empty");
+    }
+    if (ir::IsComplex(x.dtype())) {
+      Fail<DTypeError>(op, "takes real numbers, but got ", name(x.dtype()));
+    }
+  }
+
+  int count() const { return count_; }
+  int axis(int i) const { return first_ + i; }
+
+  // A value for each axis, from as many or from one.
+  ir::Shape PerAxis(std::string_view name, const Shape& given,
+                    int64_t least) const {
+    if (given.size() != 1 && std::ssize(given) != count_) {
+      Fail<ValueError>(op_, name, " has ", given.size(),
+                       " values, but the input has ", count_, " spatial axes");
+    }
+    for (int64_t value : given) CheckWindowSetting(op_, name, value, least);
+    return given.size() == 1 ? ir::Shape(count_, given[0]) : CopyShape(given);
+  }
+
+ private:
+  std::string_view op_;
+  int count_;
+  int first_;
+};
+
+}  // namespace tarry::frontend
+
+#endif  // TARRY_FRONTEND_NN_SPATIAL_H_

@@ -1,0 +1,90 @@
+#include "frontend/nn/support.h"
+
+#include <utility>
+#include <vector>
+
+#include "frontend/ops/promotion.h"
+#include "tarry/elementwise.h"
+#include "tarry/manipulation.h"
+#include "tarry/operators.h"
+#include "tarry/reduction.h"
+
+namespace tarry::frontend {
+
+Precision::Precision(std::string_view op,
+                     std::initializer_list<Operand> operands)
+    : result_(PromoteToFloat(operands)) {
+  if (ir::IsComplex(result_)) {
+    Fail<DTypeError>(op, "takes real numbers, but got ", name(result_));
+  }
+}
+
+Array Precision::Widen(const Array& x) const { return astype(x, wide()); }
+
+Array Precision::Round(const Array& x) const { return astype(x, result_); }
+
+void CheckHasShape(std::string_view op, std::string_view name, const Array& x,
+                   ir::ShapeSpan shape) {
+  if (ShapeOf(x) != shape) {
+    Fail<ShapeError>(op, name, " has shape ", ShapeText(ShapeOf(x)),
+                     ", but must have ", ShapeText(shape));
+  }
+}
+
+void CheckBetween(std::string_view op, std::string_view name, double value,
+                  double least, double most) {
+  if (value >= least && value <= most) return;
+  Fail<ValueError>(op, name, " must be ",
+                   most == kInfinity ? absl::StrCat("at least ", least)
+                                     : absl::StrCat("from ", least, " to ", most),
+                   ", but is ", ScalarText(value));
+}
+
+int ChannelAxis(std::string_view op, const Array& x, nn::Layout layout) {
+  if (x.ndim() < 2) {
+    Fail<ShapeError>(op, "the input needs a batch axis and a channel axis, ",
+                     "but has shape ", ShapeText(ShapeOf(x)));
+  }
+  return layout == nn::Layout::channels_last ? x.ndim() - 1 : 1;
+}
+
+Array AlongAxis(const Array& vector, int axis, int rank) {
+  ir::Shape shape(rank - axis, 1);
+  shape[0] = vector.size();
+  return Reshape("reshape", vector, shape);
+}
+
+Array PositionsAlong(const Array& x, int axis, int64_t size) {
+  return AlongAxis(Iota({size}, DeviceOf(x)), axis, x.ndim());
+}
+
+Array NonNegative(std::string_view op, const Array& indices) {
+  const Array positions = ToPositions(op, indices);
+  return where(positions < 0, INT64_MAX, positions);
+}
+
+Array PadAxis(const Array& x, int axis, int64_t before, int64_t after,
+              Scalar fill) {
+  std::vector<PadWidth::Pair> widths(x.ndim(), {0, 0});
+  widths[axis] = {before, after};
+  return pad(x, widths, fill);
+}
+
+Array WithGradient(const Array& x,
+                   const std::function<Array(const Array&)>& forward,
+                   Backward) {
+  return forward(x);
+}
+
+Array SoftmaxGradient(const Array& g, const Array& y, const Axes& axis) {
+  const Precision precision("softmax", {y});
+  const Array p = precision.Widen(y);
+  const Array wide = precision.Widen(g);
+  return p * (wide - sum(wide * p, axis, keepdims));
+}
+
+Array BelowMaximum(const Array& x, const Axes& axis) {
+  return x.size() == 0 ? x : x - max(x, axis, keepdims);
+}
+
+}  // namespace tarry::frontend

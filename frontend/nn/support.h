@@ -1,0 +1,79 @@
+// What the files of tarry::nn share. `op` is the public name that an error
+// begins with.
+
+#ifndef TARRY_FRONTEND_NN_SUPPORT_H_
+#define TARRY_FRONTEND_NN_SUPPORT_H_
+
+#include <functional>
+#include <initializer_list>
+#include <limits>
+#include <string_view>
+
+#include "frontend/ops/build.h"
+#include "frontend/ops/check.h"
+#include "tarry/array.h"
+#include "tarry/convolution.h"
+
+namespace tarry::frontend {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// The dtype of a call's result, and the one that it is computed in.
+class Precision {
+ public:
+  // Integers and bools give f32. Throws for complex numbers.
+  Precision(std::string_view op, std::initializer_list<Operand> operands);
+
+  DType result() const { return result_; }
+  DType wide() const { return ir::ComputeType(result_); }
+
+  Array Widen(const Array& x) const;
+  Array Round(const Array& x) const;
+
+ private:
+  DType result_;
+};
+
+// Throws unless `x`, which users know as `name`, has this shape.
+void CheckHasShape(std::string_view op, std::string_view name, const Array& x,
+                   ir::ShapeSpan shape);
+
+// Throws unless `value` is from `least` to `most`.
+void CheckBetween(std::string_view op, std::string_view name, double value,
+                  double least, double most = kInfinity);
+
+// Throws unless `x` has a batch axis and a channel axis.
+int ChannelAxis(std::string_view op, const Array& x, nn::Layout layout);
+
+// A vector, shaped to broadcast along `axis` of an array of this rank.
+Array AlongAxis(const Array& vector, int axis, int rank);
+
+// 0 to size - 1, likewise, for an array like `x`.
+Array PositionsAlong(const Array& x, int axis, int64_t size);
+
+// Positions for `take`, in which a negative one is out of range too.
+Array NonNegative(std::string_view op, const Array& indices);
+
+// Pads one axis.
+Array PadAxis(const Array& x, int axis, int64_t before, int64_t after,
+              Scalar fill = 0);
+
+// From the gradient `g` of y = f(x), that of x.
+using Backward =
+    std::function<Array(const Array& g, const Array& x, const Array& y)>;
+
+// forward(x), whose gradient is `backward`'s. Neither may capture an array that
+// has a gradient.
+Array WithGradient(const Array& x,
+                   const std::function<Array(const Array&)>& forward,
+                   Backward backward);
+
+// The gradient of the input of a softmax that gave `y`.
+Array SoftmaxGradient(const Array& g, const Array& y, const Axes& axis);
+
+// `x` less its maximum along `axis`, which must not change the caller's result.
+Array BelowMaximum(const Array& x, const Axes& axis);
+
+}  // namespace tarry::frontend
+
+#endif  // TARRY_FRONTEND_NN_SUPPORT_H_

@@ -1,0 +1,246 @@
+// Outside C++, the fields of an options struct are further arguments, and an
+// enumerator is a string.
+
+#include "tarry/nn.h"
+
+#include "frontend/registry/entry.h"
+#include "frontend/registry/topics.h"
+
+namespace tarry::frontend {
+
+// These add to the overloads in entry.h.
+
+static nn::Layout Read(As<nn::Layout>, const Value& value) {
+  return Choose<nn::Layout>("layout", ToString(value),
+                            {"channels_first", "channels_last"});
+}
+
+static nn::Approximate Read(As<nn::Approximate>, const Value& value) {
+  return Choose<nn::Approximate>("approximate", ToString(value),
+                                 {"none", "tanh"});
+}
+
+static nn::Interpolation Read(As<nn::Interpolation>, const Value& value) {
+  return Choose<nn::Interpolation>("mode", ToString(value),
+                                   {"nearest", "linear"});
+}
+
+static nn::Reduction Read(As<nn::Reduction>, const Value& value) {
+  return Choose<nn::Reduction>("reduction", ToString(value),
+                               {"none", "mean", "sum", "batch_mean"});
+}
+
+static nn::Nonlinearity Read(As<nn::Nonlinearity>, const Value& value) {
+  return Choose<nn::Nonlinearity>("nonlinearity", ToString(value),
+                                  {"tanh", "relu"});
+}
+
+namespace {
+
+using nn::Layout;
+using MaybeArray = std::optional<Array>;
+using MaybeShape = std::optional<Shape>;
+
+Array AsResult(Array x) { return x; }
+
+template <typename... Parts>
+std::vector<Array> AsResult(const std::tuple<Parts...>& parts) {
+  return std::apply([](const auto&... x) { return std::vector{x...}; }, parts);
+}
+
+// `kFunction` with `Fields` in place of its last parameter, which has them.
+template <auto kFunction, typename... Fields>
+struct Spread;
+
+template <typename Result, typename... Parameters,
+          Result (*kFunction)(Parameters...), typename... Fields>
+struct Spread<kFunction, Fields...> {
+  template <size_t kPosition>
+  using Parameter = std::tuple_element_t<kPosition, std::tuple<Parameters...>>;
+
+  template <size_t... kPositions>
+  static auto Call(Parameter<kPositions>... arguments, Fields... fields) {
+    return AsResult(kFunction(arguments..., {fields...}));
+  }
+
+  static Function Of(std::string_view name, std::string_view parameters) {
+    return [&]<size_t... kPositions>(std::index_sequence<kPositions...>) {
+      return Plain(name, Call<kPositions...>, parameters);
+    }(std::make_index_sequence<sizeof...(Parameters) - 1>());
+  }
+};
+
+Array Dropout(const Array& x, double p, std::optional<Scalar> key) {
+  if (key && key->held_as() > u64) FailExpected("an integer", *key);
+  return nn::dropout(key ? random::key(key->bits()) : random::next_key(), x, p);
+}
+
+std::vector<Function> Activations() {
+  return {
+      Plain("nn.relu", nn::relu, "x"),
+      Plain("nn.leaky_relu", nn::leaky_relu, "x, negative_slope=0.01"),
+      Plain("nn.hardtanh", nn::hardtanh, "x, min_val=-1, max_val=1"),
+      Plain("nn.relu6", nn::relu6, "x"),
+      Plain("nn.hardsigmoid", nn::hardsigmoid, "x"),
+      Plain("nn.hardswish", nn::hardswish, "x"),
+      Plain("nn.elu", nn::elu, "x, alpha=1"),
+      Plain("nn.celu", nn::celu, "x, alpha=1"),
+      Plain("nn.selu", nn::selu, "x"),
+      Plain("nn.sigmoid", nn::sigmoid, "x"),
+      Plain("nn.log_sigmoid", nn::log_sigmoid, "x"),
+      Plain("nn.silu", nn::silu, "x"),
+      Plain("nn.glu", nn::glu, "x, axis=-1"),
+      Plain("nn.softplus", nn::softplus, "x, beta=1, threshold=20"),
+      Plain("nn.mish", nn::mish, "x"),
+      Plain("nn.softsign", nn::softsign, "x"),
+      Plain("nn.gelu", nn::gelu, "x, approximate='none'"),
+      Plain("nn.softmax", nn::softmax, "x, axis=-1"),
+      Plain("nn.log_softmax", nn::log_softmax, "x, axis=-1"),
+  };
+}
+
+std::vector<Function> Layers() {
+  return {
+      Plain("nn.linear", nn::linear, "x, weight, bias=None"),
+      Plain("nn.embedding", nn::embedding, "indices, weight"),
+      Plain("nn.one_hot", nn::one_hot, "indices, num_classes, dtype=i64"),
+      Plain("nn.dropout", Dropout, "x, p=0.5, key=None"),
+      Spread<nn::conv, Shape, Shape, Shape, Int, Layout>::Of(
+          "nn.conv",
+          "x, weight, bias=None, stride=1, padding=0, dilation=1, groups=1, "
+          "layout='channels_first'"),
+      Spread<nn::conv_transpose, Shape, Shape, Shape, Shape, Int, Layout>::Of(
+          "nn.conv_transpose",
+          "x, weight, bias=None, stride=1, padding=0, output_padding=0, "
+          "dilation=1, groups=1, layout='channels_first'"),
+      Spread<nn::scaled_dot_product_attention, MaybeArray, bool,
+             std::optional<double>>::
+          Of("nn.scaled_dot_product_attention",
+             "query, key, value, mask=None, causal=False, scale=None"),
+      Spread<nn::rnn, bool, bool>::Of(
+          "nn.rnn",
+          "x, weights, h0=None, nonlinearity='tanh', bidirectional=False, "
+          "batch_first=False"),
+      Spread<nn::gru, bool, bool>::Of(
+          "nn.gru",
+          "x, weights, h0=None, bidirectional=False, batch_first=False"),
+      Spread<nn::lstm, bool, bool>::Of(
+          "nn.lstm",
+          "x, weights, h0=None, c0=None, bidirectional=False, "
+          "batch_first=False"),
+  };
+}
+
+std::vector<Function> Normalizations() {
+  return {
+      Plain("nn.layer_norm", nn::layer_norm,
+            "x, normalized_shape, weight=None, bias=None, eps=1.0e-5"),
+      Plain("nn.rms_norm", nn::rms_norm,
+            "x, normalized_shape, weight=None, eps=None"),
+      Spread<nn::group_norm, double, Layout>::Of(
+          "nn.group_norm",
+          "x, groups, weight=None, bias=None, eps=1.0e-5, "
+          "layout='channels_first'"),
+      Spread<nn::instance_norm, double, Layout>::Of(
+          "nn.instance_norm",
+          "x, weight=None, bias=None, eps=1.0e-5, layout='channels_first'"),
+      Spread<nn::batch_norm, double, Layout>::Of(
+          "nn.batch_norm",
+          "x, running_mean, running_var, weight=None, bias=None, eps=1.0e-5, "
+          "layout='channels_first'"),
+      Spread<nn::batch_norm_training, double, double, Layout>::Of(
+          "nn.batch_norm_training",
+          "x, running_mean, running_var, weight=None, bias=None, "
+          "momentum=0.1, eps=1.0e-5, layout='channels_first'"),
+      Spread<nn::local_response_norm, double, double, double, Layout>::Of(
+          "nn.local_response_norm",
+          "x, size, alpha=1.0e-4, beta=0.75, k=1, layout='channels_first'"),
+  };
+}
+
+std::vector<Function> Poolings() {
+  constexpr std::string_view kAdaptive =
+      "x, output_size, layout='channels_first'";
+  return {
+      Spread<nn::max_pool, MaybeShape, Shape, Shape, bool, Layout>::Of(
+          "nn.max_pool",
+          "x, kernel_size, stride=None, padding=0, dilation=1, "
+          "ceil_mode=False, layout='channels_first'"),
+      Spread<nn::avg_pool, MaybeShape, Shape, bool, bool, Layout>::Of(
+          "nn.avg_pool",
+          "x, kernel_size, stride=None, padding=0, ceil_mode=False, "
+          "count_include_pad=True, layout='channels_first'"),
+      Plain("nn.adaptive_max_pool", nn::adaptive_max_pool, kAdaptive),
+      Plain("nn.adaptive_avg_pool", nn::adaptive_avg_pool, kAdaptive),
+      Spread<nn::resize, nn::Interpolation, bool, Layout>::Of(
+          "nn.resize",
+          "x, size, mode='nearest', align_corners=False, "
+          "layout='channels_first'"),
+  };
+}
+
+template <auto kFunction>
+Function ClassLoss(std::string_view name) {
+  return Spread<kFunction, std::optional<Int>, MaybeArray, Int, double,
+                nn::Reduction>::Of(name,
+                                   "x, target, axis=None, weight=None, "
+                                   "ignore_index=-100, label_smoothing=0, "
+                                   "reduction='mean'");
+}
+
+std::vector<Function> Losses() {
+  constexpr std::string_view kPair = "x, target, reduction='mean'";
+  return {
+      ClassLoss<nn::cross_entropy>("nn.cross_entropy"),
+      ClassLoss<nn::nll_loss>("nn.nll_loss"),
+      Plain("nn.binary_cross_entropy", nn::binary_cross_entropy, kPair),
+      Plain("nn.binary_cross_entropy_with_logits",
+            nn::binary_cross_entropy_with_logits, kPair),
+      Plain("nn.mse_loss", nn::mse_loss, kPair),
+      Plain("nn.l1_loss", nn::l1_loss, kPair),
+      Plain("nn.smooth_l1_loss", nn::smooth_l1_loss,
+            "x, target, reduction='mean', beta=1"),
+      Plain("nn.hinge_loss", nn::hinge_loss,
+            "x, target, reduction='mean', margin=1"),
+      Plain("nn.kl_div", nn::kl_div, kPair),
+  };
+}
+
+std::vector<Function> Optimizers() {
+  return {
+      Plain("nn.sgd", nn::sgd, "parameter, gradient, lr, weight_decay=0"),
+      Spread<nn::sgd_momentum, double, bool, double>::Of(
+          "nn.sgd_momentum",
+          "parameter, gradient, velocity, lr, momentum=0.9, nesterov=False, "
+          "weight_decay=0"),
+      Spread<nn::adagrad, double, double>::Of(
+          "nn.adagrad",
+          "parameter, gradient, square_sum, lr=0.01, eps=1.0e-10, "
+          "weight_decay=0"),
+      Spread<nn::rmsprop, double, double, double>::Of(
+          "nn.rmsprop",
+          "parameter, gradient, square_mean, lr=0.01, alpha=0.99, eps=1.0e-8, "
+          "weight_decay=0"),
+      Spread<nn::adam, double, double, double, double>::Of(
+          "nn.adam",
+          "parameter, gradient, mean, square_mean, step, lr=0.001, beta1=0.9, "
+          "beta2=0.999, eps=1.0e-8, weight_decay=0"),
+      Spread<nn::adamw, double, double, double, double>::Of(
+          "nn.adamw",
+          "parameter, gradient, mean, square_mean, step, lr=0.001, beta1=0.9, "
+          "beta2=0.999, eps=1.0e-8, weight_decay=0.01"),
+  };
+}
+
+}  // namespace
+
+std::vector<Function> NetworkFunctions() {
+  std::vector<Function> all;
+  for (const auto topic :
+       {Activations, Layers, Normalizations, Poolings, Losses, Optimizers}) {
+    for (const Function& function : topic()) all.push_back(function);
+  }
+  return all;
+}
+
+}  // namespace tarry::frontend
