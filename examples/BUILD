@@ -1,5 +1,21 @@
 # Built as C++17, the oldest standard that the public headers support.
 
+cc_library(
+    name = "image",
+    srcs = ["image.cc"],
+    hdrs = ["image.h"],
+    copts = ["-std=c++17"],
+    visibility = [
+        ":__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//frontend:tarry",
+        "//third_party:jpeg",
+        "//third_party:png",
+    ],
+)
+
 [
     cc_binary(
         name = name,

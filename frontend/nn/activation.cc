@@ -42,9 +42,16 @@ Array ExactGelu(const Array& x) {
   return 0.5 * x * erfc(x * (-std::numbers::sqrt2 / 2));
 }
 
-Array TanhGelu(const Array& x) {
-  return 0.5 * x *
-         (1 + tanh(ir::kGeluSlope * (x + ir::kGeluCubic * (x * x * x))));
+// A GPU's own tanh is as accurate as a half type's would be, and asking for no
+// more lets a product's epilogue do all of this.
+Array TanhGelu(const Array& x, bool for_half) {
+  const Array inner = ir::kGeluSlope * (x + ir::kGeluCubic * (x * x * x));
+  const Array bent = [&] {
+    const bool rough = for_half && math_mode() != Math::strict;
+    const Scope scope{rough ? Math::fast : math_mode()};
+    return tanh(inner);
+  }();
+  return 0.5 * x * (1 + bent);
 }
 
 }  // namespace
@@ -163,8 +170,10 @@ Array softsign(const Array& x) {
 }
 
 Array gelu(const Array& x, Approximate approximate) {
-  return Widened("gelu", x,
-                 approximate == Approximate::tanh ? TanhGelu : ExactGelu);
+  if (approximate == Approximate::none) return Widened("gelu", x, ExactGelu);
+  return Widened("gelu", x, [&](const Array& wide) {
+    return TanhGelu(wide, ir::IsHalf(x.dtype()));
+  });
 }
 
 Array softmax(const Array& x, const Axes& axis) {

@@ -139,9 +139,9 @@ Array scaled_dot_product_attention(const Array& query, const Array& key,
   };
 
   const int64_t width = std::max<int64_t>(q.shape(3), 1);
-  const ir::Attention call = {
-      .scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(width))),
-      .causal = options.causal && q.shape(2) > 1};
+  const ir::Attention call = {.scale = options.scale.value_or(
+                                  1 / std::sqrt(static_cast<double>(width))),
+                              .causal = options.causal && q.shape(2) > 1};
   Array scores = Scores(q, k, precision) * call.scale;
   if (options.mask) {
     scores = Reshape(kOp, ApplyMask(with_given_axes(scores), *options.mask),

@@ -53,7 +53,8 @@ Array dropout(random::Key key, const Array& x, double p) {
   if (p == 0) return precision.Round(x);
   const Scope beside_x{x.device()};
   const Array scaled = precision.Widen(x) * (p == 1 ? 0 : 1 / (1 - p));
-  return precision.Round(where(random::bernoulli(key, x.shape(), p), 0, scaled));
+  return precision.Round(
+      where(random::bernoulli(key, x.shape(), p), 0, scaled));
 }
 
 }  // namespace tarry::nn

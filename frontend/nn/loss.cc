@@ -50,8 +50,8 @@ Array Pick(const Array& values, const Array& labels, int axis) {
   return WithGradient(
       values, [&](const Array& x) { return take_along_axis(x, labels, axis); },
       [=](const Array& g, const Array& x, const Array&) {
-        return where(
-            labels == frontend::PositionsAlong(x, axis, x.shape(axis)), g, 0);
+        return where(labels == frontend::PositionsAlong(x, axis, x.shape(axis)),
+                     g, 0);
       });
 }
 

@@ -35,8 +35,9 @@ void CheckBetween(std::string_view op, std::string_view name, double value,
                   double least, double most) {
   if (value >= least && value <= most) return;
   Fail<ValueError>(op, name, " must be ",
-                   most == kInfinity ? absl::StrCat("at least ", least)
-                                     : absl::StrCat("from ", least, " to ", most),
+                   most == kInfinity
+                       ? absl::StrCat("at least ", least)
+                       : absl::StrCat("from ", least, " to ", most),
                    ", but is ", ScalarText(value));
 }
 

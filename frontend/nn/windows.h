@@ -12,8 +12,8 @@
 
 namespace tarry::frontend {
 
-// Along `axis`, tap t of window i is element i * stride + t * dilation - before.
-// Those outside the array count for nothing.
+// Along `axis`, tap t of window i is element i * stride + t * dilation -
+// before. Those outside the array count for nothing.
 struct Window {
   int axis = 0;
   int64_t count = 1;

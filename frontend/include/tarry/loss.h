@@ -39,9 +39,9 @@ TARRY_API Array nll_loss(const Array& log_probabilities, const Array& target,
 TARRY_API Array binary_cross_entropy(const Array& p, const Array& target,
                                      Reduction reduction = Reduction::mean);
 // The same of sigmoid(logits), which is stable and needs no such limit.
-TARRY_API Array binary_cross_entropy_with_logits(
-    const Array& logits, const Array& target,
-    Reduction reduction = Reduction::mean);
+TARRY_API Array
+binary_cross_entropy_with_logits(const Array& logits, const Array& target,
+                                 Reduction reduction = Reduction::mean);
 
 // The square of d = x - target, and its magnitude.
 TARRY_API Array mse_loss(const Array& x, const Array& target,

@@ -2,9 +2,9 @@
 //
 // `weights` is PyTorch's list: for each layer, and in it for each direction,
 // weight_ih [gates * H, in], weight_hh [gates * H, H] and then, in all or in
-// none, bias_ih and bias_hh [gates * H]. A state is [layers * directions, N, H],
-// and starts as zeros by default. Each function gives the last layer's outputs
-// [T, N, directions * H], and then the final states.
+// none, bias_ih and bias_hh [gates * H]. A state is [layers * directions, N,
+// H], and starts as zeros by default. Each function gives the last layer's
+// outputs [T, N, directions * H], and then the final states.
 
 #ifndef TARRY_RECURRENT_H_
 #define TARRY_RECURRENT_H_
