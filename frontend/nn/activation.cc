@@ -13,7 +13,7 @@ namespace {
 
 using frontend::Fail;
 using frontend::Precision;
-using frontend::WithGradient;
+using frontend::WithBackward;
 
 // Applies `f` to `x` in f32 or f64, and rounds once.
 template <typename F>
@@ -27,10 +27,8 @@ Array Limited(const Array& x, double low, double high) {
   return where(x <= low, low, where(x >= high, high, x));
 }
 
-// The inner `where` keeps an overflow in the unused branch out of the gradient.
 Array Elu(const Array& x, double alpha, double slope) {
-  const Array positive = x > 0;
-  return where(positive, x, alpha * expm1(where(positive, 0, x) * slope));
+  return where(x > 0, x, alpha * expm1(x * slope));
 }
 
 void CheckNotZero(std::string_view op, std::string_view name, double value) {
@@ -61,11 +59,10 @@ Array relu(const Array& x) {
     Fail<DTypeError>("relu", "takes real numbers, but got ", name(x.dtype()));
   }
   // The gradient reads the result, so that a library call can keep the input.
-  return WithGradient(
-      x, [](const Array& x) { return maximum(x, 0); },
-      [](const Array& g, const Array&, const Array& y) {
-        return where(y <= 0, 0, g);
-      });
+  return WithBackward(x, maximum(x, 0),
+                      [](const Array& g, const Array& y, const Array&) {
+                        return where(y <= 0, 0, g);
+                      });
 }
 
 Array leaky_relu(const Array& x, const Operand& negative_slope) {
@@ -115,22 +112,19 @@ Array selu(const Array& x) {
 
 Array sigmoid(const Array& x) {
   return Widened("sigmoid", x, [](const Array& wide) {
-    return WithGradient(
-        wide, [](const Array& x) { return 1 / (1 + exp(-x)); },
-        [](const Array& g, const Array&, const Array& y) {
-          return g * (y * (1 - y));
-        });
+    return WithBackward(wide, 1 / (1 + exp(-wide)),
+                        [](const Array& g, const Array& y, const Array&) {
+                          return g * (y * (1 - y));
+                        });
   });
 }
 
 Array log_sigmoid(const Array& x) {
   return Widened("log_sigmoid", x, [](const Array& wide) {
-    return WithGradient(
-        wide,
-        [](const Array& x) { return minimum(x, 0) - log1p(exp(-abs(x))); },
-        [](const Array& g, const Array& x, const Array&) {
-          return g * sigmoid(-x);
-        });
+    return WithBackward(wide, minimum(wide, 0) - log1p(exp(-abs(wide))),
+                        [](const Array& g, const Array&, const Array& x) {
+                          return g * sigmoid(-x);
+                        });
   });
 }
 
@@ -179,15 +173,12 @@ Array gelu(const Array& x, Approximate approximate) {
 Array softmax(const Array& x, const Axes& axis) {
   const Precision precision("softmax", {x});
   frontend::CheckAxes("softmax", axis, x.ndim());
-  return WithGradient(
-      precision.Widen(x),
-      [&](const Array& x) {
-        const Array e = exp(frontend::BelowMaximum(x, axis));
-        return precision.Round(e / sum(e, axis, keepdims));
-      },
-      [axis](const Array& g, const Array&, const Array& y) {
-        return frontend::SoftmaxGradient(g, y, axis);
-      });
+  const Array wide = precision.Widen(x);
+  const Array e = exp(frontend::BelowMaximum(wide, axis));
+  return WithBackward(wide, precision.Round(e / sum(e, axis, keepdims)),
+                      [axis](const Array& g, const Array& y, const Array&) {
+                        return frontend::SoftmaxGradient(g, y, axis);
+                      });
 }
 
 Array log_softmax(const Array& x, const Axes& axis) {

@@ -100,15 +100,12 @@ Array ApplyMask(const Array& scores, const Array& mask) {
 // A softmax in which a row of -inf gives zeros.
 Array Weights(const Array& scores, const Precision& precision) {
   if (scores.size() == 0) return precision.Round(scores);
-  return frontend::WithGradient(
-      scores,
-      [&](const Array& x) {
-        const Array top = max(x, -1, keepdims);
-        const Array e = exp(x - top);
-        return precision.Round(
-            where(top == -kInfinity, 0, e / sum(e, -1, keepdims)));
-      },
-      [](const Array& g, const Array&, const Array& y) {
+  const Array top = max(scores, -1, keepdims);
+  const Array e = exp(scores - top);
+  const Array weights = where(top == -kInfinity, 0, e / sum(e, -1, keepdims));
+  return frontend::WithBackward(
+      scores, precision.Round(weights),
+      [](const Array& g, const Array& y, const Array&) {
         return frontend::SoftmaxGradient(g, y, -1);
       });
 }

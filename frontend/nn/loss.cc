@@ -16,7 +16,6 @@ namespace {
 using frontend::Fail;
 using frontend::Precision;
 using frontend::ShapeOf;
-using frontend::WithGradient;
 
 Array Reduce(const Array& losses, Reduction reduction) {
   if (reduction == Reduction::none || losses.ndim() == 0) return losses;
@@ -44,16 +43,6 @@ struct LogProbabilities {
 
   Array Less(const Array& some) const { return offset ? some - *offset : some; }
 };
-
-// `labels` has size 1 on `axis`. The gradient is a select, not a scatter.
-Array Pick(const Array& values, const Array& labels, int axis) {
-  return WithGradient(
-      values, [&](const Array& x) { return take_along_axis(x, labels, axis); },
-      [=](const Array& g, const Array& x, const Array&) {
-        return where(labels == frontend::PositionsAlong(x, axis, x.shape(axis)),
-                     g, 0);
-      });
-}
 
 class ClassLoss {
  public:
@@ -122,7 +111,7 @@ class ClassLoss {
     const Array given = frontend::ToPositions(op_, expand_dims(target_, axis_));
     const Array counts = given != int64_t{options_.ignore_index};
     const Array labels = frontend::NonNegative(op_, where(counts, given, 0));
-    Array losses = -p.Less(Pick(p.values, labels, axis_));
+    Array losses = -p.Less(take_along_axis(p.values, labels, axis_));
     Array shares = astype(counts, precision_.wide());
     if (weight_) {
       shares = where(counts, take(*weight_, labels), 0);
@@ -151,17 +140,16 @@ class ClassLoss {
 Array BoundedLog(const Array& p) {
   constexpr double kLeastLog = -100;
   constexpr double kLeastDivisor = 1e-12;
-  return WithGradient(
-      p, [&](const Array& x) { return maximum(log(x), kLeastLog); },
-      [=](const Array& g, const Array& x, const Array&) {
+  return frontend::WithBackward(
+      p, maximum(log(p), kLeastLog),
+      [=](const Array& g, const Array&, const Array& x) {
         return g / maximum(x, kLeastDivisor);
       });
 }
 
 // The same of 1 - p, which is accurate for small p.
 Array BoundedLogOfComplement(const Array& p) {
-  const Array small = p < 0.5;
-  return where(small, log1p(-where(small, p, 0)), BoundedLog(1 - p));
+  return where(p < 0.5, log1p(-p), BoundedLog(1 - p));
 }
 
 }  // namespace
@@ -227,8 +215,7 @@ Array kl_div(const Array& log_probabilities, const Array& target,
              Reduction reduction) {
   return Loss("kl_div", log_probabilities, target, reduction,
               [](const Array& x, const Array& t) {
-                const Array absent = t == 0;
-                return t * where(absent, 0, log(where(absent, 1, t)) - x);
+                return where(t == 0, 0, t * (log(t) - x));
               });
 }
 

@@ -6,6 +6,7 @@
 #include "frontend/nn/support.h"
 #include "frontend/nn/windows.h"
 #include "tarry/elementwise.h"
+#include "tarry/grad.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
 
@@ -24,11 +25,9 @@ Array Standardize(const Array& input, const AxisList& axes, double eps) {
   const auto scale = [=](const Array& x) {
     return rsqrt(var(x, axes, keepdims) + eps);
   };
-  const auto forward = [=](const Array& x) {
-    return (x - mean(x, axes, keepdims)) * scale(x);
-  };
-  return frontend::WithGradient(
-      input, forward, [=](const Array& g, const Array& x, const Array& y) {
+  return frontend::WithBackward(
+      input, (input - mean(input, axes, keepdims)) * scale(input),
+      [=](const Array& g, const Array& y, const Array& x) {
         return scale(x) *
                (g - mean(g, axes, keepdims) - y * mean(g * y, axes, keepdims));
       });
@@ -188,7 +187,8 @@ std::tuple<Array, Array, Array> batch_norm_training(
     const Array blended =
         (1 - options.momentum) * old + options.momentum * batch;
     return frontend::Precision(kOp, {running})
-        .Round(frontend::Reshape(kOp, blended, ShapeOf(running)));
+        .Round(
+            frontend::Reshape(kOp, stop_gradient(blended), ShapeOf(running)));
   };
   return {norm.Finish(Standardize(norm.x(), axes, options.eps), weight, bias),
           blend("running_mean", running_mean, mean(norm.x(), axes, keepdims)),

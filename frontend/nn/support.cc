@@ -1,11 +1,8 @@
 #include "frontend/nn/support.h"
 
-#include <utility>
-#include <vector>
-
 #include "frontend/ops/promotion.h"
 #include "tarry/elementwise.h"
-#include "tarry/manipulation.h"
+#include "tarry/grad.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
 
@@ -64,19 +61,6 @@ Array NonNegative(std::string_view op, const Array& indices) {
   return where(positions < 0, INT64_MAX, positions);
 }
 
-Array PadAxis(const Array& x, int axis, int64_t before, int64_t after,
-              Scalar fill) {
-  std::vector<PadWidth::Pair> widths(x.ndim(), {0, 0});
-  widths[axis] = {before, after};
-  return pad(x, widths, fill);
-}
-
-Array WithGradient(const Array& x,
-                   const std::function<Array(const Array&)>& forward,
-                   Backward) {
-  return forward(x);
-}
-
 Array SoftmaxGradient(const Array& g, const Array& y, const Axes& axis) {
   const Precision precision("softmax", {y});
   const Array p = precision.Widen(y);
@@ -85,7 +69,7 @@ Array SoftmaxGradient(const Array& g, const Array& y, const Axes& axis) {
 }
 
 Array BelowMaximum(const Array& x, const Axes& axis) {
-  return x.size() == 0 ? x : x - max(x, axis, keepdims);
+  return x.size() == 0 ? x : x - max(stop_gradient(x), axis, keepdims);
 }
 
 }  // namespace tarry::frontend

@@ -4,11 +4,11 @@
 #ifndef TARRY_FRONTEND_NN_SUPPORT_H_
 #define TARRY_FRONTEND_NN_SUPPORT_H_
 
-#include <functional>
 #include <initializer_list>
 #include <limits>
 #include <string_view>
 
+#include "frontend/grad/record.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "tarry/array.h"
@@ -54,19 +54,17 @@ Array PositionsAlong(const Array& x, int axis, int64_t size);
 // Positions for `take`, in which a negative one is out of range too.
 Array NonNegative(std::string_view op, const Array& indices);
 
-// Pads one axis.
-Array PadAxis(const Array& x, int axis, int64_t before, int64_t after,
-              Scalar fill = 0);
-
-// From the gradient `g` of y = f(x), that of x.
-using Backward =
-    std::function<Array(const Array& g, const Array& x, const Array& y)>;
-
-// forward(x), whose gradient is `backward`'s. Neither may capture an array that
-// has a gradient.
-Array WithGradient(const Array& x,
-                   const std::function<Array(const Array&)>& forward,
-                   Backward backward);
+// `y`, a function of `x`, with `backward(cotangent, y, x)` as its gradient.
+// That must capture no array that has one.
+template <typename Backward>
+Array WithBackward(const Array& x, const Array& y, Backward backward) {
+  if (!IsRecording()) return y;
+  return WithGradient(y, {x},
+                      [backward](const Array& g, const Array& result,
+                                 absl::Span<const Array> operands, int) {
+                        return backward(g, result, operands[0]);
+                      });
+}
 
 // The gradient of the input of a softmax that gave `y`.
 Array SoftmaxGradient(const Array& g, const Array& y, const Axes& axis);

@@ -56,9 +56,8 @@ Array SumWindows(const Array& x, absl::Span<const Window> windows) {
 }
 
 Array FirstMaximum(const Array& x, const std::vector<int>& axes) {
-  return WithGradient(
-      x, [&](const Array& x) { return max(x, axes); },
-      [axes](const Array& g, const Array& x, const Array&) {
+  return WithBackward(
+      x, max(x, axes), [axes](const Array& g, const Array&, const Array& x) {
         ir::Shape taps(x.ndim(), 1);
         for (int axis : axes) taps[axis] = x.shape(axis);
         // It is stored where windows overlap, so the smaller the better.
