@@ -68,7 +68,9 @@ MemoryPool::MemoryPool(Device& device)
 
 BufferRef MemoryPool::Allocate(int64_t bytes, Stream& stream, int64_t offset) {
   const int64_t needed = offset + bytes;
-  const int64_t capacity = exact_ ? needed : SizeClass(needed);
+  // A scatter changes a narrow element through an atomic on its whole word.
+  const int64_t capacity =
+      exact_ ? ir::RoundUp(needed, sizeof(uint32_t)) : SizeClass(needed);
   Buffer* buffer = TakeSpare(capacity, stream);
   if (buffer == nullptr) buffer = Create(needed, capacity, stream);
   buffer->offset_ = offset;

@@ -8,6 +8,7 @@
 #include "codegen/cost.h"
 #include "codegen/cuda/base_helpers.h"
 #include "codegen/cuda/combiners_helpers.h"
+#include "codegen/cuda/limits.h"
 #include "codegen/cuda/memory_helpers.h"
 #include "codegen/cuda/scan_helpers.h"
 #include "codegen/cuda/team_helpers.h"
@@ -21,8 +22,6 @@ namespace {
 using absl::StrCat;
 
 constexpr int64_t kMaxBlocks = (int64_t{1} << 31) - 1;
-
-bool LaunchesEarly(const Target& target) { return target.arch >= 90; }
 
 // Unroll brings in a kMin when its last tile overlaps the one before.
 bool StoresTwice(const Kernel& kernel) {

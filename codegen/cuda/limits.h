@@ -15,6 +15,9 @@ namespace tarry::codegen::cuda {
 // flags.
 inline constexpr int64_t kSharedBytes = 47 * 1024;
 
+// Whether kernels use programmatic dependent launch.
+inline bool LaunchesEarly(const Target& target) { return target.arch >= 90; }
+
 // With this many threads on each multiprocessor, latency is well hidden.
 inline constexpr int64_t kBusyThreads = 512;
 

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/cuda/kernel_writer.h"
+#include "codegen/cuda/limits.h"
 #include "codegen/sort/histogram_text.h"
 #include "codegen/sort/merge_text.h"
 #include "codegen/sort/radix_text.h"
@@ -69,7 +70,7 @@ void AddLaunch(Job& job, Source source, Tile tile, int64_t blocks,
        .launch = {.arguments = std::move(arguments),
                   .blocks = blocks,
                   .threads = tile.threads,
-                  .programmatic = job.target.arch >= 90},
+                  .programmatic = cuda::LaunchesEarly(job.target)},
        .report = std::move(report)});
 }
 

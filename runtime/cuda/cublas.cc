@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/library/gemm.h"
 #include "ir/check.h"
@@ -247,6 +250,14 @@ class LtProduct final : public Routine {
 
   void Run(Stream& stream, absl::Span<void* const> arrays, double scale,
            void* workspace) const override {
+    RunOn(static_cast<CudaStream&>(stream).handle(), arrays, scale, workspace);
+  }
+
+  // Makes it run the kernels that `other` runs.
+  void Imitate(const LtProduct& other) { full_->choice = other.full_->choice; }
+
+  void RunOn(CUstream stream, absl::Span<void* const> arrays, double scale,
+             void* workspace) const {
     // Alpha and beta, each with an imaginary part for a complex product to
     // read.
     alignas(16)
@@ -276,8 +287,7 @@ class LtProduct final : public Routine {
               at(arrays[0], gemm_.a.batch_stride), call.a.get(), factor(1),
               epilogue_.residual ? at(arrays[2], gemm_.m * gemm_.n) : out,
               call.c.get(), out, call.c.get(), &call.choice.algo, workspace,
-              call.choice.workspaceSize,
-              static_cast<CudaStream&>(stream).handle()),
+              call.choice.workspaceSize, stream),
           "multiplying matrices");
     }
   }
@@ -316,6 +326,62 @@ class LtProduct final : public Routine {
   std::optional<Call> rest_;
 };
 
+// The same sums for a few rows and columns, which divide as the call's own do.
+LibraryCall Miniature(LibraryCall call) {
+  const Gemm g = codegen::GemmOf(call);
+  const auto few = [](int64_t size) { return std::min(size, 32 + size % 32); };
+  const auto matrices = [&](int64_t rows, int64_t columns, bool transposed) {
+    return codegen::StridedArray{
+        .shape = {std::min<int64_t>(g.batch, 2), rows, columns},
+        .strides = {rows * columns, transposed ? 1 : columns,
+                    transposed ? rows : 1}};
+  };
+  call.arrays[0] = matrices(few(g.m), g.k, g.a.transposed);
+  call.arrays[1] = matrices(g.k, few(g.n), g.b.transposed);
+  call.operation.shape = matrices(few(g.m), few(g.n), false).shape;
+  return call;
+}
+
+// Some of the library's kernels turn NaN into 0 in their ReLU, and nothing says
+// which. So this runs the chosen one on a miniature that is full of NaN.
+bool ReluKeepsNan(CUcontext context, const LtProduct& product,
+                  LtProduct& miniature, const LibraryCall& call) {
+  constexpr std::string_view kDoing = "checking a product's ReLU";
+  const int width = itemsize(call.operation.dtype);
+  const int64_t result_bytes = call.operation.bytes();
+  const int64_t span = ir::RoundUp(
+      std::max({result_bytes, ir::ElementCount(call.arrays[0].shape) * width,
+                ir::ElementCount(call.arrays[1].shape) * width}),
+      codegen::kBufferAlignment);
+  const ContextScope driver(context);
+  CUdeviceptr start = 0;
+  Check(driver->cuMemAlloc(&start, 2 * span + product.workspace_bytes()),
+        kDoing);
+  const absl::Cleanup release = [&] { driver->cuMemFree(start); };
+  const CUstream stream = CU_STREAM_PER_THREAD;
+  Check(driver->cuMemsetD8Async(start, 0xff, span, stream), kDoing);
+  Check(driver->cuMemsetD8Async(start + span, 0, span, stream), kDoing);
+  std::vector<void*> arrays(call.arrays.size(), std::bit_cast<void*>(start));
+  arrays.back() = std::bit_cast<void*>(start + span);
+  miniature.Imitate(product);
+  try {
+    miniature.RunOn(stream, arrays, 1, std::bit_cast<void*>(start + 2 * span));
+  } catch (const DeviceError&) {
+    return false;
+  }
+  std::vector<char> result(result_bytes);
+  Check(driver->cuMemcpyDtoHAsync(result.data(), start + span, result_bytes,
+                                  stream),
+        kDoing);
+  Check(driver->cuStreamSynchronize(stream), kDoing);
+  for (int64_t at = 0; at < result_bytes; at += width) {
+    if (!std::isnan(
+            ir::Literal::Read(&result[at], call.operation.dtype).as_double()))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 const LibraryReport& CublasReport() { return Lt().report; }
@@ -336,7 +402,15 @@ std::unique_ptr<const Routine> Cublas::Prepare(
   const ContextScope scope(context_);
   auto product =
       std::make_unique<LtProduct>(context_, handle_, call, alignments, arch_);
-  if (product->has_algorithm()) return product;
+  if (product->has_algorithm()) {
+    if (ir::Epilogue::Of(call.operation).activation != ir::Activation::kRelu)
+      return product;
+    // The last part of so large a batch may have a kernel of its own.
+    if (codegen::GemmOf(call).batch > kLargestBatch) return nullptr;
+    const LibraryCall small = Miniature(call);
+    LtProduct miniature(context_, handle_, small, alignments, arch_);
+    if (ReluKeepsNan(context_, *product, miniature, small)) return product;
+  }
   if (IsOptional(call)) return nullptr;
   const DType dtype = call.operation.dtype;
   throw DeviceError(absl::StrCat("matmul: cuBLASLt ", Lt().report.version,

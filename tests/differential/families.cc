@@ -81,7 +81,10 @@ Terms Deep(Generator& g) {
     const Term other = Cast(g.Pick(g.terms()), x.dtype);
     const Op op = g.Pick({Op::kAdd, Op::kSubtract, Op::kXor});
     if (g.Chance(0.02)) outputs.push_back(x);
-    if (y.size() > 4 * ir::ElementCount(shape)) continue;
+    // An empty array's other axes count, since a sum can bring them back.
+    int64_t span = 1;
+    for (int64_t size : y.shape) span *= std::max<int64_t>(size, 1);
+    if (span > 4 * ir::ElementCount(shape)) continue;
     outputs.back() =
         Apply(op, {y, other.shape == y.shape ? other
                       : g.Chance(0.1)        ? Sum(y, g.RandomAxes(y.rank()))

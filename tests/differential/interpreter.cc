@@ -236,7 +236,7 @@ Bytes ToBytes(const Array& array, const ir::Node& node) {
 }
 
 // Reads the operands through the call's strides, as a library would.
-void RunLibraryCall(const ir::Graph& graph, ir::NodeId id, const Case& test,
+void RunLibraryCall(const ir::Graph& graph, ir::NodeId id,
                     std::vector<Array>& memory) {
   const codegen::LibraryCall call = codegen::CallOf(graph, graph[id], id);
   const DType dtype = graph[id].dtype;
@@ -253,11 +253,6 @@ void RunLibraryCall(const ir::Graph& graph, ir::NodeId id, const Case& test,
       }
       Load(memory[x.buffer], at).Write(&bytes[i * itemsize(dtype)], dtype);
     }
-  }
-  if (call.scale >= 0) {
-    test.scalars[call.scale].Write(
-        operands.emplace(operands.begin() + 2, 8)->data(),
-        graph[graph.scalars[call.scale]].dtype);
   }
   std::vector<const std::byte*> pointers;
   for (const Bytes& bytes : operands) pointers.push_back(bytes.data());
@@ -338,8 +333,9 @@ codegen::Group TakeReady(std::vector<codegen::Group>& groups) {
 
 Results Interpret(const Case& test, const Inputs& inputs,
                   const codegen::Target& target, uint64_t seed) {
-  codegen::Fusion fusion = codegen::Fuse(codegen::Optimize(test.graph, target),
-                                         target, /*merge=*/true);
+  codegen::Fusion fusion = codegen::Fuse(
+      codegen::Optimize(test.graph, target, {.library_extras = false}), target,
+      /*merge=*/true);
   const ir::Graph& graph = fusion.graph;
   std::vector<Array> memory;
   for (const ir::Node& node : graph.nodes) {
@@ -360,7 +356,7 @@ Results Interpret(const Case& test, const Inputs& inputs,
     } else if (group.scatter) {
       results.index_error |= RunScatter(*group.scatter, test, memory);
     } else if (ir::IsLibraryCall(graph[group.stored[0]].op)) {
-      RunLibraryCall(graph, group.stored[0], test, memory);
+      RunLibraryCall(graph, group.stored[0], memory);
     } else {
       RunSort(graph, group, memory);
     }

@@ -285,7 +285,7 @@ std::string Check(const Backend& backend, const codegen::Target& target,
                   const Case& test, uint64_t seed, bool also_unfused) {
   std::string stage = "fused: ";
   try {
-    // The emulator has no epilogues, and a GPU may decline one.
+    // An epilogue skips roundings that the ranges expect; see tests/library.
     const codegen::Plan plan =
         codegen::Compile(test.graph, target, {.library_extras = false});
     if (backend.build) backend.build(plan);

@@ -18,12 +18,24 @@ Term Gelu(const Term& x) {
          (Number(x, 1) + Apply(Op::kTanh, {Number(x, ir::kGeluSlope) * inner}));
 }
 
-// Written plainly after `sums`. The bias may have some NaN and infinities.
-Term Follow(Term sums, const ir::Epilogue& epilogue, Filling::Kind bias) {
+enum class Bias : uint8_t { kFinite, kSpecial };
+
+Term WithNanAndInfinity(const Term& x) {
+  const auto beyond = [&](double limit, double special, const Term& otherwise) {
+    return Apply(Op::kWhere, {Apply(Op::kLess, {Number(x, limit), x}),
+                              Number(x, special), otherwise});
+  };
+  return beyond(0.6, std::nan(""),
+                beyond(0, std::numeric_limits<double>::infinity(), x));
+}
+
+// Written plainly after `sums`.
+Term Follow(Term sums, const ir::Epilogue& epilogue, Bias kind) {
   Builder& b = *sums.builder;
   if (epilogue.scale) sums = sums * Number(sums, -0.375);
   if (epilogue.bias) {
-    sums = b.Input(sums.dtype, {sums.shape.back()}, {bias, 0, 3}) + sums;
+    const Term bias = b.Input(sums.dtype, {sums.shape.back()}, {.seed = 3});
+    sums = (kind == Bias::kSpecial ? WithNanAndInfinity(bias) : bias) + sums;
   }
   if (epilogue.residual)
     sums = sums + b.Input(sums.dtype, sums.shape, {.seed = 4});
@@ -33,7 +45,7 @@ Term Follow(Term sums, const ir::Epilogue& epilogue, Filling::Kind bias) {
 
 // `sizes` are batch, m, n and k.
 Case Product(DType dtype, const Shape& sizes, const ir::Epilogue& epilogue,
-             Filling::Kind bias = Filling::kOrdinary) {
+             Bias bias = Bias::kFinite) {
   Builder b;
   const Term left = b.Input(dtype, {sizes[0], sizes[1], sizes[3]}, {.seed = 1});
   const Term right =
@@ -43,7 +55,7 @@ Case Product(DType dtype, const Shape& sizes, const ir::Epilogue& epilogue,
 }
 
 Case Layer(DType dtype, int64_t channels, const ir::Epilogue& epilogue,
-           Filling::Kind bias = Filling::kOrdinary) {
+           Bias bias = Bias::kFinite) {
   Builder b;
   const Term sums =
       Convolve(b.Input(dtype, {2, 9, 7, channels}, {.seed = 1}),
@@ -127,8 +139,8 @@ TEST_P(LibraryEpilogues, AStridedStackIsABatchWithOneRightFactor) {
   const Term stack = Permute(b.Input(f32, {3, 6, 40}, {.seed = 1}), {0, 2, 1});
   const Term sums =
       Matmul(Reshape(stack, {120, 6}), b.Input(f32, {6, 8}, {.seed = 2}));
-  const Case test = b.Finish(
-      {Follow(sums, {.residual = true, .bias = true}, Filling::kOrdinary)});
+  const Case test =
+      b.Finish({Follow(sums, {.residual = true, .bias = true}, Bias::kFinite)});
   Check(test, f32);
   EXPECT_THAT(CallsOn(device(), test),
               testing::ElementsAre(testing::HasSubstr("3 of 40 x 6")));
@@ -171,11 +183,20 @@ TEST_P(LibraryEpilogues, AnActivationKeepsNanAndInfinity) {
       if (!on_gpu() && dtype != f32) continue;
       for (const Shape& sizes :
            {Shape{1, 256, 256, 32}, {1, 5, 70, 3}, {1, 1, 64, 8}}) {
-        Check(Product(dtype, sizes, epilogue, Filling::kSpecial), dtype);
+        Check(Product(dtype, sizes, epilogue, Bias::kSpecial), dtype);
       }
-      Check(Layer(dtype, 64, epilogue, Filling::kSpecial), dtype);
+      for (const int64_t channels : {64, 8, 5})
+        Check(Layer(dtype, channels, epilogue, Bias::kSpecial), dtype);
     }
   }
+}
+
+TEST_P(LibraryEpilogues, ALargeAlignedProductKeepsItsReluOnHopper) {
+  if (device().target().arch != 90) GTEST_SKIP() << "only sm_90 is known to";
+  const Case test = Product(bf16, {1, 4096, 1024, 512},
+                            {.bias = true, .activation = Activation::kRelu});
+  EXPECT_THAT(CallsOn(device(), test),
+              testing::ElementsAre(testing::HasSubstr("bias, relu")));
 }
 
 }  // namespace
