@@ -16,6 +16,8 @@ constexpr double kLineTime = 4;
 constexpr double kScatteredStoreFactor = 2;
 constexpr double kAddressInstructions = 2;
 constexpr double kAtomInstructions = 3;
+// The second load, and the selects and shifts that join the two.
+constexpr double kStraddleInstructions = 18;
 
 void AddWindow(const Kernel& kernel, Lanes lanes, const Warp& warp,
                const Window& window, bool store, ChunkCost& cost) {
@@ -42,6 +44,10 @@ void AddWindow(const Kernel& kernel, Lanes lanes, const Warp& warp,
                        kAtomInstructions * nested *
                            lanes.CountIn(pool.NonlinearVars(window.index));
   for (const Window::Piece& piece : window.pieces) access(piece.length);
+  if (window.straddles) {
+    cost.instructions += kStraddleInstructions;
+    cost.cache_time += kLineTime * lines;
+  }
   if (window.pieces.empty()) {
     for (int l = lanes.CountIn(pool.vars(window.index)); l > 0; --l) access(1);
   }

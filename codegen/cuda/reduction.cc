@@ -125,7 +125,7 @@ class TeamSizer {
                               kWarpThreads));
     }
     // Each element at the ends of a skewed row needs a thread.
-    if (skewed_) team_.size = std::max(team_.size, 2 * team_.lanes.count);
+    if (skewed_) team_.size = std::max(team_.size, 4 * team_.lanes.count);
     while (rows_ * team_.size < kBusyThreads * target_.processors &&
            team_.size < std::min<int64_t>(columns_, kThreads)) {
       team_.size *= 2;
@@ -180,8 +180,8 @@ class TeamSizer {
     const std::vector<Window> streams = StreamWindows(kernel_, team_.lanes);
     const int64_t bytes = std::ssize(streams) * ir::kVectorBytes;
     const auto one_vector = [&](const Window& w) {
-      return w.members.size() == 1 && w.pieces.size() == 1 && w.stride == 1 &&
-             w.length == team_.lanes.count &&
+      return w.members.size() == 1 && w.pieces.size() == 1 && !w.straddles &&
+             w.stride == 1 && w.length == team_.lanes.count &&
              w.length * itemsize(w.dtype) == ir::kVectorBytes;
     };
     if (!cheap_to_repeat_ || streams.empty() || 2 * bytes > 4 * words_ ||
@@ -208,7 +208,7 @@ class TeamSizer {
     } else {
       team_.chunks = static_cast<int>(CeilDiv(columns_, sharing));
       team_.whole_chunks =
-          static_cast<int>((columns_ - (skewed_ ? 1 : 0)) / sharing);
+          static_cast<int>((columns_ - (skewed_ ? 2 : 0)) / sharing);
     }
   }
 

@@ -188,6 +188,11 @@ void StageWriter::WriteLoad(const Window& window, const Body& body) {
                parked->second, ");");
     return;
   }
+  if (window.straddles) {
+    code_.Line("load_straddling(", body.load_registers.at(lead.id), ", ",
+               Address(window, /*store=*/false), ");");
+    return;
+  }
   const int bytes = itemsize(window.dtype);
   for (const Window::Piece& piece : window.pieces) {
     code_.Line("load_words<", piece.length * bytes / 4, ">(",

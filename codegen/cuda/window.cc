@@ -39,7 +39,7 @@ class Grouper {
         ++last;
       }
       const absl::Span<const Access> run(&*first, last - first);
-      if (!AddWide(run)) {
+      if (!AddStraddling(run) && !AddWide(run)) {
         for (const Access& access : run) {
           if (run.size() == 1 || !AddWide({&access, 1})) AddScalar(access);
         }
@@ -101,6 +101,28 @@ class Grouper {
                         .dtype = access.dtype,
                         .index = access.index,
                         .members = {{access.id, 0}}});
+  }
+
+  // Beside a skewed row, another array's lanes start anywhere. Loading them one
+  // by one would pass over each cache line once for each lane.
+  bool AddStraddling(absl::Span<const Access> run) {
+    const Access& lead = run[0];
+    if (!loads_ || lanes_.anchor == Index{} || run.size() > 1 ||
+        lanes_.count < 4 ||
+        lanes_.count * itemsize(lead.dtype) != ir::kVectorBytes ||
+        lead.memory.alignment < ir::kVectorBytes || FollowsAnchor(lead) ||
+        lanes_.In(pool_.NonlinearVars(lead.index)) || StrideOf(lead) != 1) {
+      return false;
+    }
+    windows_.push_back({lead.memory,
+                        lead.dtype,
+                        lead.index,
+                        1,
+                        {{lead.id, 0}},
+                        lanes_.count,
+                        {{0, lanes_.count}},
+                        true});
+    return true;
   }
 
   bool AddWide(absl::Span<const Access> run) {

@@ -47,6 +47,8 @@ struct Window {
   // If empty, there is one member, and each lane makes an access of its own.
   // A load's pieces are whole words.
   std::vector<Piece> pieces = {};
+  // Its one piece is a full vector at any address, cut from two aligned ones.
+  bool straddles = false;
 };
 
 std::vector<Window> LoadWindows(const Kernel& kernel, Lanes lanes,

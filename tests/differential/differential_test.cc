@@ -13,11 +13,12 @@ namespace {
 
 std::vector<std::string> CudaFeatures(bool has_clusters) {
   std::vector<std::string> features = {
-      "pointwise",   "tiled",      "row",        "column", "row and column",
-      "contraction", "scan",       "streamed",   "split",  "staged",
-      "stencil",     "packed",     "sort",       "radix",  "atomic",
-      "elect",       "privatised", "sorted runs"};
-  if (has_clusters) features.emplace_back("cluster");
+      "pointwise",   "tiled",      "row",         "column", "row and column",
+      "contraction", "scan",       "streamed",    "split",  "staged",
+      "stencil",     "packed",     "sort",        "radix",  "atomic",
+      "elect",       "privatised", "sorted runs", "skewed"};
+  if (has_clusters)
+    features.insert(features.end(), {"cluster", "each in shared memory"});
   return features;
 }
 

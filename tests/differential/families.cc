@@ -199,6 +199,12 @@ Terms LongLines(Generator& g) {
                         : outline(g, {length, lines}, 0b01);
 }
 
+// Each row starts at another place in a vector.
+Terms OddRows(Generator& g) {
+  const int64_t width = g.Between(g.budget() / 50, g.budget() * 3 / 2) | 1;
+  return Norm(g, {g.Between(3, 9), width}, 0b10);
+}
+
 Terms NormBackward(Generator& g) {
   const DType dtype = g.FloatType();
   const int64_t width = g.Size(2, std::min<int64_t>(g.budget() / 4, 20000));
@@ -478,6 +484,7 @@ constexpr Family kFamilies[] = {
     {"scatter", Scatters},
     {"sort", Sorts},
     {"complex", ComplexGraph},
+    {"odd_rows", OddRows},
 };
 
 }  // namespace

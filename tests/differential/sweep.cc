@@ -240,9 +240,19 @@ class Sweeper {
         message, CaseText(test), plan);
   }
 
-  static constexpr const char* kDetails[] = {
-      "cluster", "streamed", "split", "staged",     "stencil",    "packed",
-      "radix",   "atomic",   "elect", "privatised", "sorted runs"};
+  static constexpr const char* kDetails[] = {"cluster",
+                                             "streamed",
+                                             "split",
+                                             "staged",
+                                             "stencil",
+                                             "packed",
+                                             "radix",
+                                             "atomic",
+                                             "elect",
+                                             "privatised",
+                                             "sorted runs",
+                                             "skewed",
+                                             "each in shared memory"};
 
   const Backend& backend_;
   const Settings& settings_;

@@ -17,6 +17,25 @@ TA_FN void load_words(u32* to, const void* from) {
   for (int i = 0; i < N; ++i) to[i] = words.at[i];
 }
 
+// helper: load_straddling
+// Loads 16 bytes from any address, reading up to 16 more on either side.
+template <typename T>
+TA_FN void load_straddling(u32* to, const T* from) {
+  const u32 skip = (u64)from % 16;
+  u32 words[8];
+  load_words<4>(words, (const char*)from - skip);
+  load_words<4>(words + 4, (const char*)from - skip + 16);
+#pragma unroll
+  for (int i = 0; i < 6; ++i) words[i] = skip & 8 ? words[i + 2] : words[i];
+#pragma unroll
+  for (int i = 0; i < 5; ++i) words[i] = skip & 4 ? words[i + 1] : words[i];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    to[i] = ((u64)words[i + 1] << 32 | words[i]) >>
+            (sizeof(T) < 4 ? skip % 4 * 8 : 0);
+  }
+}
+
 // helper: element
 template <typename T>
 TA_FN T element(const u32* words, int i) {
