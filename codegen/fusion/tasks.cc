@@ -45,6 +45,18 @@ struct OpenTask {
   int operands = 0;
 };
 
+// For each node, the most library calls on one path to it.
+std::vector<int> LibraryDepths(const ir::Graph& graph) {
+  std::vector<int> depths(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for (NodeId operand : graph[id].operands) {
+      depths[id] = std::max(depths[id], depths[operand]);
+    }
+    depths[id] += ir::IsLibraryCall(graph[id].op) ? 1 : 0;
+  }
+  return depths;
+}
+
 // Walks from the outputs to the inputs, so that each node is decided when all
 // its uses are known.
 class Chooser {
@@ -53,6 +65,7 @@ class Chooser {
       : graph_(ordered.graph),
         patches_(ordered.patches),
         target_(target),
+        depths_(LibraryDepths(graph_)),
         uses_(graph_.size()) {
     tasks_.why_root = ordered.why_root;
     tasks_.is_output.resize(graph_.size());
@@ -127,11 +140,28 @@ class Chooser {
             target_.instructions_per_second +
         static_cast<double>(cone.bytes_read * (tasks - 1)) /
             target_.bytes_per_second;
-    const double store =
-        target_.launch_seconds + static_cast<double>(node.bytes()) *
-                                     static_cast<double>(tasks + 1) /
-                                     target_.bytes_per_second;
+    const double pass =
+        static_cast<double>(node.bytes()) / target_.bytes_per_second;
+    const double store = pass * static_cast<double>(tasks) +
+                         (IsCarried(id, uses) ? 0 : target_.launch_seconds + pass);
     return recompute > store ? kCostlyToRepeat : "";
+  }
+
+  // Whether one kernel computes the whole node before a library call, and
+  // another wants it after, as with the state of a recurrence. The first can
+  // then store it with no launch of its own.
+  bool IsCarried(NodeId id, const std::vector<Use>& uses) const {
+    bool before = false;
+    bool after = false;
+    for (const Use& use : uses) {
+      const OpenTask& open = open_[use.task];
+      if (depths_[open.task.value] > depths_[id]) {
+        after = true;
+      } else if (open.points == graph_[id].size()) {
+        before = true;
+      }
+    }
+    return depths_[id] > 0 && before && after;
   }
 
   // The instructions for one element of a node, and the bytes for all of them,
@@ -253,6 +283,7 @@ class Chooser {
   const ir::Graph& graph_;
   const std::vector<Patch>& patches_;
   const Target& target_;
+  const std::vector<int> depths_;
   std::vector<std::vector<Use>> uses_;
   std::deque<OpenTask> open_;  // Users first.
   Tasks tasks_;
