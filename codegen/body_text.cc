@@ -153,8 +153,12 @@ std::string Parameters::Size(std::string_view hint, int64_t value) {
 }
 
 std::string Parameters::Number(int64_t value) {
-  if (std::abs(value) <= kLargestLiteral ||
-      arguments_.size() >= kFieldsBeforeLiterals) {
+  return !small_ && std::abs(value) <= kLargestLiteral ? StrCat(value)
+                                                       : Edge(value);
+}
+
+std::string Parameters::Edge(int64_t value) {
+  if (std::abs(value) <= 1 || arguments_.size() >= kFieldsBeforeLiterals) {
     return StrCat(value);
   }
   return SharedField("idx", "n", {.value = value});
@@ -233,15 +237,20 @@ std::string BodyText::AtomText(const ir::Atom& atom) {
   if (atom.kind == ir::Atom::kData) {
     return StrCat("maximum<idx>(", value_name(atom.id), ", 0)");
   }
-  const std::string of = IndexText(atom.of);
   if (atom.kind == ir::Atom::kQuotient) {
-    return parameters_.Quotient(of, kernel_.indices.range(atom.of).max, atom.n);
+    return parameters_.Quotient(IndexText(atom.of),
+                                kernel_.indices.range(atom.of).max, atom.n);
   }
+  const std::string of = SumText(atom.of, &Parameters::Edge);
   return StrCat(atom.kind == ir::Atom::kMin ? "lesser" : "confine", "<idx>(",
-                of, ", ", parameters_.Number(atom.n), ")");
+                of, ", ", parameters_.Edge(atom.n), ")");
 }
 
 std::string BodyText::IndexText(Index index) {
+  return SumText(index, &Parameters::Number);
+}
+
+std::string BodyText::SumText(Index index, NumberText constant) {
   const ir::Sum& sum = kernel_.indices[index];
   std::string text;
   const auto sign = [&text](int64_t number) {
@@ -257,7 +266,7 @@ std::string BodyText::IndexText(Index index) {
   }
   if (sum.constant != 0 || text.empty()) {
     text += sign(sum.constant);
-    text += parameters_.Number(std::abs(sum.constant));
+    text += (parameters_.*constant)(std::abs(sum.constant));
   }
   return text;
 }
@@ -306,14 +315,14 @@ std::string BodyText::Unrounded(ValueId id) {
     case Value::kIndex:
       return StrCat("(i64)(", IndexText(value.index), ")");
     case Value::kInRange: {
-      const std::string index = IndexText(value.index);
+      const std::string index = SumText(value.index, &Parameters::Edge);
       const ir::Range range = kernel_.indices.range(value.index);
       if (range.max < value.number) return StrCat(index, " >= 0");
       return StrCat(range.min < 0 ? StrCat(index, " >= 0 && ") : "", index,
-                    " < ", parameters_.Number(value.number));
+                    " < ", parameters_.Edge(value.number));
     }
     case Value::kCheckedIndex: {
-      const std::string extent = parameters_.Number(value.number);
+      const std::string extent = parameters_.Edge(value.number);
       return StrCat("checked_index(", value_name(value.operands[0]), ", ",
                     extent, ", ", parameters_.IndexError(), ")");
     }

@@ -33,7 +33,8 @@ std::string LiteralText(ir::Literal literal, DType dtype);
 class Parameters {
  public:
   // `wide` makes `idx`, the type of every index and size, 64 bits and not 32.
-  explicit Parameters(bool wide) : wide_(wide) {}
+  // A `small` kernel is over too soon to gain from compiled-in strides.
+  Parameters(bool wide, bool small) : wide_(wide), small_(small) {}
 
   std::string Input(const Memory& memory, DType dtype);
   std::string Output(const Memory& memory, DType dtype);
@@ -42,6 +43,8 @@ class Parameters {
   std::string Size(std::string_view hint, int64_t value);
   // A stride or an offset: a literal if it is tiny, else a shared field.
   std::string Number(int64_t value);
+  // Where a pad or a concat changes operand, which is worth no kernel of its own.
+  std::string Edge(int64_t value);
   // numerator / divisor, for a numerator in [0, max_numerator].
   std::string Quotient(std::string_view numerator, int64_t max_numerator,
                        int64_t divisor);
@@ -61,6 +64,7 @@ class Parameters {
                           Argument argument);
 
   bool wide_;
+  bool small_;
   std::string fields_;
   std::vector<Argument> arguments_;
   absl::flat_hash_map<std::string, int> hint_counts_;
@@ -94,6 +98,9 @@ class BodyText {
   std::string Definition(ValueId id);
 
  private:
+  using NumberText = std::string (Parameters::*)(int64_t);
+
+  std::string SumText(Index index, NumberText constant);
   std::string AtomText(const ir::Atom& atom);
   std::string ApplyText(const Value& value);
 

@@ -12,8 +12,12 @@
 
 namespace tarry::codegen::cpu {
 
+// Fewer points than this take about as long as the evaluation that runs them.
+constexpr int64_t kSmallPoints = 1024;
+
 Writer::Writer(const Kernel& kernel, std::vector<Stage> stages)
     : kernel_(kernel),
+      parameters_(/*wide=*/true, kernel.Extent(kernel.row_set() | kernel.column_set()) < kSmallPoints),
       body_(kernel, parameters_),
       names_(kernel.size()),
       extents_(kernel.indices.var_count()) {

@@ -94,7 +94,7 @@ class Writer {
  private:
   const Kernel& kernel_;
   // 64-bit indices cost a CPU nothing, and save it widening each one.
-  Parameters parameters_{/*wide=*/true};
+  Parameters parameters_;
   BodyText body_;
   Code code_{1};
   VarId lane_ = -1;

@@ -13,6 +13,7 @@
 #include "codegen/cuda/scan_helpers.h"
 #include "codegen/cuda/team_helpers.h"
 #include "codegen/helper_library.h"
+#include "codegen/cuda/limits.h"
 #include "codegen/scalar_helpers.h"
 #include "tarry/error.h"
 
@@ -37,7 +38,7 @@ bool StoresTwice(const Kernel& kernel) {
 KernelWriter::KernelWriter(const Kernel& kernel, const Target& target)
     : kernel(kernel),
       target(target),
-      parameters(NeedsWideIndex(kernel)),
+      parameters(NeedsWideIndex(kernel), IsSmall(kernel, target)),
       body(kernel, parameters),
       code(1) {}
 

@@ -130,6 +130,12 @@ class TeamSizer {
            team_.size < std::min<int64_t>(columns_, kThreads)) {
       team_.size *= 2;
     }
+    // With a multiprocessor for each row, idle threads are free, and one kernel
+    // serves a row as it grows.
+    if (team_.across == 1 && rows_ <= target_.processors &&
+        IsSmall(kernel_, target_)) {
+      team_.size = kThreads;
+    }
     NarrowTo(kLineBytes);
     team_.size = std::min(team_.size, kThreads / team_.across);
     if (one_pass_ && 2 * CeilDiv(columns_, team_.size) > 3 * preferred) {

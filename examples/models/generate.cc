@@ -72,7 +72,7 @@ void continue_text(const std::string& folder, const std::string& prompt,
     const std::int64_t kernels = kernels_so_far();
     const ta::Array logits = model(next, cache);
     next = argmax(logits, 0, ta::keepdims);
-    ta::eval(logits, next, cache);
+    ta::eval(logits, next, cache.layers);
     tokens.push_back(ta::item<std::int64_t>(next));
     new_kernels.push_back(kernels_so_far() - kernels);
     milliseconds.push_back(

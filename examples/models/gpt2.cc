@@ -7,6 +7,9 @@ namespace examples {
 namespace ta = tarry;
 namespace nn = tarry::nn;
 
+// Attention over this many keys is a small part of a token's time.
+constexpr std::int64_t kFirstRoom = 128;
+
 Gpt2::Gpt2(const Weights& weights, int heads, double epsilon, ta::DType dtype)
     : heads_(heads), epsilon_(epsilon) {
   const std::string prefix = "transformer.";
@@ -27,37 +30,40 @@ ta::Array Gpt2::dense(const std::string& name, const ta::Array& x) const {
   return matmul(x, weight(name + ".weight")) + weight(name + ".bias");
 }
 
-ta::Array Gpt2::attend(const ta::Array& projected, size_t layer,
-                       Cache& cache) const {
-  const std::int64_t length = projected.shape(0);
-  const std::vector<ta::Array> qkv = unstack(
-      permute_dims(reshape(projected, {length, 3, heads_, -1}), {1, 2, 0, 3}));
-  if (layer == cache.size()) {
-    cache.emplace_back(qkv[1], qkv[2]);
-  } else {
-    cache[layer] = {ta::concat({cache[layer].first, qkv[1]}, 1),
-                    ta::concat({cache[layer].second, qkv[2]}, 1)};
+ta::Array Gpt2::attend(const ta::Array& projected, const ta::Array& positions,
+                       size_t layer, Cache& cache) const {
+  const std::int64_t count = positions.size();
+  const ta::Array qkv =
+      permute_dims(reshape(projected, {count, 3, heads_, -1}), {1, 2, 0, 3});
+  if (layer == cache.layers.size()) {
+    cache.layers.push_back(ta::zeros({2, heads_, 0, qkv.shape(3)}, qkv.dtype()));
   }
+  ta::Array& kept = cache.layers[layer];
+  std::int64_t room = kFirstRoom;
+  while (room < cache.length + count) room *= 2;
+  kept = pad(kept, {{0, 0}, {0, 0}, {0, room - kept.shape(2)}, {0, 0}});
+  kept = dynamic_update_slice(kept, qkv(ta::slice(1, 3)),
+                              positions(ta::slice(1)), 2);
   nn::AttentionOptions options;
-  options.causal = true;
-  const ta::Array mixed = nn::scaled_dot_product_attention(
-      qkv[0], cache[layer].first, cache[layer].second, options);
-  return reshape(swapaxes(mixed, 0, 1), {length, -1});
+  options.mask = ta::arange(room) <= expand_dims(positions, 1);
+  const ta::Array mixed =
+      nn::scaled_dot_product_attention(qkv(0), kept(0), kept(1), options);
+  return reshape(swapaxes(mixed, 0, 1), {count, -1});
 }
 
 ta::Array Gpt2::operator()(const ta::Array& tokens, Cache& cache) const {
-  const std::int64_t past = cache.empty() ? 0 : cache[0].first.shape(1);
+  const ta::Array positions = ta::arange(tokens.size()) + cache.length;
   ta::Array x = nn::embedding(tokens, weight("wte.weight")) +
-                nn::embedding(ta::arange(past, past + tokens.size()),
-                              weight("wpe.weight"));
+                nn::embedding(positions, weight("wpe.weight"));
   for (size_t layer = 0;; ++layer) {
     const std::string at = "h." + std::to_string(layer) + ".";
     if (layer > 0 && weights_.count(at + "ln_1.weight") == 0) break;
     const ta::Array projected = dense(at + "attn.c_attn", norm(at + "ln_1", x));
-    x += dense(at + "attn.c_proj", attend(projected, layer, cache));
+    x += dense(at + "attn.c_proj", attend(projected, positions, layer, cache));
     const ta::Array wide = dense(at + "mlp.c_fc", norm(at + "ln_2", x));
     x += dense(at + "mlp.c_proj", nn::gelu(wide, nn::Approximate::tanh));
   }
+  cache.length += tokens.size();
   return nn::linear(norm("ln_f", x(-1)), weight("wte.weight"));
 }
 

@@ -6,7 +6,6 @@
 #include <tarry/array.h>
 
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "examples/models/weights.h"
@@ -15,8 +14,13 @@ namespace examples {
 
 class Gpt2 {
  public:
-  // For each layer, the keys and values so far, as [heads, length, width].
-  using Cache = std::vector<std::pair<tarry::Array, tarry::Array>>;
+  // For each layer, the keys and values so far, as [2, heads, room, width]. The
+  // room doubles when it runs out. Until then no shape changes, so each token
+  // reuses the last one's plan, and writes its own row in place.
+  struct Cache {
+    std::vector<tarry::Array> layers;
+    std::int64_t length = 0;
+  };
 
   Gpt2(const Weights& weights, int heads, double epsilon, tarry::DType dtype);
 
@@ -24,7 +28,7 @@ class Gpt2 {
   std::int64_t context() const { return weight("wpe.weight").shape(0); }
 
   // The logits of the token after `tokens`, which follow those in `cache`. They
-  // are added to it, so evaluate it together with the result.
+  // are added to it, so evaluate its layers together with the result.
   tarry::Array operator()(const tarry::Array& tokens, Cache& cache) const;
 
  private:
@@ -33,7 +37,8 @@ class Gpt2 {
   }
   tarry::Array norm(const std::string& name, const tarry::Array& x) const;
   tarry::Array dense(const std::string& name, const tarry::Array& x) const;
-  tarry::Array attend(const tarry::Array& projected, size_t layer,
+  tarry::Array attend(const tarry::Array& projected,
+                      const tarry::Array& positions, size_t layer,
                       Cache& cache) const;
 
   Weights weights_;
