@@ -322,7 +322,7 @@ std::string BodyText::Unrounded(ValueId id) {
                     " < ", parameters_.Edge(value.number));
     }
     case Value::kCheckedIndex: {
-      const std::string extent = parameters_.Edge(value.number);
+      const std::string extent = parameters_.Number(value.number);
       return StrCat("checked_index(", value_name(value.operands[0]), ", ",
                     extent, ", ", parameters_.IndexError(), ")");
     }

@@ -43,7 +43,8 @@ class Parameters {
   std::string Size(std::string_view hint, int64_t value);
   // A stride or an offset: a literal if it is tiny, else a shared field.
   std::string Number(int64_t value);
-  // Where a pad or a concat changes operand, which is worth no kernel of its own.
+  // Where a pad or a concat changes operand, which is worth no kernel of its
+  // own.
   std::string Edge(int64_t value);
   // numerator / divisor, for a numerator in [0, max_numerator].
   std::string Quotient(std::string_view numerator, int64_t max_numerator,

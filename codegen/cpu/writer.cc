@@ -17,7 +17,9 @@ constexpr int64_t kSmallPoints = 1024;
 
 Writer::Writer(const Kernel& kernel, std::vector<Stage> stages)
     : kernel_(kernel),
-      parameters_(/*wide=*/true, kernel.Extent(kernel.row_set() | kernel.column_set()) < kSmallPoints),
+      parameters_(
+          /*wide=*/true,
+          kernel.Extent(kernel.row_set() | kernel.column_set()) < kSmallPoints),
       body_(kernel, parameters_),
       names_(kernel.size()),
       extents_(kernel.indices.var_count()) {

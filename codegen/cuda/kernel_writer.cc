@@ -13,7 +13,6 @@
 #include "codegen/cuda/scan_helpers.h"
 #include "codegen/cuda/team_helpers.h"
 #include "codegen/helper_library.h"
-#include "codegen/cuda/limits.h"
 #include "codegen/scalar_helpers.h"
 #include "tarry/error.h"
 

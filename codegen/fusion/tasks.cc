@@ -142,8 +142,9 @@ class Chooser {
             target_.bytes_per_second;
     const double pass =
         static_cast<double>(node.bytes()) / target_.bytes_per_second;
-    const double store = pass * static_cast<double>(tasks) +
-                         (IsCarried(id, uses) ? 0 : target_.launch_seconds + pass);
+    const double store =
+        pass * static_cast<double>(tasks) +
+        (IsCarried(id, uses) ? 0 : target_.launch_seconds + pass);
     return recompute > store ? kCostlyToRepeat : "";
   }
 

@@ -33,6 +33,8 @@ PROMPTS = [
 ]
 
 # Of the largest logit. The expected ones are computed in float64.
+# GPT-2 magnifies roundings at some tokens, so it may also err 4 times as much as
+# PyTorch does in float32.
 TOLERANCES = {"f32": 2e-5, "f16": 1e-2}
 
 # The first token reads the prompt, and the second is the first to read one token.
@@ -160,7 +162,7 @@ def check_gpt2(args: argparse.Namespace, folder: Path) -> bool:
         until_full = FIRST_ROOM - given.input_ids.shape[1]
         settles = not new_kernels[TOKENS_THAT_COMPILE:until_full].any()
         passed &= report(
-            error <= TOLERANCES["f32"] and settles,
+            error <= max(TOLERANCES["f32"], 4 * error_of(theirs, expected)) and settles,
             f"GPT-2, f32, {args.device}",
             f"{'the same' if same else 'other'} tokens ({len(set(tokens))} distinct), "
             f"largest error {error:.1e} (PyTorch's in f32: "

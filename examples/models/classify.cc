@@ -24,8 +24,9 @@ ta::Array prepare(const ta::Array& picture) {
     const std::int64_t start = (picture.shape(axis) - side) / 2;
     return ta::slice(start, start + side);
   };
-  const ta::Array small = nn::adaptive_avg_pool(
-      picture(ta::newaxis, middle(0), middle(1)), 224, nn::Layout::channels_last);
+  const ta::Array small =
+      nn::adaptive_avg_pool(picture(ta::newaxis, middle(0), middle(1)), 224,
+                            nn::Layout::channels_last);
   return (small / 255 - ta::asarray({0.485F, 0.456F, 0.406F})) /
          ta::asarray({0.229F, 0.224F, 0.225F});
 }

@@ -41,7 +41,7 @@ std::int64_t kernels_so_far() {
 }
 
 void continue_text(const std::string& folder, const std::string& prompt,
-              const examples::Options& options) {
+                   const examples::Options& options) {
   const std::int64_t count = token_count(options.at("--tokens"));
   const auto config = nlohmann::json::parse(open(folder + "/config.json"));
   std::ifstream merges = open(folder + "/merges.txt");
@@ -76,7 +76,8 @@ void continue_text(const std::string& folder, const std::string& prompt,
     tokens.push_back(ta::item<std::int64_t>(next));
     new_kernels.push_back(kernels_so_far() - kernels);
     milliseconds.push_back(
-        std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+        std::chrono::duration<double, std::milli>(Clock::now() - start)
+            .count());
     if (!options.at("--out").empty()) all_logits.push_back(logits);
     if (tokens.back() == config.at("eos_token_id")) break;
     std::cout << tokenizer.decode(tokens.back()) << std::flush;
@@ -86,10 +87,11 @@ void continue_text(const std::string& folder, const std::string& prompt,
   std::sort(milliseconds.begin(), milliseconds.end());
   const auto last = std::find_if(new_kernels.rbegin(), new_kernels.rend(),
                                  [](std::int64_t n) { return n > 0; });
-  std::fprintf(stderr,
-               "%zu tokens, median %.2f ms each; no new kernel after token %td\n",
-               milliseconds.size(), milliseconds[milliseconds.size() / 2],
-               new_kernels.rend() - last);
+  std::fprintf(
+      stderr,
+      "%zu tokens, median %.2f ms each; no new kernel after token %td\n",
+      milliseconds.size(), milliseconds[milliseconds.size() / 2],
+      new_kernels.rend() - last);
   if (options.at("--out").empty()) return;
   ta::savez(options.at("--out"),
             {{"tokens", ta::asarray(tokens)},

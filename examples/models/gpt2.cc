@@ -36,7 +36,8 @@ ta::Array Gpt2::attend(const ta::Array& projected, const ta::Array& positions,
   const ta::Array qkv =
       permute_dims(reshape(projected, {count, 3, heads_, -1}), {1, 2, 0, 3});
   if (layer == cache.layers.size()) {
-    cache.layers.push_back(ta::zeros({2, heads_, 0, qkv.shape(3)}, qkv.dtype()));
+    cache.layers.push_back(
+        ta::zeros({2, heads_, 0, qkv.shape(3)}, qkv.dtype()));
   }
   ta::Array& kept = cache.layers[layer];
   std::int64_t room = kFirstRoom;

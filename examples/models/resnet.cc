@@ -18,8 +18,9 @@ ResNet::ResNet(const Weights& weights, ta::DType dtype)
           "layer" + std::to_string(stage) + "." + std::to_string(i) + ".";
       if (i > 0 && weights.count(at + "conv1.weight") == 0) break;
       if (weights.count(at + "conv3.weight") > 0) {
-        throw ta::ValueError("these are the weights of a deeper ResNet, whose "
-                             "blocks have three convolutions and not two");
+        throw ta::ValueError(
+            "these are the weights of a deeper ResNet, whose "
+            "blocks have three convolutions and not two");
       }
       const int stride = stage > 1 && i == 0 ? 2 : 1;
       Block block = {fold(weights, at + "conv1", at + "bn1", stride),
@@ -50,8 +51,8 @@ ResNet::Convolution ResNet::fold(const Weights& weights,
   };
   const ta::Array scale =
       get(norm + ".weight") * rsqrt(get(norm + ".running_var") + 1e-5);
-  const ta::Array filter =
-      moveaxis(get(convolution + ".weight"), 1, -1) * reshape(scale, {-1, 1, 1, 1});
+  const ta::Array filter = moveaxis(get(convolution + ".weight"), 1, -1) *
+                           reshape(scale, {-1, 1, 1, 1});
   const ta::Array bias =
       get(norm + ".bias") - get(norm + ".running_mean") * scale;
   return {astype(filter, dtype_), astype(bias, dtype_), stride};
@@ -70,7 +71,8 @@ ta::Array ResNet::operator()(const ta::Array& images) const {
   pooling.stride = 2;
   pooling.padding = 1;
   pooling.layout = nn::Layout::channels_last;
-  ta::Array x = nn::max_pool(nn::relu(stem_(astype(images, dtype_))), 3, pooling);
+  ta::Array x =
+      nn::max_pool(nn::relu(stem_(astype(images, dtype_))), 3, pooling);
   for (const Block& block : blocks_) {
     const ta::Array shortcut = block.shortcut ? (*block.shortcut)(x) : x;
     x = nn::relu(block.second(nn::relu(block.first(x))) + shortcut);

@@ -46,15 +46,15 @@ TEST_P(Layers, EmptyBatchesAndNoKeysWork) {
   EXPECT_TRUE(Holds(nn::max_pool(images, 2), f32, {0, 4, 3, 3}, {}));
   EXPECT_TRUE(Holds(nn::group_norm(images, 2), f32, {0, 4, 6, 6}, {}));
   EXPECT_TRUE(Holds(nn::softmax(images, 0), f32, {0, 4, 6, 6}, {}));
-  EXPECT_TRUE(Holds(nn::scaled_dot_product_attention(
-                        ones({1, 3}), ones({0, 3}), ones({0, 2})),
+  EXPECT_TRUE(Holds(nn::scaled_dot_product_attention(ones({1, 3}), ones({0, 3}),
+                                                     ones({0, 2})),
                     f32, {1, 2}, {0, 0}));
 }
 
 TEST_P(Layers, PaddingNeverWinsAMaximumOfIntegers) {
   const Array x = asarray({-5, -7, -128, -128}, {1, 1, 4}, i8);
-  EXPECT_TRUE(Holds(nn::max_pool(x, 2, {.padding = 1}), i8, {1, 1, 3},
-                    {-5, -7, -128}));
+  EXPECT_TRUE(
+      Holds(nn::max_pool(x, 2, {.padding = 1}), i8, {1, 1, 3}, {-5, -7, -128}));
 }
 
 TEST_P(Layers, AnUpdateKeepsEachArraysDtype) {
@@ -86,10 +86,10 @@ TEST_P(Layers, ARecurrentGradientsTrafficIsLinearInItsLength) {
 
 TEST(Pictures, ComeBackFromBothFormats) {
   const Scope scope{"cpu"};
-  const Array picture = astype(
-      reshape(arange(20), {20, 1, 1}) * 5 + reshape(arange(31), {31, 1}) * 2 +
-          asarray({0, 40, 80}),
-      u8);
+  const Array picture =
+      astype(reshape(arange(20), {20, 1, 1}) * 5 +
+                 reshape(arange(31), {31, 1}) * 2 + asarray({0, 40, 80}),
+             u8);
   for (const auto& [name, error] : {std::pair("a.png", 0), {"a.jpg", 4}}) {
     const std::string path = testing::TempDir() + name;
     examples::write_image(path, picture);

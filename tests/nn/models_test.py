@@ -29,12 +29,17 @@ def run(name, *arguments, environment=None, status=0):
 
 def write_png(path, pixels):
     def chunk(data):
-        size, crc = struct.pack(">I", len(data) - 4), struct.pack(">I", zlib.crc32(data))
+        size, crc = (
+            struct.pack(">I", len(data) - 4),
+            struct.pack(">I", zlib.crc32(data)),
+        )
         return size + data + crc
 
     header = b"IHDR" + struct.pack(">II5B", *pixels.shape[1::-1], 8, 2, 0, 0, 0)
     rows = b"IDAT" + zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
-    path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, [header, rows, b"IEND"])))
+    path.write_bytes(
+        b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, [header, rows, b"IEND"]))
+    )
 
 
 class Weights(dict):
@@ -94,10 +99,14 @@ def gpt2(w, tokens):
     """The logits after each token, with no cache."""
 
     def norm(name, x):
-        return nn.layer_norm(x, [16], w(f"{name}.weight", 16, 0.3, 1), w(f"{name}.bias", 16))
+        return nn.layer_norm(
+            x, [16], w(f"{name}.weight", 16, 0.3, 1), w(f"{name}.bias", 16)
+        )
 
     def dense(name, x, width):
-        return x @ w(f"{name}.weight", (x.shape[1], width), 0.7) + w(f"{name}.bias", width)
+        return x @ w(f"{name}.weight", (x.shape[1], width), 0.7) + w(
+            f"{name}.bias", width
+        )
 
     table = w("wte.weight", (len(WORDS), 16), 1)
     x = table[tokens] + w("wpe.weight", (160, 16), 2)[: len(tokens)]
@@ -136,7 +145,9 @@ def generate(folder, prompt, count, **options):
         return dict(steps)
 
 
-def test_generation_follows_numpy_as_the_cache_grows_and_stops_compiling(model, tmp_path):
+def test_generation_follows_numpy_as_the_cache_grows_and_stops_compiling(
+    model, tmp_path
+):
     steps = generate(tmp_path, "the the's", 140)
     expected = gpt2(model, steps["tokens"][:-1])[-140:]
     np.testing.assert_allclose(steps["logits"], expected, atol=1e-4)

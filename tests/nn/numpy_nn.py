@@ -218,7 +218,10 @@ def taps(weight, groups, counts, stride, dilation):
     for tap in np.ndindex(weight.shape[2:]):
         blocks = weight[:, :, *tap].reshape(groups, -1, weight.shape[1])
         matrix = np.einsum("gfc,gh->gfhc", blocks, np.eye(groups))
-        at = [d * t + s * np.arange(n) for t, n, s, d in zip(tap, counts, stride, dilation, strict=True)]
+        at = [
+            d * t + s * np.arange(n)
+            for t, n, s, d in zip(tap, counts, stride, dilation, strict=True)
+        ]
         yield matrix.reshape(len(weight), -1), (..., *np.ix_(*at))
 
 

@@ -117,7 +117,9 @@ def test_attention_over_a_growing_concat_needs_few_new_kernels(target, most):
     text = """k = concat([old, q], 1); v = concat([old, -q], 1)
 return nn.scaled_dot_product_attention(q, k, v, causal=True), k, v"""
     seen = [
-        set(sources(plan(text, {"q": "f32[12,1,64]", "old": f"f32[12,{n},64]"}, target)))
+        set(
+            sources(plan(text, {"q": "f32[12,1,64]", "old": f"f32[12,{n},64]"}, target))
+        )
         for n in range(5, 40)
     ]
     assert len(set.union(*seen) - seen[0]) <= most
