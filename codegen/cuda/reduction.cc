@@ -125,7 +125,7 @@ class TeamSizer {
                               kWarpThreads));
     }
     // Each element at the ends of a skewed row needs a thread.
-    if (skewed_) team_.size = std::max(team_.size, 4 * team_.lanes.count);
+    if (skewed_) team_.size = std::max(team_.size, 2 * team_.lanes.count);
     while (rows_ * team_.size < kBusyThreads * target_.processors &&
            team_.size < std::min<int64_t>(columns_, kThreads)) {
       team_.size *= 2;
@@ -144,6 +144,7 @@ class TeamSizer {
       return std::nullopt;
     }
     team_.stacked = std::max(kMinThreads / (team_.across * team_.size), 1);
+    if (skewed_) AllowStraddling();
     if (MergeBytes(kernel_, team_) + (team_.parked ? kParkedBytes : 0) >
         kSharedBytes)
       return std::nullopt;
@@ -161,6 +162,17 @@ class TeamSizer {
            team_.across * chunk_bytes_ > bytes) {
       team_.across /= 2;
     }
+  }
+
+  // Straddling loads take registers, which only the longest rows can spare.
+  void AllowStraddling() {
+    const bool roomy =
+        team_.parked || (team_.cluster > 1 && team_.resident_blocks <= 2);
+    if (!roomy || weight_words_ == 0 || team_.size < 3 * team_.lanes.count)
+      return;
+    team_.lanes.may_straddle = true;
+    team_.whole_chunks = static_cast<int>(
+        (columns_ - 2) / (int64_t{team_.size} * team_.cluster));
   }
 
   void Stream() {
@@ -214,7 +226,7 @@ class TeamSizer {
     } else {
       team_.chunks = static_cast<int>(CeilDiv(columns_, sharing));
       team_.whole_chunks =
-          static_cast<int>((columns_ - (skewed_ ? 2 : 0)) / sharing);
+          static_cast<int>((columns_ - (skewed_ ? 1 : 0)) / sharing);
     }
   }
 

@@ -215,10 +215,8 @@ class TeamWriter {
     code_.Line("const idx head = -(",
                writer_.body.IndexText(team_.lanes.anchor), ") & ",
                team_.lanes.count - 1, ";");
-    // The last vector is left to the edge, so that a straddling load stays in
-    // its array.
     code_.Line("const idx row_chunks = (u64)(", width_text_, " - head) / ",
-               team_.lanes.count, " - 1;");
+               team_.lanes.count, team_.lanes.may_straddle ? " - 1;" : ";");
   }
 
   void PrefetchRows(std::string_view row_block, std::string_view end) {

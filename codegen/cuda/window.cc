@@ -107,8 +107,7 @@ class Grouper {
   // by one would pass over each cache line once for each lane.
   bool AddStraddling(absl::Span<const Access> run) {
     const Access& lead = run[0];
-    if (!loads_ || lanes_.anchor == Index{} || run.size() > 1 ||
-        lanes_.count < 4 ||
+    if (!loads_ || !lanes_.may_straddle || run.size() > 1 || lanes_.count < 4 ||
         lanes_.count * itemsize(lead.dtype) != ir::kVectorBytes ||
         lead.memory.alignment < ir::kVectorBytes || FollowsAnchor(lead) ||
         lanes_.In(pool_.NonlinearVars(lead.index)) || StrideOf(lead) != 1) {

@@ -23,6 +23,9 @@ struct Lanes {
   VarId var = -1;
   int count = 1;
   Index anchor{};
+  // Whether a vector of the row lies after each chunk, so that a load which
+  // does not follow the anchor may straddle two aligned vectors.
+  bool may_straddle = false;
 
   bool In(VarSet vars) const { return count > 1 && (vars & Bit(var)) != 0; }
   int CountIn(VarSet vars) const { return In(vars) ? count : 1; }
