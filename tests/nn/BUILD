@@ -13,6 +13,7 @@ pytest_test(
         "cases.py",
         "harness.py",
         "numpy_nn.py",
+        "numpy_spatial.py",
         "torch_nn.py",
         "//examples/models:classify",
         "//examples/models:generate",
