@@ -105,8 +105,23 @@ class Folder {
     return !cuda_ || graph_[chain.start].op == Op::kMatmul ||
            uses_.is_output[chain.end] ||
            std::ranges::any_of(uses_.users[chain.end], [&](NodeId user) {
-             return ir::IsLibraryCall(graph_[user].op);
+             return ir::IsLibraryCall(graph_[user].op) ||
+                    AddsLaterCall(graph_[user], chain.start);
            });
+  }
+
+  // Whether `sum` adds the result of a call after `start`, with or without its
+  // bias. That call can then take the other operand as its residual.
+  bool AddsLaterCall(const Node& sum, NodeId start) const {
+    const auto adds = [&](const Node& node, auto matches) {
+      return node.op == Op::kAdd && std::ranges::any_of(node.operands, matches);
+    };
+    const auto is_later_call = [&](NodeId id) {
+      return id > start && TakesEpilogue(graph_[id]);
+    };
+    return adds(sum, [&](NodeId id) {
+      return is_later_call(id) || adds(graph_[id], is_later_call);
+    });
   }
 
   bool Extend(Chain& chain) const {

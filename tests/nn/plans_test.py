@@ -59,6 +59,16 @@ def test_an_activation_folds_into_the_product_before_it(activation):
     assert (len(explained["kernels"]), len(explained["library_calls"])) == (0, 2)
 
 
+def test_a_block_with_a_convolution_on_its_shortcut_needs_no_kernel():
+    text = """a = nn.conv(x, w, c, padding=1, layout='channels_last')
+b = nn.conv(x, u, c, layout='channels_last')
+nn.relu(a + b)"""
+    filters = {"w": "f16[64,3,3,64]", "u": "f16[64,1,1,64]"}
+    assert (
+        plan(text, filters | {"x": "f16[8,56,56,64]", "c": "f16[64]"})["kernels"] == []
+    )
+
+
 @pytest.mark.parametrize(
     ("arguments", "calls"),
     [
