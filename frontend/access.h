@@ -25,8 +25,14 @@ struct Access {
 
 namespace tarry::frontend {
 
+[[noreturn]] void ThrowHoldsNothing();
+
 // Throws ValueError if the array holds nothing.
-runtime::Node& NodeOf(const Array& x);
+inline runtime::Node& NodeOf(const Array& x) {
+  runtime::Node* node = detail::Access::NodeOf(x);
+  if (node == nullptr) ThrowHoldsNothing();
+  return *node;
+}
 
 inline Array Wrap(runtime::NodeRef node) {
   return detail::Access::Wrap(std::move(node));
@@ -42,6 +48,9 @@ inline ir::ShapeSpan ShapeOf(const Array& x) {
 inline runtime::Device& DeviceOf(const Array& x) {
   return runtime::DeviceOf(NodeOf(x));
 }
+
+// Whether it is a compiled function's number, or was computed from only those.
+inline bool IsWeak(const Array& x) { return runtime::IsWeak(NodeOf(x)); }
 
 // The device on which this thread creates arrays.
 runtime::Device& CurrentDevice();

@@ -13,13 +13,9 @@ namespace tarry {
 using frontend::NodeOf;
 using frontend::ShapeOf;
 
-runtime::Node& frontend::NodeOf(const Array& x) {
-  runtime::Node* node = detail::Access::NodeOf(x);
-  if (node == nullptr) {
-    throw ValueError(
-        "the array holds nothing: it was default-constructed or moved from");
-  }
-  return *node;
+void frontend::ThrowHoldsNothing() {
+  throw ValueError(
+      "the array holds nothing: it was default-constructed or moved from");
 }
 
 Array::Array(const Array& other) {

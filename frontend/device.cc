@@ -3,8 +3,11 @@
 #include <optional>
 #include <ostream>
 
+#include "absl/strings/str_cat.h"
 #include "frontend/access.h"
 #include "runtime/device.h"
+#include "runtime/stream.h"
+#include "tarry/error.h"
 
 namespace tarry {
 namespace {
@@ -49,14 +52,81 @@ std::vector<Device> devices() {
   return all;
 }
 
+struct Event::State {
+  runtime::Stream& stream;
+  runtime::Ticket ticket;
+  std::unique_ptr<runtime::Event> event;
+};
+
+const Event::State& Event::state() const {
+  if (state_ == nullptr) throw ValueError("the event was moved from");
+  return *state_;
+}
+
+Device Event::device() const {
+  return detail::Access::Wrap(state().event->device());
+}
+
+bool Event::done() const {
+  if (!state().event->Reached()) return false;
+  state_->stream.AdvanceTo(state_->ticket);
+  return true;
+}
+
+void Event::synchronize() const {
+  state().event->Synchronize();
+  state_->stream.AdvanceTo(state_->ticket);
+}
+
+double Event::seconds_since(const Event& start) const {
+  if (start.device() != device()) {
+    throw DeviceError(
+        absl::StrCat("seconds_since: the events are on different devices, ",
+                     start.device().name(), " and ", device().name()));
+  }
+  start.synchronize();
+  synchronize();
+  return state_->event->SecondsSince(*start.state_->event);
+}
+
+void* Event::native_handle() const { return state().event->native_handle(); }
+
 Stream::Stream(Device device)
     : stream_(runtime::NewStream(frontend::Unwrap(device))) {}
 
-Device Stream::device() const {
-  return detail::Access::Wrap(runtime::DeviceOf(*stream_));
+Stream Stream::borrow(void* native_handle, Device device) {
+  return Stream(runtime::BorrowStream(frontend::Unwrap(device), native_handle));
 }
 
-void Stream::synchronize() const { runtime::Synchronize(*stream_); }
+Stream Stream::current(Device device) {
+  return Stream(runtime::ShareCurrentStream(frontend::Unwrap(device)));
+}
+
+runtime::Stream& Stream::get() const {
+  if (stream_ == nullptr) throw ValueError("the stream was moved from");
+  return *stream_;
+}
+
+Device Stream::device() const { return detail::Access::Wrap(get().device()); }
+
+void Stream::synchronize() const { get().Synchronize(); }
+
+Event Stream::record() const {
+  runtime::Stream& stream = get();
+  const runtime::Ticket ticket = stream.TakeTicket();
+  return Event(std::make_shared<Event::State>(
+      Event::State{stream, ticket, stream.RecordEvent()}));
+}
+
+void Stream::wait(const Event& event) const {
+  if (event.device() == device()) {
+    get().WaitFor(*event.state().event);
+  } else {
+    event.synchronize();
+  }
+}
+
+void* Stream::native_handle() const { return get().native_handle(); }
 
 struct Scope::State {
   Settings outer = settings;

@@ -1,8 +1,11 @@
 #include "tarry/eval.h"
 
+#include <algorithm>
+
 #include "codegen/compile.h"
 #include "frontend/access.h"
 #include "frontend/ops/check.h"
+#include "frontend/ops/random_key.h"
 #include "frontend/plan_text.h"
 #include "runtime/evaluate.h"
 #include "runtime/stats.h"
@@ -12,7 +15,7 @@ namespace {
 
 using Nodes = absl::InlinedVector<runtime::Node*, 8>;
 
-Nodes NodesOf(const std::vector<const Array*>& arrays) {
+Nodes NodesOf(absl::Span<const Array* const> arrays) {
   Nodes nodes;
   for (const Array* x : arrays) nodes.push_back(&frontend::NodeOf(*x));
   return nodes;
@@ -20,8 +23,17 @@ Nodes NodesOf(const std::vector<const Array*>& arrays) {
 
 }  // namespace
 
-void detail::eval(const std::vector<const Array*>& arrays) {
-  runtime::Evaluate(NodesOf(arrays));
+void detail::eval(const Array* const* arrays, size_t count) {
+  Nodes nodes = NodesOf({arrays, count});
+  if (frontend::KeyTrace::IsActive()) {
+    // A traced function is evaluated as a whole, in each call.
+    nodes.erase(std::remove_if(nodes.begin(), nodes.end(),
+                               [](const runtime::Node* node) {
+                                 return runtime::NeedsPlaceholder(*node);
+                               }),
+                nodes.end());
+  }
+  runtime::Evaluate(nodes);
 }
 
 void detail::wait(const std::vector<const Array*>& arrays) {
@@ -40,6 +52,7 @@ std::string detail::explain(const std::vector<const Array*>& arrays) {
 Stats stats() {
   const runtime::Stats now = runtime::GetStats();
   return {.evaluations = now.evaluations,
+          .traces = now.traces,
           .plans = now.plans,
           .plan_cache_hits = now.plan_cache_hits,
           .compiles = now.compiles,
@@ -47,6 +60,7 @@ Stats stats() {
           .disk_cache_hits = now.disk_cache_hits,
           .launches = now.launches,
           .library_calls = now.library_calls,
+          .replays = now.replays,
           .copies = now.copies,
           .bytes_in_use = now.bytes_in_use,
           .peak_bytes_in_use = now.peak_bytes_in_use,

@@ -2,6 +2,7 @@
 # CUDA behind runtime/backend.h and runtime/stream.h.
 
 package(default_visibility = [
+    "//bench/runtime:__pkg__",
     "//frontend:__subpackages__",
     "//tests:__subpackages__",
 ])

@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
 #include "codegen/plan.h"
 
@@ -36,6 +38,20 @@ class Routine {
                    void* workspace) const = 0;
 };
 
+// The earlier steps that one must follow.
+using Predecessors = absl::InlinedVector<int32_t, 2>;
+
+// Steps that one call queues. It serves one thread at a time.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+
+  // Gives a step that is a launch other words, for later replays only.
+  virtual void Patch(size_t step, const Kernel& kernel,
+                     const codegen::Launch& launch, const uint64_t* words) = 0;
+  virtual void Replay(Stream& stream) = 0;
+};
+
 // Threads may call any method at once.
 class Backend {
  public:
@@ -48,6 +64,8 @@ class Backend {
   virtual void* Allocate(int64_t bytes) = 0;
   // Of memory that no queued work uses.
   virtual void Free(void* memory, int64_t bytes) noexcept = 0;
+  // Gives back the device memory that it keeps for its own use.
+  virtual void Trim() {}
   // Memory that kernels and the host reach at one address. Never freed.
   virtual void* AllocateShared(int64_t bytes) = 0;
 
@@ -58,6 +76,15 @@ class Backend {
   virtual std::string Compile(const codegen::Source& source) = 0;
   virtual std::shared_ptr<const Kernel> Load(const std::string& name,
                                              std::string_view code) = 0;
+
+  virtual bool records() const { return false; }
+  // Calls `enqueue` for each step in turn, to put it on `scratch`, where it
+  // does not run. That stream serves nothing but these calls.
+  virtual std::unique_ptr<Recording> Record(
+      Stream& /*scratch*/, absl::Span<const Predecessors> /*order*/,
+      absl::FunctionRef<void(size_t step)> /*enqueue*/) {
+    return nullptr;
+  }
 
   // These two throw DeviceError if a library that is needed is missing.
   virtual void LoadLibraryFor(ir::Op op) = 0;

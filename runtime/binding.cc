@@ -1,8 +1,10 @@
 #include "runtime/binding.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
+#include "absl/container/fixed_array.h"
 #include "tarry/error.h"
 
 namespace tarry::runtime {
@@ -19,12 +21,14 @@ Binding::Binding(const Walk& walk, Walk::Ids outputs, const Stream* donate_on)
                          .donatable = donate_on != nullptr && !entry.survives &&
                                       buffer.IsExclusiveTo(*donate_on)});
       arguments_.buffers.push_back(&buffer);
-      checks.Add(entry.node->checks());
+      if (entry.node->checks() != nullptr) checks.Add(entry.node->checks());
     } else if (entry.is_input()) {
       inputs_.push_back({.node = id});
       has_placeholder_ = true;
     } else if (entry.operation().op == ir::Op::kScalar) {
-      arguments_.scalars.push_back(*ScalarOf(*entry.node));
+      const std::optional<ir::Literal> value = ScalarOf(*entry.node);
+      arguments_.scalars.push_back(value.value_or(ir::Literal()));
+      has_placeholder_ |= !value;
     } else {
       has_library_call |= ir::IsLibraryCall(entry.operation().op);
     }
@@ -32,46 +36,59 @@ Binding::Binding(const Walk& walk, Walk::Ids outputs, const Stream* donate_on)
   for (ir::NodeId id = 0; has_library_call && id < walk.size(); ++id) {
     const ir::Operation& operation = walk[id].operation();
     if (walk[id].is_input() || operation.op != ir::Op::kScalar) continue;
-    landmarks_.push_back(
-        ir::LandmarkOf(arguments_.scalars[landmarks_.size()], operation.dtype));
+    const std::optional<ir::Literal> value = ScalarOf(*walk[id].node);
+    landmarks_.push_back(value ? ir::LandmarkOf(*value, operation.dtype)
+                               : std::nullopt);
   }
   arguments_.checks = std::move(checks).Build();
 }
 
 Digest Binding::Key() const {
-  absl::InlinedVector<int64_t, 384> words;
-  const auto append = [&words](const auto& values) {
-    for (const int64_t value : values) words.push_back(value);
+  // Halves keep a small graph's key within the hash's quick path.
+  size_t most = 1 + inputs_.size() + 2 * landmarks_.size() + outputs_.size();
+  for (const Walk::Entry& entry : walk_.entries()) {
+    const ir::Operation& operation = entry.operation();
+    most += 2 + 3 * (operation.shape.size() + operation.attrs.size()) +
+            (entry.end_edge - entry.first_edge);
+  }
+  absl::FixedArray<uint32_t, 1024> words(most);
+  uint32_t* end = words.data();
+  const auto append_long = [&end](uint64_t value) {
+    *end++ = static_cast<uint32_t>(value);
+    *end++ = static_cast<uint32_t>(value >> 32);
   };
-  words.push_back(walk_.size());
+  const auto append = [&](absl::Span<const int64_t> values) {
+    for (const uint64_t value : values) {
+      *end++ = static_cast<uint32_t>(std::min<uint64_t>(value, UINT32_MAX));
+      if (value >= UINT32_MAX) append_long(value);
+    }
+  };
+  *end++ = walk_.size();
   for (const Walk::Entry& entry : walk_.entries()) {
     const ir::Operation& operation = entry.operation();
     const ir::Op op = entry.stored ? ir::Op::kInput : operation.op;
-    const bool is_argument = op == ir::Op::kInput || op == ir::Op::kScalar;
-    const auto operands = walk_.operands(entry);
     // The lengths make the encoding unambiguous. Each field fits its bits.
-    int64_t header = static_cast<int64_t>(op) |
-                     static_cast<int64_t>(operation.dtype) << 8 |
-                     int64_t{operation.rank()} << 13;
-    if (!is_argument) {
-      header |= static_cast<int64_t>(operation.math) << 19 |
-                static_cast<int64_t>(operation.attrs.size()) << 21 |
-                static_cast<int64_t>(operands.size()) << 31;
-    }
-    words.push_back(header);
+    uint32_t& header = *end++;
+    header = static_cast<uint32_t>(op) |
+             static_cast<uint32_t>(operation.dtype) << 8 |
+             operation.rank() << 13;
     append(operation.shape);
-    if (!is_argument) append(operation.attrs);
-    append(operands);
+    if (op == ir::Op::kInput || op == ir::Op::kScalar) continue;
+    header |= static_cast<uint32_t>(operation.math) << 19 |
+              static_cast<uint32_t>(operation.attrs.size()) << 21;
+    append(operation.attrs);
+    *end++ = entry.end_edge - entry.first_edge;
+    for (const ir::NodeId operand : walk_.operands(entry)) *end++ = operand;
   }
   for (const ir::InputInfo& input : inputs_) {
-    words.push_back(input.alignment << 1 | int{input.donatable});
+    *end++ = input.alignment << 1 | int{input.donatable};
   }
   for (const std::optional<double>& landmark : landmarks_) {
-    words.push_back(landmark ? std::bit_cast<int64_t>(*landmark) : -1);
+    append_long(landmark ? std::bit_cast<uint64_t>(*landmark) : UINT64_MAX);
   }
-  append(outputs_);
+  for (const ir::NodeId output : outputs_) *end++ = output;
   return Digest::Of({reinterpret_cast<const char*>(words.data()),
-                     words.size() * sizeof(int64_t)});
+                     (end - words.data()) * sizeof(uint32_t)});
 }
 
 ir::Graph Binding::BuildGraph() const {
@@ -94,8 +111,9 @@ ir::Graph Binding::BuildGraph() const {
 const Arguments& Binding::arguments() const {
   if (has_placeholder_) {
     throw ValueError(
-        "this needs the values of an input, and an input that is only "
-        "explained has no data");
+        "an array's values cannot be read inside a compiled function, nor can "
+        "a shape depend on them: an argument that is being traced, like an "
+        "input that is only explained, has no data");
   }
   return arguments_;
 }

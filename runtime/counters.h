@@ -12,6 +12,7 @@ class Counter {
   int64_t Add(int64_t amount = 1) {
     return value_.fetch_add(amount, std::memory_order_acq_rel) + amount;
   }
+  void Set(int64_t value) { value_.store(value, std::memory_order_relaxed); }
   void RaiseTo(int64_t least) {
     int64_t seen = value();
     while (seen < least && !value_.compare_exchange_weak(seen, least)) {
@@ -26,6 +27,7 @@ class Counter {
 // What GetStats reads. The fields are explained in runtime/stats.h.
 struct Counters {
   Counter evaluations;
+  Counter traces;
   Counter plans;
   Counter plan_cache_hits;
   Counter compiles;
@@ -33,6 +35,7 @@ struct Counters {
   Counter disk_cache_hits;
   Counter launches;
   Counter library_calls;
+  Counter replays;
   Counter copies;
   Counter bytes_in_use;
   Counter peak_bytes_in_use;

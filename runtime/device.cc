@@ -1,6 +1,8 @@
 #include "runtime/device.h"
 
+#include <algorithm>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -28,6 +30,46 @@ Device& ChooseDefaultDevice() {
   } catch (const DeviceError& error) {
     throw DeviceError(absl::StrCat("TARRY_DEVICE: ", error.what()));
   }
+}
+
+// A stream's new work follows its old. So one that has served another owner is
+// taken only when this many are idle.
+constexpr size_t kMostIdleStreams = 32;
+
+// Null if a new one is better.
+Stream* TakeIdleStream(DeviceResources& resources,
+                       std::optional<void*> foreign) {
+  std::lock_guard lock(resources.streams_mutex);
+  auto& idle = resources.idle_streams;
+  auto found = std::ranges::find_if(
+      idle, [&](const auto& entry) { return entry.second == foreign; });
+  if (found == idle.end()) {
+    if (idle.size() < kMostIdleStreams) return nullptr;
+    found = idle.begin();
+  }
+  Stream* stream = found->first;
+  idle.erase(found);
+  return stream;
+}
+
+std::shared_ptr<Stream> LendStream(Device& device,
+                                   std::optional<void*> foreign) {
+  DeviceResources& resources = device.resources();
+  Stream* lent = TakeIdleStream(resources, foreign);
+  if (lent == nullptr) {
+    std::unique_ptr<Stream> created = device.backend().CreateStream(device);
+    std::lock_guard lock(resources.streams_mutex);
+    lent = resources.streams.emplace_back(std::move(created)).get();
+  }
+  return {lent, [&resources, foreign](Stream* stream) {
+            try {
+              if (foreign) stream->EndBorrowing();
+            } catch (const Error&) {
+              return;  // The device has failed, or is shutting down.
+            }
+            std::lock_guard lock(resources.streams_mutex);
+            resources.idle_streams.emplace_back(stream, foreign);
+          }};
 }
 
 }  // namespace
@@ -88,24 +130,21 @@ std::string WhyCudaIsUnusable() {
 }
 
 std::shared_ptr<Stream> NewStream(Device& device) {
-  DeviceResources& resources = device.resources();
-  const auto make_idle = [&resources](Stream* stream) {
-    std::lock_guard lock(resources.streams_mutex);
-    resources.idle_streams.push_back(stream);
-  };
-  std::unique_lock lock(resources.streams_mutex);
-  Stream* stream = nullptr;
-  if (resources.idle_streams.empty()) {
-    lock.unlock();
-    std::unique_ptr<Stream> created = device.backend().CreateStream(device);
-    lock.lock();
-    stream = resources.streams.emplace_back(std::move(created)).get();
-  } else {
-    stream = resources.idle_streams.back();
-    resources.idle_streams.pop_back();
+  return LendStream(device, std::nullopt);
+}
+
+std::shared_ptr<Stream> BorrowStream(Device& device, void* native_handle) {
+  std::shared_ptr<Stream> stream = LendStream(device, native_handle);
+  stream->Borrow(native_handle);
+  return stream;
+}
+
+std::shared_ptr<Stream> ShareCurrentStream(Device& device) {
+  Stream& stream = CurrentStream(device);
+  for (StreamScope* scope = innermost_scope; scope; scope = scope->outer_) {
+    if (scope->stream_.get() == &stream) return scope->stream_;
   }
-  lock.unlock();
-  return {stream, make_idle};
+  return {std::shared_ptr<Stream>(), &stream};  // The default one stays.
 }
 
 Device& DeviceOf(const Stream& stream) { return stream.device(); }

@@ -63,11 +63,16 @@ std::string WhyCudaIsUnusable();
 // their work at once, in the calling thread.
 std::shared_ptr<Stream> NewStream(Device& device);
 
+// A stream whose work goes to the caller's queue, which must stay valid until
+// the last copy of the pointer is dropped, and no longer.
+std::shared_ptr<Stream> BorrowStream(Device& device, void* native_handle);
+
 Device& DeviceOf(const Stream& stream);
 
 // That of this thread's innermost StreamScope for `device`, else the device's
 // default stream, which all threads share.
 Stream& CurrentStream(Device& device);
+std::shared_ptr<Stream> ShareCurrentStream(Device& device);
 
 // Makes a stream current for its device, on this thread. Scopes nest.
 class StreamScope {
@@ -79,6 +84,7 @@ class StreamScope {
 
  private:
   friend Stream& CurrentStream(Device& device);
+  friend std::shared_ptr<Stream> ShareCurrentStream(Device& device);
 
   std::shared_ptr<Stream> stream_;
   StreamScope* outer_;

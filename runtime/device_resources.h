@@ -2,6 +2,8 @@
 #define TARRY_RUNTIME_DEVICE_RESOURCES_H_
 
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "runtime/backend.h"
@@ -27,9 +29,15 @@ struct DeviceResources {
   static constexpr int64_t kRoutineCapacity = 1024;
 
   explicit DeviceResources(Device& device)
-      : default_stream(device.backend().CreateStream(device)), memory(device) {}
+      : default_stream(device.backend().CreateStream(device)),
+        download_stream(device.backend().CreateStream(device)),
+        recording_stream(device.backend().CreateStream(device)),
+        memory(device) {}
 
   const std::unique_ptr<Stream> default_stream;
+  // Reads finished arrays, without waiting for the work queued since.
+  const std::unique_ptr<Stream> download_stream;
+  const std::unique_ptr<Stream> recording_stream;
   MemoryPool memory;
   ErrorFlagPool error_flags;
   LruCache<Executable> plans{kPlanCapacity};
@@ -37,8 +45,9 @@ struct DeviceResources {
   LruCache<Routine> routines{kRoutineCapacity};
 
   ForkSafeMutex streams_mutex;
-  std::vector<std::unique_ptr<Stream>> streams;  // All but the default.
-  std::vector<Stream*> idle_streams;
+  std::vector<std::unique_ptr<Stream>> streams;  // Those lent to users.
+  // Each with the foreign queue that it last borrowed, if any.
+  std::vector<std::pair<Stream*, std::optional<void*>>> idle_streams;
 };
 
 }  // namespace tarry::runtime

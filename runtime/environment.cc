@@ -29,4 +29,14 @@ int GetCount(const char* name, int most, int fallback) {
   return count;
 }
 
+bool GetSwitch(const char* name, bool fallback) {
+  const std::string text = GetVariable(name);
+  if (text.empty()) return fallback;
+  if (text != "0" && text != "1") {
+    throw ValueError(
+        absl::StrCat(name, " is '", text, "', but must be 1 or 0"));
+  }
+  return text == "1";
+}
+
 }  // namespace tarry::runtime

@@ -17,6 +17,10 @@ std::vector<std::string> GetFolders(const char* name);
 // Throws ValueError for any other text.
 int GetCount(const char* name, int most, int fallback);
 
+// The variable as 1 or 0, or `fallback` if it is not set. Throws ValueError for
+// any other text.
+bool GetSwitch(const char* name, bool fallback);
+
 }  // namespace tarry::runtime
 
 #endif  // TARRY_RUNTIME_ENVIRONMENT_H_

@@ -15,31 +15,21 @@
 namespace tarry::runtime {
 namespace {
 
-std::shared_ptr<const Executable> FindOrBuild(const Binding& binding,
-                                              Device& device) {
-  LruCache<Executable>& plans = device.resources().plans;
-  const Digest key = binding.Key();
-  if (auto executable = plans.Find(key)) {
-    counters.plan_cache_hits.Add();
-    return executable;
-  }
-  ir::Graph graph = binding.BuildGraph();
-  const int64_t weight = DeviceResources::kPlanWeight + graph.size();
-  auto executable = BuildExecutable(std::move(graph), device);
-  plans.Insert(key, executable, weight);
-  return executable;
-}
+constinit thread_local int64_t evaluations = 0;
 
 void EvaluateOn(Device& device, absl::Span<Node* const> roots) {
   const Walk walk(roots, Walk::Purpose::kStore);
   if (walk.outputs().empty()) return;
+  ++evaluations;
   Walk::Ids outputs = walk.outputs();
   AddRecomputedNodes(walk, outputs);
 
   Stream& stream = CurrentStream(device);
   const Binding binding(walk, std::move(outputs), &stream);
   const Arguments& arguments = binding.arguments();
-  Results results = FindOrBuild(binding, device)->Run(arguments, stream);
+  Results results = FindOrBuild(binding.Key(), device, [&] {
+                      return binding.BuildGraph();
+                    })->Run(arguments, stream);
 
   for (size_t i = 0; i < results.buffers.size(); ++i) {
     const Walk::Entry& entry = walk[binding.outputs()[i]];
@@ -59,11 +49,15 @@ void ThrowIfRaised(const Node& node) {
   }
 }
 
-// On the buffer's own stream, which needs no ordering.
+// Neither stream needs any ordering, since the copy is over on return.
 void Read(const Node& node, void* out) {
-  const Buffer& buffer = node.buffer();
+  Buffer& buffer = node.buffer();
+  buffer.PrepareRead(buffer.stream());
+  Stream& stream = buffer.stream().Finished(buffer.ticket())
+                       ? *node.device().resources().download_stream
+                       : buffer.stream();
   const int64_t bytes = node.operation().bytes();
-  if (bytes > 0) buffer.stream().CopyToHost(out, buffer.data(), bytes);
+  if (bytes > 0) stream.CopyToHost(out, buffer.data(), bytes);
   counters.copies.Add();
 }
 
@@ -81,6 +75,8 @@ void Evaluate(absl::Span<Node* const> nodes) {
     EvaluateOn(device, roots);
   }
 }
+
+int64_t EvaluationsByThisThread() { return evaluations; }
 
 void Wait(absl::Span<Node* const> nodes) {
   Evaluate(nodes);
@@ -117,6 +113,7 @@ NodeRef MoveTo(Node& node, Device& device) {
     if (bytes > 0) {
       stream.CopyFromHost(moved->data(), on_host->buffer().data(), bytes);
     }
+    moved->set_ticket(stream.TakeTicket());
     counters.copies.Add();
   }
   return NodeRef::Adopt(

@@ -3,6 +3,8 @@
 #ifndef TARRY_RUNTIME_EVALUATE_H_
 #define TARRY_RUNTIME_EVALUATE_H_
 
+#include <cstdint>
+
 #include "absl/types/span.h"
 #include "ir/graph.h"
 #include "runtime/node.h"
@@ -14,6 +16,9 @@ namespace tarry::runtime {
 // The caller holds a count on each. If compiling or allocating fails, every
 // node stays as it was.
 void Evaluate(absl::Span<Node* const> nodes);
+
+// How many evaluations Evaluate has begun on this thread.
+int64_t EvaluationsByThisThread();
 
 // Evaluates the nodes and waits for them. Throws IndexError if an index read
 // from data was out of range in the evaluation of one, or in an evaluation

@@ -6,9 +6,11 @@
 #include <memory>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 #include "codegen/compile.h"
 #include "codegen/plan.h"
 #include "ir/graph.h"
+#include "runtime/digest.h"
 #include "runtime/index_check.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/memory.h"
@@ -48,6 +50,11 @@ std::shared_ptr<const Executable> LoadPlan(const ir::Graph& graph,
 
 // Runs the graph with the reference evaluator, on the CPU.
 std::shared_ptr<const Executable> Interpret(ir::Graph graph);
+
+// The device's cached plan, or else a new one for the graph with that key.
+std::shared_ptr<const Executable> FindOrBuild(
+    const Digest& key, Device& device,
+    absl::FunctionRef<ir::Graph()> build_graph);
 
 // Whichever of the two the device uses.
 std::shared_ptr<const Executable> BuildExecutable(ir::Graph graph,

@@ -12,6 +12,7 @@
 #include "runtime/cpu/host.h"
 #include "runtime/device_resources.h"
 #include "runtime/disk_cache.h"
+#include "runtime/log.h"
 #include "tarry/error.h"
 
 namespace tarry::runtime {
@@ -71,6 +72,9 @@ std::vector<std::shared_ptr<const Kernel>> LoadKernels(
   if (sources.empty()) return kernels;
   Backend& backend = device.backend();
   const auto compile = [&](size_t i) {
+    const Activity activity(
+        Topic::kCompiles,
+        absl::StrCat("compile ", sources[i].name, " for ", device.name()));
     std::string code = backend.Compile(sources[i]);
     counters.compiles.Add();
     kernels[i] = backend.Load(sources[i].name, code);

@@ -2,10 +2,67 @@
 
 #include <algorithm>
 #include <limits>
+#include <new>
 #include <thread>
 #include <utility>
 
 namespace tarry::runtime {
+namespace {
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr int kMostSpareNodes = 0;
+#else
+constexpr int kMostSpareNodes = 4096;
+#endif
+
+// It has no destructor, so arrays may be dropped after their thread's end.
+struct SpareNodes {
+  struct Link {
+    Link* next;
+  };
+
+  Link* first = nullptr;
+  int room = 0;  // Zero until the thread has a SpareNodesOwner, and after.
+};
+
+constinit thread_local SpareNodes spare_nodes;
+
+struct SpareNodesOwner {
+  SpareNodesOwner() { spare_nodes.room = kMostSpareNodes; }
+  ~SpareNodesOwner() {
+    spare_nodes.room = 0;
+    while (SpareNodes::Link* link = spare_nodes.first) {
+      spare_nodes.first = link->next;
+      ::operator delete(link);
+    }
+  }
+};
+
+}  // namespace
+
+void* Node::operator new(size_t bytes) {
+  SpareNodes& spare = spare_nodes;
+  if (spare.first == nullptr) {
+    thread_local const SpareNodesOwner owner;
+    return ::operator new(bytes);
+  }
+  ++spare.room;
+  return std::exchange(spare.first, spare.first->next);
+}
+
+void Node::operator delete(void* memory) noexcept {
+  SpareNodes& spare = spare_nodes;
+  if (spare.room == 0) return ::operator delete(memory);
+  --spare.room;
+  spare.first = new (memory) SpareNodes::Link{spare.first};
+}
+
+NodeRef NodeRef::Share(Node* node) {
+  if (node != nullptr) node->Ref();
+  return Adopt(node);
+}
+
+void NodeRef::Drop(Node& node) noexcept { node.Unref(); }
 
 // Held for a few instructions, and seldom wanted by two threads.
 class Node::Lock {
@@ -21,13 +78,14 @@ class Node::Lock {
   std::atomic<bool>& locked_;
 };
 
-Node::Node(ir::Operation operation, absl::Span<Node* const> operands,
+Node::Node(ir::Operation&& operation, absl::Span<Node* const> operands,
            Device& device)
     : state_(State::kPending),
-      needs_placeholder_(operation.op == ir::Op::kInput),
+      needs_placeholder_(
+          operation.op == ir::Op::kInput ||
+          (operation.op == ir::Op::kScalar && operation.attrs.empty())),
       device_(&device),
       operation_(std::move(operation)) {
-  operands_.reserve(operands.size());
   for (Node* operand : operands) {
     operands_.push_back(NodeRef::Share(operand));
     if (operand->stored()) {
@@ -62,7 +120,7 @@ void Node::Destroy() noexcept {
     Node* next = dead->next_dead_;
     for (NodeRef& edge : dead->operands_) {
       Node* operand = edge.Release();
-      if (operand->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      if (operand->DropCount()) {
         operand->next_dead_ = std::exchange(next, operand);
       }
     }
@@ -72,9 +130,13 @@ void Node::Destroy() noexcept {
 
 Node::State Node::ShareOperands(bool claimed_by_caller, EdgeList& edges) {
   if (stored()) return State::kStored;
+  if (claimed_by_caller) {  // Then no other thread changes it.
+    for (const NodeRef& operand : operands_) edges.push_back(operand);
+    return State::kClaimed;
+  }
   const Lock lock(*this);
   const State found = state();
-  if (found == State::kPending || claimed_by_caller) {
+  if (found == State::kPending) {
     for (const NodeRef& operand : operands_) edges.push_back(operand);
   }
   return found;

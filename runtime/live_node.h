@@ -1,9 +1,10 @@
-// The inside of a Node, for the runtime alone.
+// The inside of a Node, for the runtime and the frontend's quickest paths.
 
 #ifndef TARRY_RUNTIME_LIVE_NODE_H_
 #define TARRY_RUNTIME_LIVE_NODE_H_
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 #include "absl/container/inlined_vector.h"
@@ -31,19 +32,23 @@ struct Backlog {
 // A node is pending, then stored, and never changes after that. A thread that
 // means to store a root claims it first, and other threads keep out of the
 // graph beneath a claim. That is what makes donation safe.
-class Node {
+class Node final {
  public:
   enum class State : uint8_t { kPending, kClaimed, kStored };
 
   // Both start with one count. A pending kInput is a placeholder, and a kScalar
-  // has its Literal::bits as its attribute.
-  Node(ir::Operation operation, absl::Span<Node* const> operands,
+  // has its Literal::bits as its attribute, unless it is a variable.
+  Node(ir::Operation&& operation, absl::Span<Node* const> operands,
        Device& device);
   Node(DType dtype, ir::ShapeSpan shape, BufferRef buffer, IndexChecks checks);
 
+  // From a list of this thread's, since most nodes last a microsecond.
+  static void* operator new(size_t bytes);
+  static void operator delete(void* memory) noexcept;
+
   void Ref() { references_.fetch_add(1, std::memory_order_relaxed); }
   void Unref() noexcept {
-    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) Destroy();
+    if (DropCount()) Destroy();
   }
   uint32_t references() const {
     return references_.load(std::memory_order_acquire);
@@ -54,6 +59,8 @@ class Node {
   State state() const { return state_.load(std::memory_order_acquire); }
   bool stored() const { return state() == State::kStored; }
   bool needs_placeholder() const { return needs_placeholder_; }
+  bool weak() const { return weak_; }
+  void set_weak() { weak_ = true; }
 
   // Of a stored node.
   Buffer& buffer() const { return *buffer_.get(); }
@@ -86,12 +93,18 @@ class Node {
 
   ~Node() = default;
   void Destroy() noexcept;
+  // Whether it was the last. No other thread can add to a count of one.
+  bool DropCount() {
+    return references() == 1 ||
+           references_.fetch_sub(1, std::memory_order_acq_rel) == 1;
+  }
 
   std::atomic<uint32_t> references_{1};
   std::atomic<State> state_;
   std::atomic<bool> locked_{false};  // Guards `operands_` and changes of state.
   std::atomic<uint8_t> times_computed_{0};
-  bool needs_placeholder_ = false;
+  bool needs_placeholder_ : 1 = false;
+  bool weak_ : 1 = false;
   union {
     Device* device_;
     Node* next_dead_;

@@ -118,7 +118,11 @@ double PreparedEvaluation::planning_seconds() const {
 double TimeOnDevice(Device& device, absl::FunctionRef<void()> enqueue) {
   Stream& stream = CurrentStream(device);
   stream.Synchronize();
-  return stream.Time(enqueue);
+  const std::unique_ptr<Event> start = stream.RecordEvent();
+  enqueue();
+  const std::unique_ptr<Event> end = stream.RecordEvent();
+  stream.Synchronize();
+  return end->SecondsSince(*start);
 }
 
 double MeasureCopyBandwidth(Device& device) {

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "absl/algorithm/container.h"
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "ir/shape.h"
@@ -45,8 +46,13 @@ bool WantsExactAllocation() {
 
 }  // namespace
 
-void Buffer::PrepareRead(Stream& reader) {
-  if (&reader == stream_ || reader.immediate()) return;
+void Buffer::PrepareUnusualRead(Stream& reader) {
+  if (lost_) {
+    throw DeviceError(
+        "this array cannot be computed: an earlier attempt failed while it "
+        "was updating an operand in place");
+  }
+  if (reader.immediate()) return;
   ForkSafeMutex& mutex = reader.device().resources().memory.mutex_;
   {
     std::lock_guard lock(mutex);
@@ -64,7 +70,9 @@ void BufferRef::Drop() noexcept {
 }
 
 MemoryPool::MemoryPool(Device& device)
-    : device_(device), exact_(WantsExactAllocation()) {}
+    : device_(device), exact_(WantsExactAllocation()) {
+  limit_.Set(device.backend().memory_bytes());
+}
 
 BufferRef MemoryPool::Allocate(int64_t bytes, Stream& stream, int64_t offset) {
   const int64_t needed = offset + bytes;
@@ -100,26 +108,44 @@ Buffer* MemoryPool::Create(int64_t bytes, int64_t capacity, Stream& stream) {
                peak_used_bytes_.value())) {
     Trim();
   }
-  void* memory = backend.Allocate(capacity);
+  void* memory = Reserve(capacity);
   if (memory == nullptr) {
     Trim();
-    memory = backend.Allocate(capacity);
+    memory = Reserve(capacity);
   }
   if (memory == nullptr && capacity > bytes) {
     capacity = bytes;
-    memory = backend.Allocate(capacity);
+    memory = Reserve(capacity);
   }
   if (memory == nullptr) {
     throw OutOfMemoryError(absl::StrCat(
         device_.name(), " is out of memory: cannot allocate ", BytesText(bytes),
         " while Tarry's arrays take ", BytesText(used_bytes_.value()),
-        " of its ", BytesText(backend.memory_bytes())));
+        limit() < backend.memory_bytes() ? " of their limit of " : " of its ",
+        BytesText(limit())));
   }
   buffer->memory_ = static_cast<std::byte*>(memory);
   buffer->capacity_ = capacity;
-  reserved_bytes_.Add(capacity);
   counters.bytes_reserved.Add(capacity);
   return buffer.release();
+}
+
+// Null if the limit or the device leaves no room.
+void* MemoryPool::Reserve(int64_t bytes) {
+  if (bytes > limit()) return nullptr;
+  void* memory = nullptr;
+  const absl::Cleanup undo = [&] {
+    if (memory == nullptr) reserved_bytes_.Add(-bytes);
+  };
+  if (reserved_bytes_.Add(bytes) <= limit()) {
+    memory = device_.backend().Allocate(bytes);
+  }
+  return memory;
+}
+
+void MemoryPool::SetLimit(int64_t bytes) {
+  limit_.Set(std::min(bytes, device_.backend().memory_bytes()));
+  if (reserved_bytes() > limit()) Trim();
 }
 
 void MemoryPool::Recycle(Buffer* buffer) noexcept {
@@ -163,6 +189,7 @@ void MemoryPool::Trim() {
       Destroy(std::exchange(buffer, buffer->next_free_));
     }
   }
+  device_.backend().Trim();
 }
 
 std::string BytesText(int64_t bytes) {

@@ -29,8 +29,10 @@ class Buffer {
   void set_ticket(Ticket ticket) { ticket_ = ticket; }
 
   // Call before queueing a read. It orders the read after the write, and the
-  // memory's reuse after the read.
-  void PrepareRead(Stream& reader);
+  // memory's reuse after the read. Throws DeviceError if the buffer is lost.
+  void PrepareRead(Stream& reader) {
+    if (lost_ || &reader != stream_) PrepareUnusualRead(reader);
+  }
 
   // Whether the one holder may have `writer` overwrite it.
   bool IsExclusiveTo(const Stream& writer) const {
@@ -39,12 +41,13 @@ class Buffer {
   }
 
   // A run that was overwriting it failed half-way.
-  bool lost() const { return lost_; }
   void set_lost() { lost_ = true; }
 
  private:
   friend class BufferRef;
   friend class MemoryPool;
+
+  void PrepareUnusualRead(Stream& reader);
 
   std::atomic<int64_t> references_{0};
   std::byte* memory_ = nullptr;
@@ -99,12 +102,23 @@ class MemoryPool {
   // Waits for the work that may use spare memory, and gives it all back.
   void Trim();
 
+  // These count whole size classes.
+  int64_t used_bytes() const { return used_bytes_.value(); }
+  int64_t peak_used_bytes() const { return peak_used_bytes_.value(); }
+  int64_t reserved_bytes() const { return reserved_bytes_.value(); }
+  void ResetPeak() { peak_used_bytes_.Set(used_bytes()); }
+
+  // No allocation takes the reserved bytes past it.
+  int64_t limit() const { return limit_.value(); }
+  void SetLimit(int64_t bytes);
+
  private:
   friend class Buffer;
   friend class BufferRef;
 
   Buffer* TakeSpare(int64_t capacity, Stream& stream);
   Buffer* Create(int64_t bytes, int64_t capacity, Stream& stream);
+  void* Reserve(int64_t bytes);
   void Recycle(Buffer* buffer) noexcept;
   void Destroy(Buffer* buffer) noexcept;
 
@@ -114,6 +128,7 @@ class MemoryPool {
   Counter used_bytes_;
   Counter peak_used_bytes_;
   Counter reserved_bytes_;
+  Counter limit_;
   ForkSafeMutex mutex_;
   absl::flat_hash_map<std::pair<Stream*, int64_t>, Buffer*> free_lists_;
 };

@@ -13,41 +13,19 @@ thread_local int keep_pending_scopes = 0;
 
 }  // namespace
 
-NodeRef::NodeRef(const NodeRef& other) : node_(other.node_) {
-  if (node_ != nullptr) node_->Ref();
-}
-
-NodeRef::NodeRef(NodeRef&& other) noexcept : node_(other.Release()) {}
-
-NodeRef& NodeRef::operator=(NodeRef other) noexcept {
-  std::swap(node_, other.node_);
-  return *this;
-}
-
-NodeRef::~NodeRef() {
-  if (node_ != nullptr) node_->Unref();
-}
-
-NodeRef NodeRef::Adopt(Node* node) {
-  NodeRef reference;
-  reference.node_ = node;
-  return reference;
-}
-
-NodeRef NodeRef::Share(Node* node) {
-  if (node != nullptr) node->Ref();
-  return Adopt(node);
-}
-
-Node* NodeRef::Release() { return std::exchange(node_, nullptr); }
-
 DType DTypeOf(const Node& node) { return node.operation().dtype; }
 ir::ShapeSpan ShapeOf(const Node& node) { return node.operation().shape; }
 Device& DeviceOf(const Node& node) { return node.device(); }
 bool IsStored(const Node& node) { return node.stored(); }
 
+bool NeedsPlaceholder(const Node& node) { return node.needs_placeholder(); }
+bool IsWeak(const Node& node) { return node.weak(); }
+void SetWeak(Node& node) { node.set_weak(); }
+
 std::optional<ir::Literal> ScalarOf(const Node& node) {
-  if (node.operation().op != ir::Op::kScalar) return std::nullopt;
+  if (node.operation().op != ir::Op::kScalar || node.needs_placeholder()) {
+    return std::nullopt;
+  }
   return ir::Literal{static_cast<uint64_t>(node.operation().attrs[0])};
 }
 
@@ -71,16 +49,23 @@ NodeRef MakeFromHost(const void* data, DType dtype, ir::ShapeSpan shape,
   Stream& stream = CurrentStream(device);
   BufferRef buffer = device.resources().memory.Allocate(bytes, stream);
   if (bytes > 0) stream.CopyFromHost(buffer->data(), data, bytes);
+  buffer->set_ticket(stream.TakeTicket());
   counters.copies.Add();
   return NodeRef::Adopt(new Node(dtype, shape, std::move(buffer), nullptr));
 }
 
 KeepPendingScope::KeepPendingScope() { ++keep_pending_scopes; }
 KeepPendingScope::~KeepPendingScope() { --keep_pending_scopes; }
+bool KeepPendingScope::IsActive() { return keep_pending_scopes > 0; }
 
 NodeRef MakePlaceholder(DType dtype, ir::ShapeSpan shape, Device& device) {
   return NodeRef::Adopt(new Node(
       {.dtype = dtype, .shape = {shape.begin(), shape.end()}}, {}, device));
+}
+
+NodeRef MakeVariable(DType dtype, Device& device) {
+  return NodeRef::Adopt(
+      new Node({.op = ir::Op::kScalar, .dtype = dtype}, {}, device));
 }
 
 }  // namespace tarry::runtime

@@ -4,6 +4,7 @@
 #define TARRY_RUNTIME_NODE_H_
 
 #include <optional>
+#include <utility>
 
 #include "absl/types/span.h"
 #include "ir/graph.h"
@@ -18,21 +19,30 @@ class Node;
 class NodeRef {
  public:
   NodeRef() = default;
-  NodeRef(const NodeRef& other);
-  NodeRef(NodeRef&& other) noexcept;
-  NodeRef& operator=(NodeRef other) noexcept;
-  ~NodeRef();
+  NodeRef(const NodeRef& other) : NodeRef(Share(other.node_)) {}
+  NodeRef(NodeRef&& other) noexcept : node_(other.Release()) {}
+  NodeRef& operator=(NodeRef other) noexcept {
+    std::swap(node_, other.node_);
+    return *this;
+  }
+  ~NodeRef() {
+    if (node_ != nullptr) Drop(*node_);
+  }
 
-  // For the public Array, which holds a bare Node* that owns one count.
-  static NodeRef Adopt(Node* node);  // Takes over a count.
-  static NodeRef Share(Node* node);  // Adds a count.
-  Node* Release();                   // Gives up this one's count.
+  // For the public Array, which holds a bare Node* that owns one count. These
+  // take over a count, add one, and give up this one's.
+  static NodeRef Adopt(Node* node) { return NodeRef(node); }
+  static NodeRef Share(Node* node);
+  Node* Release() { return std::exchange(node_, nullptr); }
 
   Node* get() const { return node_; }
   Node* operator->() const { return node_; }
   Node& operator*() const { return *node_; }
 
  private:
+  explicit NodeRef(Node* node) : node_(node) {}
+  static void Drop(Node& node) noexcept;
+
   Node* node_ = nullptr;
 };
 
@@ -43,6 +53,14 @@ Device& DeviceOf(const Node& node);
 
 // Whether the node has a buffer, though the device may still be filling it.
 bool IsStored(const Node& node);
+
+// Whether it depends on a placeholder or a variable, and so has no value.
+bool NeedsPlaceholder(const Node& node);
+
+// A weak node stands for a host number, and is promoted as one.
+bool IsWeak(const Node& node);
+// Only before any other thread can see the node.
+void SetWeak(Node& node);
 
 // The value of a node from MakeScalar, and nothing for any other.
 std::optional<ir::Literal> ScalarOf(const Node& node);
@@ -69,11 +87,16 @@ class KeepPendingScope {
   KeepPendingScope(const KeepPendingScope&) = delete;
   KeepPendingScope& operator=(const KeepPendingScope&) = delete;
   ~KeepPendingScope();
+
+  static bool IsActive();
 };
 
 // An input with a type and no data, for planning. Evaluating it is an error, so
 // MakeNode never starts an evaluation that depends on one.
 NodeRef MakePlaceholder(DType dtype, ir::ShapeSpan shape, Device& device);
+
+// The same for a scalar.
+NodeRef MakeVariable(DType dtype, Device& device);
 
 }  // namespace tarry::runtime
 

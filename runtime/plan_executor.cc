@@ -5,10 +5,15 @@
 #include <vector>
 
 #include "absl/container/fixed_array.h"
+#include "absl/strings/str_cat.h"
 #include "ir/check.h"
 #include "runtime/device_resources.h"
+#include "runtime/environment.h"
 #include "runtime/executable.h"
+#include "runtime/log.h"
+#include "runtime/replay.h"
 #include "runtime/routines.h"
+#include "runtime/step.h"
 #include "tarry/error.h"
 
 namespace tarry::runtime {
@@ -18,36 +23,59 @@ using codegen::Argument;
 using codegen::BufferId;
 using codegen::PlanBuffer;
 
-struct KernelStep {
-  codegen::Launch launch;
-  std::shared_ptr<const Kernel> kernel;
-};
+// A step that moves more than this fills a GPU by itself.
+constexpr int64_t kMostBytesToOverlap = 16 << 20;
+// Library calls that overlap need a workspace each. They take turns in an area
+// that is this large, or as large as any one of them needs.
+constexpr int64_t kSharedWorkspaceBytes = 8 << 20;
 
-struct LibraryStep {
-  struct Place {
-    BufferId buffer;
-    int64_t bytes;
-  };
+// Footprint allocations, besides the buffers that are not temporaries.
+constexpr int32_t kArena = -1;
+constexpr int32_t kKernelCounters = -2;
 
-  absl::InlinedVector<Place, 5> arrays;
-  int32_t scale;
-  std::shared_ptr<const Routine> routine;
-};
-
-using Step = std::variant<KernelStep, codegen::Clear, LibraryStep>;
-
-// What the steps of one run refer to.
+// What the arguments of one run refer to.
 struct Frame {
-  Stream& stream;
   absl::Span<const ir::Literal> scalars;
   absl::FixedArray<std::byte*, 32> addresses;  // Of each PlanBuffer.
-  absl::FixedArray<uint64_t, 256> words;
+  std::byte* arena = nullptr;
   void* kernel_counters = nullptr;
   uint32_t* error_word = nullptr;
-  void* workspace = nullptr;
 };
 
 uint64_t Word(const void* address) { return std::bit_cast<uint64_t>(address); }
+
+// Here the `value` of a kScalar is its dtype, and kScratch is the arena.
+uint64_t WordOf(const Argument& argument, const Frame& frame) {
+  switch (argument.kind) {
+    case Argument::kBuffer:
+      return Word(frame.addresses[argument.index]) + argument.value;
+    case Argument::kScalar:
+      return frame.scalars[argument.index].ArgumentWord(
+          static_cast<DType>(argument.value));
+    case Argument::kImmediate:
+      return argument.value;
+    case Argument::kCounters:
+      return Word(frame.kernel_counters) + argument.value;
+    case Argument::kIndexError:
+      return Word(frame.error_word);
+    case Argument::kScratch:
+      return Word(frame.arena) + argument.value;
+  }
+  TARRY_UNREACHABLE();
+}
+
+std::string LabelOf(const codegen::Step& step, const codegen::Plan& plan) {
+  if (std::holds_alternative<codegen::Clear>(step.action)) return "clear";
+  const auto* launch = std::get_if<codegen::Launch>(&step.action);
+  std::string label = launch != nullptr
+                          ? "launch " + plan.sources[launch->source].name
+                          : "call " + step.report.schedule;
+  for (const ir::NodeId id : step.report.stored) {
+    absl::StrAppend(&label, " ",
+                    ir::TypeText(plan.graph[id].dtype, plan.graph[id].shape));
+  }
+  return label;
+}
 
 // It keeps none of the plan's text, so that a cached one is small.
 class PlanExecutor final : public Executable {
@@ -58,24 +86,21 @@ class PlanExecutor final : public Executable {
   Results Run(const Arguments& arguments, Stream& stream) const override;
 
  private:
-  void AddStep(const codegen::Launch& launch,
-               std::shared_ptr<const Kernel> kernel);
-  void AddStep(const codegen::LibraryCall& call,
-               std::shared_ptr<const Routine> routine);
-
-  void RunStep(const KernelStep& step, Frame& frame) const;
-  void RunStep(const codegen::Clear& clear, Frame& frame) const;
-  void RunStep(const LibraryStep& step, Frame& frame) const;
+  void AddArguments(const codegen::Launch& launch, const ir::Graph& graph);
+  void AddArguments(const codegen::LibraryCall& call, const Routine& routine);
+  Footprint FootprintOf(const Step& step) const;
+  void RunSteps(const Frame& frame, Stream& stream, size_t& done) const;
 
   const std::vector<PlanBuffer> buffers_;
   const std::vector<BufferId> results_;
-  const int64_t arena_bytes_;
   const bool checks_indices_;
+  const int64_t first_workspace_;  // In the arena, after the temporaries.
+  int64_t next_workspace_;
+  int64_t arena_bytes_;
   std::vector<BufferId> overwritten_;  // Donated inputs that are written to.
-  std::vector<DType> scalar_dtypes_;
+  std::vector<Argument> arguments_;    // Of all the steps, in turn.
   std::vector<Step> steps_;
-  size_t most_words_ = 1;
-  int64_t workspace_bytes_ = 0;
+  std::unique_ptr<Replayer> replayer_;  // Null if the steps are not recorded.
   int64_t launches_ = 0;
   int64_t library_calls_ = 0;
   bool needs_kernel_counters_ = false;
@@ -85,12 +110,12 @@ PlanExecutor::PlanExecutor(const ir::Graph& graph, const codegen::Plan& plan,
                            Device& device, Caches caches)
     : buffers_(plan.buffers),
       results_(plan.results),
-      arena_bytes_(plan.arena_bytes),
-      checks_indices_(plan.checks_indices) {
+      checks_indices_(plan.checks_indices),
+      first_workspace_(
+          ir::RoundUp(plan.arena_bytes, codegen::kBufferAlignment)),
+      next_workspace_(first_workspace_),
+      arena_bytes_(plan.arena_bytes) {
   TARRY_CHECK(results_.size() == graph.outputs.size());
-  for (const ir::NodeId scalar : graph.scalars) {
-    scalar_dtypes_.push_back(graph[scalar].dtype);
-  }
   for (const BufferId result : results_) {
     TARRY_CHECK(buffers_[result].kind != PlanBuffer::kTemporary);
   }
@@ -99,70 +124,113 @@ PlanExecutor::PlanExecutor(const ir::Graph& graph, const codegen::Plan& plan,
   }
   const auto kernels = LoadKernels(plan.sources, device, caches);
   const auto routines = LoadRoutines(graph, plan, device);
+  const bool records =
+      device.backend().records() && GetSwitch("TARRY_GRAPHS", true);
+  const bool overlaps = GetSwitch("TARRY_OVERLAP", true);
+  std::vector<Footprint> footprints;
   for (size_t i = 0; i < plan.steps.size(); ++i) {
-    const codegen::Step& step = plan.steps[i];
-    if (const auto* launch = std::get_if<codegen::Launch>(&step.action)) {
-      AddStep(*launch, kernels[launch->source]);
-    } else if (const auto* call =
-                   std::get_if<codegen::LibraryCall>(&step.action)) {
-      AddStep(*call, routines[i]);
+    const auto& [action, report] = plan.steps[i];
+    Step step = {.routine = routines[i], .first_word = arguments_.size()};
+    if (const auto* launch = std::get_if<codegen::Launch>(&action)) {
+      if (launch->blocks == 0) continue;
+      AddArguments(*launch, graph);
+      step.kernel = kernels[launch->source];
+      step.launch = *launch;
+      step.launch.arguments = std::vector<Argument>();
+    } else if (const auto* call = std::get_if<codegen::LibraryCall>(&action)) {
+      TARRY_CHECK(step.routine != nullptr);
+      AddArguments(*call, *step.routine);
     } else {
-      steps_.emplace_back(std::get<codegen::Clear>(step.action));
+      const BufferId buffer = std::get<codegen::Clear>(action).buffer;
+      step.cleared_bytes = buffers_[buffer].bytes;
+      if (step.cleared_bytes == 0) continue;
+      arguments_.push_back({Argument::kBuffer, buffer});
     }
+    step.word_count = arguments_.size() - step.first_word;
+    if (IsWatched(Topic::kLaunches)) step.label = LabelOf(plan.steps[i], plan);
+    if (records) {
+      const bool small =
+          report.bytes_read + report.bytes_written <= kMostBytesToOverlap;
+      footprints.push_back(overlaps && small ? FootprintOf(step)
+                                             : Footprint{.exclusive = true});
+    }
+    steps_.push_back(std::move(step));
   }
+  if (records) replayer_ = Replayer::For(steps_, std::move(footprints));
 }
 
-void PlanExecutor::AddStep(const codegen::Launch& launch,
-                           std::shared_ptr<const Kernel> kernel) {
-  if (launch.blocks == 0) return;
-  for (const Argument& argument : launch.arguments) {
+void PlanExecutor::AddArguments(const codegen::Launch& launch,
+                                const ir::Graph& graph) {
+  for (Argument argument : launch.arguments) {
     TARRY_CHECK(argument.kind != Argument::kScratch);
     TARRY_CHECK(argument.kind != Argument::kIndexError || checks_indices_);
     needs_kernel_counters_ |= argument.kind == Argument::kCounters;
+    if (argument.kind == Argument::kScalar) {
+      argument.value =
+          static_cast<int64_t>(graph[graph.scalars[argument.index]].dtype);
+    }
+    arguments_.push_back(argument);
   }
-  most_words_ = std::max(most_words_, launch.arguments.size());
-  steps_.emplace_back(KernelStep{launch, std::move(kernel)});
   ++launches_;
 }
 
-void PlanExecutor::AddStep(const codegen::LibraryCall& call,
-                           std::shared_ptr<const Routine> routine) {
-  TARRY_CHECK(routine != nullptr);
-  workspace_bytes_ = std::max(workspace_bytes_, routine->workspace_bytes());
-  LibraryStep step = {.scale = call.scale, .routine = std::move(routine)};
+void PlanExecutor::AddArguments(const codegen::LibraryCall& call,
+                                const Routine& routine) {
   for (const codegen::StridedArray& array : call.arrays) {
-    step.arrays.push_back(
-        {array.buffer, array.offset * itemsize(call.operation.dtype)});
+    arguments_.push_back({Argument::kBuffer, array.buffer,
+                          array.offset * itemsize(call.operation.dtype)});
   }
-  steps_.emplace_back(std::move(step));
+  arguments_.push_back(
+      call.scale < 0
+          ? Argument{.value = std::bit_cast<int64_t>(1.0)}
+          : Argument{Argument::kScalar, call.scale, static_cast<int64_t>(f64)});
   ++library_calls_;
+  const int64_t bytes = routine.workspace_bytes();
+  if (bytes == 0) {
+    arguments_.emplace_back();
+    return;
+  }
+  if (next_workspace_ + bytes > first_workspace_ + kSharedWorkspaceBytes) {
+    next_workspace_ = first_workspace_;
+  }
+  arguments_.push_back({Argument::kScratch, 0, next_workspace_});
+  arena_bytes_ = std::max(arena_bytes_, next_workspace_ + bytes);
+  next_workspace_ += ir::RoundUp(bytes, codegen::kBufferAlignment);
+}
+
+// A plan does not say which buffers a kernel only reads, so it is taken to
+// write all those that any step does.
+Footprint PlanExecutor::FootprintOf(const Step& step) const {
+  Footprint footprint;
+  for (size_t i = 0; i < step.word_count; ++i) {
+    const auto [kind, index, value] = arguments_[step.first_word + i];
+    if (kind == Argument::kCounters) {
+      footprint.ranges.push_back({kKernelCounters, 0, 1, true});
+    } else if (kind == Argument::kScratch) {
+      footprint.ranges.push_back(
+          {kArena, value, value + step.routine->workspace_bytes(), true});
+    } else if (kind == Argument::kBuffer) {
+      const PlanBuffer& buffer = buffers_[index];
+      if (buffer.kind == PlanBuffer::kInput && !buffer.overwritten) continue;
+      footprint.ranges.push_back(
+          {buffer.kind == PlanBuffer::kTemporary ? kArena : index,
+           buffer.offset, buffer.offset + buffer.bytes,
+           step.routine == nullptr || i + 3 == step.word_count});
+    }
+  }
+  return footprint;
 }
 
 Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
-  for (Buffer* input : arguments.buffers) {
-    if (input->lost()) {
-      throw DeviceError(
-          "this array cannot be computed: an earlier attempt failed while it "
-          "was updating an operand in place");
-    }
-    input->PrepareRead(stream);
-  }
+  for (Buffer* input : arguments.buffers) input->PrepareRead(stream);
 
   DeviceResources& resources = stream.device().resources();
-  Frame frame = {stream, arguments.scalars,
-                 decltype(Frame::addresses)(buffers_.size()),
-                 decltype(Frame::words)(most_words_)};
-  const int64_t workspace_offset =
-      ir::RoundUp(arena_bytes_, codegen::kBufferAlignment);
+  Frame frame = {arguments.scalars,
+                 decltype(Frame::addresses)(buffers_.size())};
   BufferRef arena;
-  std::byte* arena_start = nullptr;
-  if (workspace_bytes_ > 0 || arena_bytes_ > 0) {
-    arena = resources.memory.Allocate(workspace_bytes_ > 0
-                                          ? workspace_offset + workspace_bytes_
-                                          : arena_bytes_,
-                                      stream);
-    arena_start = arena->data();
-    if (workspace_bytes_ > 0) frame.workspace = arena_start + workspace_offset;
+  if (arena_bytes_ > 0) {
+    arena = resources.memory.Allocate(arena_bytes_, stream);
+    frame.arena = arena->data();
   }
   absl::FixedArray<BufferRef, 32> fresh(buffers_.size());
   for (size_t id = 0; id < buffers_.size(); ++id) {
@@ -173,7 +241,7 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
       fresh[id] = resources.memory.Allocate(buffer.bytes, stream);
       frame.addresses[id] = fresh[id]->data();
     } else {
-      frame.addresses[id] = arena_start + buffer.offset;
+      frame.addresses[id] = frame.arena + buffer.offset;
     }
   }
   if (needs_kernel_counters_) frame.kernel_counters = stream.KernelCounters();
@@ -183,13 +251,10 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
     frame.error_word = flag->word;
   }
   Results results = {.checks = arguments.checks};
-  results.buffers.reserve(results_.size());
 
   size_t done = 0;
   try {
-    for (; done < steps_.size(); ++done) {
-      std::visit([&](const auto& step) { RunStep(step, frame); }, steps_[done]);
-    }
+    RunSteps(frame, stream, done);
     const Ticket ticket = stream.TakeTicket();
     for (const BufferId id : overwritten_) {
       arguments.buffers[id]->set_ticket(ticket);
@@ -222,47 +287,15 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
   return results;
 }
 
-void PlanExecutor::RunStep(const KernelStep& step, Frame& frame) const {
-  uint64_t* word = frame.words.data();
-  for (const Argument& argument : step.launch.arguments) {
-    switch (argument.kind) {
-      case Argument::kBuffer:
-        *word = Word(frame.addresses[argument.index]) + argument.value;
-        break;
-      case Argument::kScalar:
-        *word = frame.scalars[argument.index].ArgumentWord(
-            scalar_dtypes_[argument.index]);
-        break;
-      case Argument::kImmediate:
-        *word = argument.value;
-        break;
-      case Argument::kCounters:
-        *word = Word(frame.kernel_counters) + argument.value;
-        break;
-      case Argument::kIndexError:
-        *word = Word(frame.error_word);
-        break;
-      case Argument::kScratch:
-        TARRY_UNREACHABLE();
-    }
-    ++word;
-  }
-  frame.stream.Launch(*step.kernel, step.launch, frame.words.data());
-}
-
-void PlanExecutor::RunStep(const codegen::Clear& clear, Frame& frame) const {
-  const int64_t bytes = buffers_[clear.buffer].bytes;
-  if (bytes > 0) frame.stream.Clear(frame.addresses[clear.buffer], bytes);
-}
-
-void PlanExecutor::RunStep(const LibraryStep& step, Frame& frame) const {
-  absl::InlinedVector<void*, 5> arrays;
-  for (const auto [buffer, bytes] : step.arrays) {
-    arrays.push_back(frame.addresses[buffer] + bytes);
-  }
-  step.routine->Run(frame.stream, arrays,
-                    step.scale < 0 ? 1 : frame.scalars[step.scale].as_double(),
-                    frame.workspace);
+void PlanExecutor::RunSteps(const Frame& frame, Stream& stream,
+                            size_t& done) const {
+  // A kernel with no arguments still takes one word.
+  absl::FixedArray<uint64_t, 256> words(arguments_.size() + 1);
+  uint64_t* word = words.data();
+  for (const Argument& argument : arguments_) *word++ = WordOf(argument, frame);
+  *word = 0;
+  if (replayer_ != nullptr && replayer_->TryRun(stream, words, done)) return;
+  for (; done < steps_.size(); ++done) steps_[done].Run(stream, words.data());
 }
 
 }  // namespace

@@ -205,4 +205,41 @@ void AddRecomputedNodes(const Walk& walk, Walk::Ids& outputs) {
   }
 }
 
+void StoreConstants(absl::Span<Node* const> outputs) {
+  std::vector<NodeRef> constants;
+  {
+    const Walk walk(outputs, Walk::Purpose::kInspect);
+    int64_t largest = kSmallBytes;
+    std::vector<int> costs(walk.size());
+    std::vector<bool> wanted(walk.size());
+    for (ir::NodeId id = 0; id < walk.size(); ++id) {
+      const Walk::Entry& entry = walk[id];
+      if (entry.is_input()) {
+        largest = std::max(largest, entry.operation().bytes());
+      }
+      // Even a cast of stored data is worth it: libraries fuse no operand.
+      costs[id] = entry.stored ? kCostWorthStoring - 1 : OwnCost(entry);
+      for (ir::NodeId operand : walk.operands(entry)) {
+        costs[id] = std::min(costs[id] + costs[operand], kCostWorthStoring);
+      }
+    }
+    for (ir::NodeId id : walk.outputs()) wanted[id] = true;
+    for (ir::NodeId id = walk.size() - 1; id >= 0; --id) {
+      const Walk::Entry& entry = walk[id];
+      if (!wanted[id] || entry.is_leaf()) continue;
+      // A larger one may be a broadcast that was never meant to exist.
+      if (!entry.node->needs_placeholder() && !entry.operation().is_view() &&
+          costs[id] == kCostWorthStoring &&
+          (entry.held || entry.operation().bytes() <= largest)) {
+        constants.push_back(NodeRef::Share(entry.node));
+        continue;
+      }
+      for (ir::NodeId operand : walk.operands(entry)) wanted[operand] = true;
+    }
+  }
+  std::vector<Node*> roots;
+  for (const NodeRef& constant : constants) roots.push_back(constant.get());
+  Evaluate(roots);
+}
+
 }  // namespace tarry::runtime

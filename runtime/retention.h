@@ -18,6 +18,10 @@ void BoundBacklog(Node& node);
 // well, since earlier evaluations have computed all or part of them.
 void AddRecomputedNodes(const Walk& walk, Walk::Ids& outputs);
 
+// Evaluates the parts of a traced function that need no placeholder, where
+// loading them in each call is quicker than computing them again.
+void StoreConstants(absl::Span<Node* const> outputs);
+
 }  // namespace tarry::runtime
 
 #endif  // TARRY_RUNTIME_RETENTION_H_

@@ -6,6 +6,7 @@ namespace tarry::runtime {
 
 Stats GetStats() {
   return {.evaluations = counters.evaluations.value(),
+          .traces = counters.traces.value(),
           .plans = counters.plans.value(),
           .plan_cache_hits = counters.plan_cache_hits.value(),
           .compiles = counters.compiles.value(),
@@ -13,6 +14,7 @@ Stats GetStats() {
           .disk_cache_hits = counters.disk_cache_hits.value(),
           .launches = counters.launches.value(),
           .library_calls = counters.library_calls.value(),
+          .replays = counters.replays.value(),
           .copies = counters.copies.value(),
           .bytes_in_use = counters.bytes_in_use.value(),
           .peak_bytes_in_use = counters.peak_bytes_in_use.value(),

@@ -8,6 +8,7 @@ namespace tarry::runtime {
 // Totals for the process, over all devices.
 struct Stats {
   int64_t evaluations = 0;
+  int64_t traces = 0;
   int64_t plans = 0;  // Graphs that had to be planned.
   int64_t plan_cache_hits = 0;
   int64_t compiles = 0;           // Kernels given to NVRTC or the C++ compiler.
@@ -15,7 +16,8 @@ struct Stats {
   int64_t disk_cache_hits = 0;    // Those found on disk.
   int64_t launches = 0;           // Generated kernels.
   int64_t library_calls = 0;
-  int64_t copies = 0;  // From the host to an array, or back.
+  int64_t replays = 0;  // Of recordings.
+  int64_t copies = 0;   // From the host to an array, or back.
   int64_t bytes_in_use = 0;
   int64_t peak_bytes_in_use = 0;
   int64_t bytes_reserved = 0;  // In use, or kept for reuse.

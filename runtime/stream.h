@@ -3,11 +3,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 
-#include "absl/functional/function_ref.h"
 #include "codegen/plan.h"
 #include "runtime/backend.h"
 #include "runtime/counters.h"
+#include "runtime/event.h"
 
 namespace tarry::runtime {
 
@@ -35,15 +36,25 @@ class Stream {
                       const uint64_t* words) = 0;
   virtual void Clear(void* to, int64_t bytes) = 0;
   virtual void Copy(void* to, const void* from, int64_t bytes) = 0;
-  // These two return when the copy is over.
+  // These two return when the host's memory is free for other use.
   virtual void CopyFromHost(void* to, const void* from, int64_t bytes) = 0;
   virtual void CopyToHost(void* to, const void* from, int64_t bytes) = 0;
   // The area behind codegen::Argument::kCounters.
   virtual void* KernelCounters() = 0;
   // Later work here starts after the work now on `other`, of the same device.
   virtual void WaitFor(Stream& other) = 0;
-  // The seconds taken by the work that `enqueue` puts on this idle stream.
-  virtual double Time(absl::FunctionRef<void()> enqueue) = 0;
+  // The same for the work before an event of the same device.
+  virtual void WaitFor(const Event& event) = 0;
+  // An event, with a time, behind the work queued so far.
+  virtual std::unique_ptr<Event> RecordEvent() = 0;
+
+  // The driver's own object, or null on the CPU.
+  virtual void* native_handle() const = 0;
+  // Between these, work goes to a queue that someone else owns. All of this
+  // stream's work stays in one order, so buffers need not know. The caller is
+  // the only one who evaluates on it.
+  virtual void Borrow(void* native_handle) = 0;
+  virtual void EndBorrowing() = 0;
 
   // A ticket for the work that this thread has queued. It costs no driver call.
   Ticket TakeTicket() { return immediate() ? 0 : issued_.Add(); }
@@ -54,6 +65,8 @@ class Stream {
   void Synchronize();
   // Brings Finished forward without waiting, at best to the previous Poll.
   void Poll();
+  // For a caller who has seen the ticket's work end.
+  void AdvanceTo(Ticket ticket);
 
  protected:
   virtual void Drain() = 0;
@@ -62,8 +75,6 @@ class Stream {
   virtual bool MarkerReached() = 0;
 
  private:
-  void AdvanceTo(Ticket ticket);
-
   Device& device_;
   const Timing timing_;
   Counter issued_;

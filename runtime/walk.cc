@@ -45,7 +45,6 @@ void Walk::Reset() {
 }
 
 Node* Walk::TryWalk(absl::Span<Node* const> roots, Purpose purpose) {
-  ids_.reserve(roots.size() + 6);
   if (purpose == Purpose::kInspect) {
     for (Node* root : roots) {
       if (Node* busy = Visit(root)) return busy;
@@ -54,12 +53,12 @@ Node* Walk::TryWalk(absl::Span<Node* const> roots, Purpose purpose) {
   }
   claims_.reserve(roots.size());
   for (Node* root : roots) {
-    if (ids_.contains(root)) continue;
+    if (ids_.Find(root) != nullptr) continue;
     const Node::State found = root->Claim();
     if (found == Node::State::kClaimed) return root;
     if (found == Node::State::kStored) continue;
     claims_.emplace_back(root);
-    ids_[root] = kUnvisited;
+    ids_.Set(root, kUnvisited);
   }
   for (const auto& root : claims_) {
     if (Node* busy = Visit(root.get())) return busy;
@@ -82,44 +81,49 @@ Node* Walk::Visit(Node* root) {
       ++entries_[id].uses;
     }
   };
-  const auto enter = [&](Node* node, bool shared) {
-    Entry entry = {.node = node,
-                   .first_edge = static_cast<int32_t>(edges_.size())};
-    if (shared) {
-      const auto found = ids_.find(node);
-      entry.claimed = found != ids_.end();
-      if (entry.claimed && found->second != kUnvisited) {
-        deliver(found->second);
-        return true;
-      }
-    }
-    const Node::State state = node->ShareOperands(entry.claimed, edges_);
-    if (state == Node::State::kClaimed && !entry.claimed) return false;
-    entry.stored = state == Node::State::kStored;
-    entry.end_edge = static_cast<int32_t>(edges_.size());
-    edge_ids_.resize(edges_.size());
-    stack.push_back({entry, entry.first_edge, shared});
-    return true;
+  const auto finish = [&](const Entry& entry, bool shared) {
+    const ir::NodeId id = size();
+    entries_.push_back(entry);
+    if (shared) ids_.Set(entry.node, id);
+    return id;
   };
 
-  if (!enter(root, true)) return root;
-  while (!stack.empty()) {
-    const Frame& top = stack.back();
-    if (top.next_edge < top.entry.end_edge) {
-      // Most nodes have one user, and need no place in the map.
-      Node* operand = edges_[top.next_edge].get();
-      if (!enter(operand, operand->references() > kCountsPerUse)) {
-        return operand;
+  Node* node = root;
+  // Most nodes have one user, and need no place in the map.
+  for (bool shared = true;; shared = node->references() > kCountsPerUse) {
+    const ir::NodeId* found = shared ? ids_.Find(node) : nullptr;
+    if (found != nullptr && *found != kUnvisited) {
+      deliver(*found);
+    } else {
+      const auto first_edge = static_cast<int32_t>(edges_.size());
+      const bool claimed = found != nullptr;
+      const Node::State state = node->stored()
+                                    ? Node::State::kStored
+                                    : node->ShareOperands(claimed, edges_);
+      if (state == Node::State::kClaimed && !claimed) return node;
+      const Entry entry = {.node = node,
+                           .first_edge = first_edge,
+                           .end_edge = static_cast<int32_t>(edges_.size()),
+                           .stored = state == Node::State::kStored,
+                           .claimed = claimed};
+      if (entry.is_leaf()) {
+        deliver(finish(entry, shared));
+      } else {
+        for (int32_t i = first_edge; i < entry.end_edge; ++i) {
+          edge_ids_.push_back(kUnvisited);
+        }
+        stack.push_back({entry, first_edge, shared});
       }
-      continue;
     }
-    const ir::NodeId id = size();
-    entries_.push_back(top.entry);
-    if (top.shared) ids_[top.entry.node] = id;
-    stack.pop_back();
-    deliver(id);
+    while (!stack.empty() &&
+           stack.back().next_edge == stack.back().entry.end_edge) {
+      const ir::NodeId id = finish(stack.back().entry, stack.back().shared);
+      stack.pop_back();
+      deliver(id);
+    }
+    if (stack.empty()) return nullptr;
+    node = edges_[stack.back().next_edge].get();
   }
-  return nullptr;
 }
 
 // Users come before operands, and counts before states, since that is the order

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <memory>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "ir/graph.h"
 #include "runtime/live_node.h"
+#include "runtime/node_ids.h"
 
 namespace tarry::runtime {
 
@@ -72,7 +72,7 @@ class Walk {
   absl::InlinedVector<ir::NodeId, 64> edge_ids_;
   Ids outputs_;
   // Nodes that may be reached twice. A claimed root is kUnvisited at first.
-  absl::flat_hash_map<Node*, ir::NodeId> ids_;
+  NodeIds ids_;
   absl::InlinedVector<std::unique_ptr<Node, Unclaimer>, 8> claims_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <fstream>
 #include <limits>
 
 #include "absl/strings/str_cat.h"
@@ -10,6 +9,7 @@
 #include "frontend/cli/agreement.h"
 #include "frontend/cli/commands.h"
 #include "frontend/plan_text.h"
+#include "frontend/timing.h"
 #include "runtime/evaluate.h"
 #include "runtime/measure.h"
 #include "tarry/eval.h"
@@ -23,47 +23,9 @@ using frontend::Program;
 using frontend::Result;
 using runtime::PreparedEvaluation;
 
-struct Effort {
-  int batches;
-  // A batch has fewer than kBatchCalls calls if they would take longer.
-  double batch_seconds;
-};
-
-constexpr int kBatchCalls = 20;
-constexpr Effort kFullEffort = {.batches = 5, .batch_seconds = 0.2};
-// The unfused time is only a baseline, and often the larger by far.
-constexpr Effort kBriefEffort = {.batches = 3, .batch_seconds = 0.002};
-// Once batches have taken this many times their allowance, no more are begun.
-constexpr double kMaxOverrun = 25;
-
 // A result may differ by this many times what a few units in the last place of
 // the inputs do to it.
 constexpr double kNoiseMargin = 16;
-
-double TimeCalls(PreparedEvaluation& prepared, int calls) {
-  return runtime::TimeOnDevice(prepared.device(),
-                               [&] {
-                                 for (int i = 0; i < calls; ++i) prepared.Run();
-                               }) /
-         calls;
-}
-
-// The median time of one call. The evaluation has run before.
-double MedianSeconds(PreparedEvaluation& prepared, Effort effort) {
-  const double estimate = TimeCalls(prepared, 1);
-  const int calls = static_cast<int>(
-      std::clamp<double>(effort.batch_seconds / estimate, 1, kBatchCalls));
-  if (calls > 1) TimeCalls(prepared, calls);  // Lets clocks and caches settle.
-  std::vector<double> times;
-  double spent = 0;
-  do {
-    times.push_back(TimeCalls(prepared, calls));
-    spent += times.back() * calls;
-  } while (std::ssize(times) < effort.batches &&
-           spent < kMaxOverrun * effort.batch_seconds);
-  std::ranges::sort(times);
-  return times[(times.size() - 1) / 2];
-}
 
 std::vector<Array> ResultsOf(const PreparedEvaluation& prepared) {
   std::vector<Array> arrays;
@@ -72,22 +34,6 @@ std::vector<Array> ResultsOf(const PreparedEvaluation& prepared) {
   }
   wait(arrays);
   return arrays;
-}
-
-// Linux grants more memory than it has, and kills the process that uses it.
-bool FitsInHostMemory(const codegen::Plan& plan) {
-  int64_t bytes = plan.arena_bytes;
-  for (const codegen::PlanBuffer& buffer : plan.buffers) {
-    if (buffer.kind == codegen::PlanBuffer::kResult) bytes += buffer.bytes;
-  }
-  std::ifstream meminfo("/proc/meminfo");
-  for (std::string word; meminfo >> word;) {
-    int64_t kibibytes = 0;
-    if (word == "MemAvailable:" && meminfo >> kibibytes) {
-      return bytes / 1024 < kibibytes / 4 * 3;
-    }
-  }
-  return true;
 }
 
 class Benchmark {
@@ -112,14 +58,12 @@ class Benchmark {
     measurement_.bytes_moved = plan.bytes_moved;
     measurement_.minimum_bytes = plan.minimum_bytes;
     measurement_.kernels = frontend::CountKernels(plan);
-    for (const codegen::Step& step : plan.steps) {
-      measurement_.library_calls +=
-          std::holds_alternative<codegen::LibraryCall>(step.action) ? 1 : 0;
-    }
+    measurement_.library_calls = frontend::CountLibraryCalls(plan);
     measurement_.compile_seconds = fused.compile_seconds();
     measurement_.first_result_seconds =
-        build_seconds + fused.compile_seconds() + TimeCalls(fused, 1);
-    measurement_.seconds = MedianSeconds(fused, kFullEffort);
+        build_seconds + fused.compile_seconds() + frontend::TimeCalls(fused, 1);
+    measurement_.seconds =
+        frontend::MedianSeconds(fused, frontend::kFullEffort);
     // The last run is checked, so that state left between runs shows too.
     Check(ResultsOf(fused));
     return measurement_;
@@ -139,16 +83,10 @@ class Benchmark {
 
   // Nothing if that does not fit in memory.
   std::optional<std::vector<Array>> RunUnfused() {
-    try {
-      PreparedEvaluation unfused(NodesOf(pending_),
-                                 {.compile = {.fuse = false}});
-      if (OnCpu() && !FitsInHostMemory(unfused.plan())) return std::nullopt;
-      unfused.Run();
-      measurement_.unfused_seconds = MedianSeconds(unfused, kBriefEffort);
-      return ResultsOf(unfused);
-    } catch (const OutOfMemoryError&) {
-      return std::nullopt;
-    }
+    const auto unfused = frontend::TimeUnfused(NodesOf(pending_));
+    if (!unfused) return std::nullopt;
+    measurement_.unfused_seconds = unfused->seconds;
+    return ResultsOf(unfused->evaluation);
   }
 
   // Runs the program in the thread's scope, with each input changed.

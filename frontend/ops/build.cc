@@ -6,6 +6,7 @@
 #include "frontend/ops/check.h"
 #include "frontend/ops/complex.h"
 #include "frontend/ops/promotion.h"
+#include "runtime/live_node.h"
 #include "tarry/elementwise.h"
 
 namespace tarry::frontend {
@@ -22,6 +23,43 @@ bool IsIdentity(const ir::ViewMap& map, ir::ShapeSpan shape) {
     if (shape[axis] > 1 && (source != axis || step != 1)) return false;
   }
   return true;
+}
+
+// The usual case of Elementwise, in a fraction of the time: arrays that need no
+// conversion and no broadcast, and host numbers. Null for any other.
+runtime::NodeRef TryPlainElementwise(std::string_view op, ir::Op primitive,
+                                     DType dtype, DType result,
+                                     absl::Span<const Operand> operands) {
+  constexpr size_t kMostOperands = 3;
+  if (primitive == ir::Op::kWhere || ir::IsComplex(dtype) || IsRecording()) {
+    return {};
+  }
+  runtime::Node* nodes[kMostOperands] = {};
+  const runtime::Node* first = nullptr;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i].array() == nullptr) continue;
+    const runtime::Node* node = nodes[i] = &NodeOf(*operands[i].array());
+    if (node->operation().dtype != dtype || node->weak()) return {};
+    if (first == nullptr) {
+      first = node;
+    } else if (&node->device() != &first->device() ||
+               node->operation().shape != first->operation().shape) {
+      return {};
+    }
+  }
+  if (first == nullptr) return {};
+  runtime::NodeRef numbers[kMostOperands];
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (nodes[i] != nullptr) continue;
+    numbers[i] = runtime::MakeScalar(ToLiteral(op, operands[i].scalar(), dtype),
+                                     dtype, first->device());
+    nodes[i] = numbers[i].get();
+  }
+  return runtime::MakeNode({.op = primitive,
+                            .dtype = result,
+                            .math = math_mode(),
+                            .shape = first->operation().shape},
+                           {nodes, operands.size()}, first->device());
 }
 
 }  // namespace
@@ -96,16 +134,21 @@ Array Elementwise(std::string_view op, ir::Op primitive, DType dtype,
                                                           : "numbers",
                      ", but got ", name(dtype));
   }
+  const DType gives = info.gives == ir::Gives::kBool ? bool_ : dtype;
+  runtime::NodeRef plain =
+      TryPlainElementwise(op, primitive, dtype, gives, operands);
+  if (plain.get() != nullptr) return Wrap(std::move(plain));
   runtime::Device& device = DeviceOf(operands);
-  ir::Operation operation = {
-      .op = primitive, .dtype = info.gives == ir::Gives::kBool ? bool_ : dtype};
+  ir::Operation operation = {.op = primitive, .dtype = gives};
   absl::InlinedVector<Array, 3> arrays;
   for (const Operand& operand : operands) {
     const bool condition = primitive == ir::Op::kWhere && arrays.empty();
     arrays.push_back(ToArray(op, operand, condition ? bool_ : dtype, device));
     operation.shape = Broadcast(op, operation.shape, ShapeOf(arrays.back()));
   }
-  return Make(op, std::move(operation), arrays);
+  Array result = Make(op, std::move(operation), arrays);
+  if (GivesWeak(operands)) runtime::SetWeak(NodeOf(result));
+  return result;
 }
 
 Array Reshape(std::string_view op, const Array& x, ir::ShapeSpan shape) {

@@ -72,7 +72,7 @@ std::optional<Array> SmallPower(const Array& x, double exponent) {
 }  // namespace
 
 Array astype(const Array& x, DType dtype) {
-  if (x.dtype() == dtype) return x;
+  if (x.dtype() == dtype && !frontend::IsWeak(x)) return x;
   frontend::CheckConversion("astype", x.dtype(), dtype);
   if (ir::IsComplex(dtype)) {
     const DType part = ir::PartType(dtype);
@@ -104,8 +104,12 @@ Array bitcast(const Array& x, DType dtype) {
 }
 
 Array where(const Operand& condition, const Operand& x1, const Operand& x2) {
-  return Elementwise("where", Op::kWhere, Promote("where", {x1, x2}),
-                     {condition, x1, x2});
+  DType dtype = Promote("where", {x1, x2});
+  if (frontend::GivesWeak({x1, x2}) &&
+      !frontend::GivesWeak({condition, x1, x2})) {
+    dtype = frontend::PromoteWeak(bool_, dtype);
+  }
+  return Elementwise("where", Op::kWhere, dtype, {condition, x1, x2});
 }
 
 Array add(const Operand& x1, const Operand& x2) {

@@ -6,6 +6,7 @@
 
 #include "frontend/host_data.h"
 #include "frontend/ops/check.h"
+#include "runtime/live_node.h"
 #include "tarry/dtype_info.h"
 
 namespace tarry::frontend {
@@ -28,7 +29,22 @@ bool Fits(Scalar value, DType dtype) {
              : value.bits() <= highest.bits;
 }
 
+DType HeldAs(const Operand& weak) {
+  return weak.array() != nullptr ? weak.array()->dtype()
+                                 : weak.scalar().held_as();
+}
+
 }  // namespace
+
+bool GivesWeak(absl::Span<const Operand> operands) {
+  bool has_array = false;
+  for (const Operand& operand : operands) {
+    if (operand.array() == nullptr) continue;
+    if (!IsWeak(*operand.array())) return false;
+    has_array = true;
+  }
+  return has_array;
+}
 
 DType Promote(std::string_view op, DType a, DType b) {
   if (a == b) return a;
@@ -54,13 +70,16 @@ DType Promote(std::string_view op, absl::Span<const Operand> operands) {
   std::optional<DType> strong;
   DType weak = bool_;
   for (const Operand& operand : operands) {
-    if (const Array* x = operand.array()) {
-      strong = Promote(op, strong.value_or(bool_), x->dtype());
+    if (const Array* x = operand.array(); x != nullptr && !NodeOf(*x).weak()) {
+      const DType dtype = NodeOf(*x).operation().dtype;
+      strong =
+          strong.value_or(dtype) == dtype ? dtype : Promote(op, *strong, dtype);
     } else {
       // DType's order puts u64 above i64, and the higher kinds above both.
-      weak = std::max(weak, operand.scalar().held_as());
+      weak = std::max(weak, HeldAs(operand));
     }
   }
+  if (!strong && GivesWeak(operands)) return weak;
   return PromoteWeak(strong.value_or(bool_), weak);
 }
 
@@ -73,13 +92,13 @@ DType PromoteToFloat(absl::Span<const Operand> operands) {
   DType dtype = bool_;
   DType weak = f64;
   for (const Operand& operand : operands) {
-    if (const Array* x = operand.array(); x == nullptr) {
-      weak = std::max(weak, operand.scalar().held_as());
+    if (const Array* x = operand.array(); x == nullptr || IsWeak(*x)) {
+      weak = std::max(weak, HeldAs(operand));
     } else if (!ir::IsInteger(x->dtype())) {
       dtype = result_type(dtype, x->dtype());
     }
   }
-  return PromoteWeak(dtype, weak);
+  return GivesWeak(operands) ? weak : PromoteWeak(dtype, weak);
 }
 
 void CheckConversion(std::string_view op, DType from, DType to) {

@@ -41,6 +41,10 @@ void CheckConversion(std::string_view op, DType from, DType to);
 // cannot hold its whole part.
 ir::Literal ToLiteral(std::string_view op, Scalar value, DType dtype);
 
+// Whether some operands are weak arrays, and the rest host numbers. They are
+// combined at 64 bits, as the host would, and the result is weak too.
+bool GivesWeak(absl::Span<const Operand> operands);
+
 }  // namespace tarry::frontend
 
 #endif  // TARRY_FRONTEND_OPS_PROMOTION_H_

@@ -1,6 +1,7 @@
 #include "frontend/ops/random_draw.h"
 
 #include "frontend/ops/check.h"
+#include "frontend/ops/random_key.h"
 #include "tarry/operators.h"
 
 namespace tarry::frontend {
@@ -21,7 +22,7 @@ Draw::Draw(std::string_view op, random::Key key, const Shape& shape,
                        " does not broadcast to ", ShapeText(shape));
     }
   }
-  key_ = Parameter(key.bits(), u64);
+  key_ = KeyTrace::OperandFor(key, device_);
   position_ = astype(Iota(shape, device_), u64);
   first_ = Constant(0, u64, {}, device_);
 }

@@ -15,12 +15,14 @@ enum Purpose : uint64_t {
   kSplit,
   kGenerator,
   kThread,
+  kStandIn,
 };
 
 // More are cheaper to make one at a time, with fold_in.
 constexpr int64_t kMostSplitKeys = 1'000'000;
 
 thread_local frontend::RandomGenerator generator;
+constinit thread_local frontend::KeyTrace* key_trace = nullptr;
 
 // The low half of Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). Keys are
 // derived on the host, so that a loop's kernels see one as a plain argument.
@@ -39,6 +41,16 @@ uint64_t Derive(uint64_t key, uint64_t index, Purpose purpose) {
   return first;
 }
 
+random::Key DeriveKey(random::Key parent, uint64_t index, Purpose purpose) {
+  if (key_trace != nullptr) {
+    if (const auto step = key_trace->StepOf(parent)) {
+      return key_trace->Add(
+          {frontend::KeyTrace::Step::kDerive, index, *step, purpose});
+    }
+  }
+  return random::key(Derive(parent.bits(), index, purpose));
+}
+
 }  // namespace
 
 frontend::SeedScope::SeedScope(uint64_t seed) : outer_(generator) {
@@ -47,10 +59,63 @@ frontend::SeedScope::SeedScope(uint64_t seed) : outer_(generator) {
 
 frontend::SeedScope::~SeedScope() { generator = outer_; }
 
+namespace frontend {
+
+KeyTrace::Scope::Scope(KeyTrace& trace) { key_trace = &trace; }
+KeyTrace::Scope::~Scope() { key_trace = nullptr; }
+
+bool KeyTrace::IsActive() { return key_trace != nullptr; }
+
+Array KeyTrace::OperandFor(random::Key key, runtime::Device& device) {
+  const auto step = IsActive() ? key_trace->StepOf(key) : std::nullopt;
+  if (!step) return Wrap(runtime::MakeScalar({key.bits()}, u64, device));
+  key_trace->drawn_.push_back(
+      {*step, Wrap(runtime::MakeVariable(u64, device))});
+  return key_trace->drawn_.back().variable;
+}
+
+random::Key KeyTrace::Add(const Step& step) {
+  const uint64_t bits = Derive(0, steps_.size(), kStandIn);
+  stand_ins_[bits] = steps_.size();
+  steps_.push_back(step);
+  return random::key(bits);
+}
+
+std::optional<size_t> KeyTrace::StepOf(random::Key key) const {
+  const auto found = stand_ins_.find(key.bits());
+  if (found == stand_ins_.end()) return std::nullopt;
+  return found->second;
+}
+
+std::vector<random::Key> KeyTrace::Replay(
+    absl::Span<const random::Key> arguments) const {
+  std::vector<random::Key> keys(steps_.size(), random::key(0));
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    const auto& [kind, data, parent, purpose] = steps_[i];
+    switch (kind) {
+      case Step::kArgument:
+        keys[i] = arguments[data];
+        break;
+      case Step::kNextKey:
+        keys[i] = random::next_key();
+        break;
+      case Step::kSeed:
+        random::seed(data);
+        break;
+      case Step::kDerive:
+        keys[i] = DeriveKey(keys[parent], data, static_cast<Purpose>(purpose));
+        break;
+    }
+  }
+  return keys;
+}
+
+}  // namespace frontend
+
 namespace random {
 
 Key fold_in(Key parent, uint64_t data) {
-  return key(Derive(parent.bits(), data, kFoldIn));
+  return DeriveKey(parent, data, kFoldIn);
 }
 
 std::vector<Key> split(Key parent, Int count) {
@@ -61,14 +126,23 @@ std::vector<Key> split(Key parent, Int count) {
   std::vector<Key> keys;
   keys.reserve(count);
   for (int64_t i = 0; i < count; ++i) {
-    keys.push_back(key(Derive(parent.bits(), i, kSplit)));
+    keys.push_back(DeriveKey(parent, i, kSplit));
   }
   return keys;
 }
 
-void seed(uint64_t seed) { generator = {.seed = seed, .seeded = true}; }
+void seed(uint64_t seed) {
+  if (key_trace != nullptr) {
+    key_trace->Add({frontend::KeyTrace::Step::kSeed, seed});
+  } else {
+    generator = {.seed = seed, .seeded = true};
+  }
+}
 
 Key next_key() {
+  if (key_trace != nullptr) {
+    return key_trace->Add({frontend::KeyTrace::Step::kNextKey});
+  }
   if (!generator.seeded) {
     static std::atomic<uint64_t> threads = 0;
     const uint64_t thread = threads++;

@@ -49,6 +49,24 @@ void InPieces(int64_t bytes, absl::FunctionRef<void(int64_t, int64_t)> work) {
   });
 }
 
+class CpuEvent final : public Event {
+ public:
+  using Event::Event;
+
+  bool Reached() const override { return true; }
+  void Synchronize() const override {}
+  void* native_handle() const override { return nullptr; }
+
+  double SecondsSince(const Event& start) const override {
+    const auto began = static_cast<const CpuEvent&>(start).time_;
+    return std::chrono::duration<double>(time_ - began).count();
+  }
+
+ private:
+  const std::chrono::steady_clock::time_point time_ =
+      std::chrono::steady_clock::now();
+};
+
 class CpuStream final : public Stream {
  public:
   explicit CpuStream(Device& device) : Stream(device, Timing::kImmediate) {}
@@ -85,12 +103,19 @@ class CpuStream final : public Stream {
 
   void WaitFor(Stream&) override {}
 
-  double Time(absl::FunctionRef<void()> enqueue) override {
-    const auto start = std::chrono::steady_clock::now();
-    enqueue();
-    const auto end = std::chrono::steady_clock::now();
-    return std::chrono::duration<double>(end - start).count();
+  void WaitFor(const Event&) override {}
+
+  std::unique_ptr<Event> RecordEvent() override {
+    return std::make_unique<CpuEvent>(device());
   }
+
+  void* native_handle() const override { return nullptr; }
+
+  void Borrow(void*) override {
+    throw DeviceError("borrow: the cpu has no streams but Tarry's own");
+  }
+
+  void EndBorrowing() override {}
 
  private:
   void Drain() override {}

@@ -11,7 +11,9 @@
 #include "runtime/cuda/cublas.h"
 #include "runtime/cuda/cudnn.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/graph.h"
 #include "runtime/cuda/nvrtc.h"
+#include "runtime/cuda/staging.h"
 #include "runtime/cuda/stream.h"
 #include "runtime/memory.h"
 #include "tarry/error.h"
@@ -38,11 +40,12 @@ class CudaBackend final : public Backend {
         arch_(arch),
         memory_bytes_(memory_bytes),
         identity_(NvrtcIdentity(arch)),
+        staging_(context),
         cublas_(context, arch),
         cudnn_(context) {}
 
   std::unique_ptr<Stream> CreateStream(Device& device) override {
-    return std::make_unique<CudaStream>(device, context_);
+    return std::make_unique<CudaStream>(device, context_, staging_);
   }
 
   int64_t memory_bytes() const override { return memory_bytes_; }
@@ -63,6 +66,8 @@ class CudaBackend final : public Backend {
     });
   }
 
+  void Trim() override { staging_.Trim(); }
+
   // With unified addressing, which every 64-bit system has, kernels use the
   // host's own pointer.
   void* AllocateShared(int64_t bytes) override {
@@ -82,6 +87,17 @@ class CudaBackend final : public Backend {
   std::shared_ptr<const Kernel> Load(const std::string& name,
                                      std::string_view code) override {
     return std::make_shared<CudaKernel>(context_, name, code);
+  }
+
+  bool records() const override {
+    return DriverVersion() >= kOldestVersionForGraphs;
+  }
+
+  std::unique_ptr<Recording> Record(
+      Stream& scratch, absl::Span<const Predecessors> order,
+      absl::FunctionRef<void(size_t)> enqueue) override {
+    return CaptureSteps(context_, static_cast<CudaStream&>(scratch), order,
+                        enqueue);
   }
 
   void LoadLibraryFor(ir::Op op) override {
@@ -105,6 +121,7 @@ class CudaBackend final : public Backend {
   const int arch_;
   const int64_t memory_bytes_;
   const std::string identity_;
+  Staging staging_;
   Cublas cublas_;
   Cudnn cudnn_;
 };

@@ -53,6 +53,9 @@ void Bind(const SharedLibrary& file, Library& library, LibraryReport& report) {
   library.driver.name =             \
       reinterpret_cast<PFN_##name##_v##signature>(find(#name, signature));
   TARRY_CUDA_FUNCTIONS(TARRY_BIND)
+  if (version >= kOldestVersionForGraphs) {
+    TARRY_CUDA_GRAPH_FUNCTIONS(TARRY_BIND)
+  }
 #undef TARRY_BIND
   library.version = version;
   report.version = VersionText(version);

@@ -32,6 +32,7 @@ namespace tarry::runtime::cuda {
   X(cuEventElapsedTime, 2000)       \
   X(cuEventQuery, 2000)             \
   X(cuEventRecord, 2000)            \
+  X(cuEventSynchronize, 2000)       \
   X(cuFuncSetAttribute, 9000)       \
   X(cuGetErrorName, 6000)           \
   X(cuGetErrorString, 6000)         \
@@ -48,14 +49,31 @@ namespace tarry::runtime::cuda {
   X(cuModuleLoadData, 2000)         \
   X(cuModuleUnload, 2000)           \
   X(cuStreamCreate, 2000)           \
+  X(cuStreamGetCtx, 9020)           \
   X(cuStreamSynchronize, 2000)      \
   X(cuStreamWaitEvent, 3020)
+
+// A driver for CUDA 12.3 has all of these, and programmatic edges. With an
+// older one they are null.
+inline constexpr int kOldestVersionForGraphs = 12030;
+#define TARRY_CUDA_GRAPH_FUNCTIONS(X)      \
+  X(cuGraphDestroy, 10000)                 \
+  X(cuGraphExecDestroy, 10000)             \
+  X(cuGraphExecKernelNodeSetParams, 12000) \
+  X(cuGraphInstantiateWithFlags, 11040)    \
+  X(cuGraphLaunch, 10000)                  \
+  X(cuGraphNodeGetType, 10000)             \
+  X(cuStreamBeginCapture, 10010)           \
+  X(cuStreamEndCapture, 10000)             \
+  X(cuStreamGetCaptureInfo, 12030)         \
+  X(cuStreamUpdateCaptureDependencies, 12030)
 
 // cuda.h's macros add a suffix to some of these names, here and in callers
 // alike.
 struct Driver {
 #define TARRY_DECLARE(name, version) PFN_##name##_v##version name = nullptr;
   TARRY_CUDA_FUNCTIONS(TARRY_DECLARE)
+  TARRY_CUDA_GRAPH_FUNCTIONS(TARRY_DECLARE)
 #undef TARRY_DECLARE
 };
 

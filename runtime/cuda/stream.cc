@@ -2,10 +2,15 @@
 
 #include <bit>
 #include <limits>
+#include <mutex>
 
 #include "absl/strings/str_cat.h"
 #include "ir/check.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/graph.h"
+#include "runtime/cuda/staging.h"
+#include "runtime/device.h"
+#include "tarry/error.h"
 
 namespace tarry::runtime::cuda {
 namespace {
@@ -32,37 +37,26 @@ CudaKernel::CudaKernel(CUcontext context, const std::string& name,
 
 CudaKernel::~CudaKernel() {
   ReleaseIn(context_, [this](const Driver& driver) {
+    const std::lock_guard lock(CaptureMutex());
     driver.cuCtxSynchronize();  // A launch may still be queued.
     driver.cuModuleUnload(module_);
   });
 }
 
-Event::Event(CUcontext context, CUevent_flags flags) : context_(context) {
-  Check(ContextScope(context_)->cuEventCreate(&event_, flags),
-        "creating an event");
-}
-
-Event::~Event() {
-  ReleaseIn(context_,
-            [this](const Driver& driver) { driver.cuEventDestroy(event_); });
-}
-
-void Event::Record(CUstream stream) const {
-  Check(ContextScope(context_)->cuEventRecord(event_, stream),
-        "recording an event");
-}
-
-CudaStream::CudaStream(Device& device, CUcontext context)
+CudaStream::CudaStream(Device& device, CUcontext context, Staging& staging)
     : Stream(device, Timing::kQueued),
       context_(context),
-      marker_(context, CU_EVENT_DISABLE_TIMING) {
+      staging_(staging),
+      marker_(device, context),
+      moved_(device, context) {
   constexpr int64_t kCounterBytes = codegen::kCounterCount * sizeof(uint32_t);
   const ContextScope driver(context_);
   CUdeviceptr counters = 0;
   Check(driver->cuMemAlloc(&counters, kCounterBytes), "creating a stream");
   counters_ = std::bit_cast<void*>(counters);
-  Check(driver->cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING),
+  Check(driver->cuStreamCreate(&own_stream_, CU_STREAM_NON_BLOCKING),
         "creating a stream");
+  stream_ = own_stream_;
   Clear(counters_, kCounterBytes);
 }
 
@@ -87,7 +81,7 @@ void CudaStream::Launch(const Kernel& loaded, const codegen::Launch& launch,
     attributes[count++].value.clusterDim = {
         static_cast<unsigned>(launch.cluster), 1, 1};
   }
-  if (launch.programmatic) {
+  if (launch.programmatic && may_start_early_) {
     attributes[count].id =
         CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     attributes[count++].value.programmaticStreamSerializationAllowed = 1;
@@ -121,51 +115,74 @@ void CudaStream::Copy(void* to, const void* from, int64_t bytes) {
 }
 
 void CudaStream::CopyFromHost(void* to, const void* from, int64_t bytes) {
-  const ContextScope driver(context_);
-  Check(driver->cuMemcpyHtoDAsync(Address(to), from, bytes, stream_),
-        "copying to the device");
-  Synchronize();
+  staging_.Upload(device(), stream_, Address(to), from, bytes);
 }
 
 void CudaStream::CopyToHost(void* to, const void* from, int64_t bytes) {
-  const ContextScope driver(context_);
-  Check(driver->cuMemcpyDtoHAsync(to, Address(from), bytes, stream_),
-        "copying to the host");
-  Synchronize();
+  const Ticket ticket = TakeTicket();
+  const std::shared_lock lock(moving_);
+  staging_.Download(device(), stream_, to, Address(from), bytes);
+  AdvanceTo(ticket);
 }
 
 void CudaStream::WaitFor(Stream& other) {
   const ContextScope driver(context_);
-  const Event event(context_, CU_EVENT_DISABLE_TIMING);
-  event.Record(static_cast<CudaStream&>(other).stream_);
-  Check(driver->cuStreamWaitEvent(stream_, event.get(), CU_EVENT_WAIT_DEFAULT),
-        "ordering two streams");
+  const CudaEvent event(device(), context_);
+  {
+    auto& earlier = static_cast<CudaStream&>(other);
+    const std::shared_lock lock(earlier.moving_);
+    event.Record(earlier.stream_);
+  }
+  WaitFor(event);
 }
 
-double CudaStream::Time(absl::FunctionRef<void()> enqueue) {
-  const Event start(context_, CU_EVENT_DEFAULT);
-  const Event end(context_, CU_EVENT_DEFAULT);
-  start.Record(stream_);
-  enqueue();
-  end.Record(stream_);
-  Synchronize();
-  float milliseconds = 0;
-  Check(ContextScope(context_)->cuEventElapsedTime(&milliseconds, start.get(),
-                                                   end.get()),
-        "reading a timer");
-  return milliseconds * 1e-3;
+void CudaStream::WaitFor(const Event& event) {
+  const std::shared_lock lock(moving_);
+  static_cast<const CudaEvent&>(event).Hold(stream_);
+}
+
+std::unique_ptr<Event> CudaStream::RecordEvent() {
+  auto event =
+      std::make_unique<CudaEvent>(device(), context_, CU_EVENT_DEFAULT);
+  event->Record(stream_);
+  return event;
+}
+
+void CudaStream::Borrow(void* native_handle) {
+  const auto stream = static_cast<CUstream>(native_handle);
+  if (stream == CU_STREAM_PER_THREAD) {
+    throw ValueError(
+        "borrow: the per-thread default stream is another stream in each "
+        "thread; create a stream, and borrow that");
+  }
+  const ContextScope driver(context_);
+  CUcontext context = nullptr;
+  Check(driver->cuStreamGetCtx(stream, &context), "borrowing a stream");
+  if (context != context_) {
+    throw DeviceError(absl::StrCat(
+        "borrow: the stream does not belong to the primary context of ",
+        device().name()));
+  }
+  MoveTo(stream);
+}
+
+void CudaStream::MoveTo(CUstream stream) {
+  const ContextScope driver(context_);
+  const std::lock_guard lock(moving_);
+  moved_.Record(stream_);
+  moved_.Hold(stream);
+  stream_ = stream;
 }
 
 void CudaStream::Drain() {
-  Check(ContextScope(context_)->cuStreamSynchronize(stream_),
-        "waiting for the GPU");
+  const ContextScope driver(context_);
+  const std::shared_lock lock(moving_);
+  Check(driver->cuStreamSynchronize(stream_), "waiting for the GPU");
 }
 
-bool CudaStream::MarkerReached() {
-  const CUresult result = ContextScope(context_)->cuEventQuery(marker_.get());
-  if (result == CUDA_ERROR_NOT_READY) return false;
-  Check(result, "asking for the GPU's progress");
-  return true;
+void CudaStream::SetMarker() {
+  const std::shared_lock lock(moving_);
+  marker_.Record(stream_);
 }
 
 }  // namespace tarry::runtime::cuda

@@ -44,6 +44,20 @@ cc_test(
     ],
 )
 
+cc_test(
+    name = "compile_test",
+    size = "medium",
+    srcs = [
+        "compile_test.cc",
+        "streams_test.cc",
+    ],
+    deps = [
+        ":fixture",
+        "//frontend:tarry",
+        "//third_party:gtest_main",
+    ],
+)
+
 pytest_test(
     name = "command_test",
     size = "medium",

@@ -18,8 +18,10 @@ cc_test(
     size = "medium",
     srcs = [
         "device_test.cc",
+        "faults_test.cc",
         "host_test.cc",
     ],
+    linkopts = ["-Wl,--export-dynamic-symbol=nvtxRange*"],
     deps = [
         ":support",
         "//ir",
@@ -37,7 +39,9 @@ cc_test(
         "mock_cublas.cc",
         "mock_cuda.cc",
         "mock_cuda.h",
+        "mock_cuda_graph.cc",
         "mock_cuda_test.cc",
+        "replay_test.cc",
     ],
     linkopts = ["-rdynamic"],
     deps = [

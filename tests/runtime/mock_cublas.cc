@@ -150,25 +150,28 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation,
   }
   EXPECT_EQ(reinterpret_cast<uintptr_t>(workspace) % 256, 0);
   EXPECT_GE(workspace_bytes, kWorkspaceBytes);
-  std::memset(workspace, 0xff, workspace_bytes);
 
   const bool ta = operation->data[CUBLASLT_MATMUL_DESC_TRANSA] == CUBLAS_OP_T;
   const bool tb = operation->data[CUBLASLT_MATMUL_DESC_TRANSB] == CUBLAS_OP_T;
   const uint64_t depth = a_layout->data[ta ? kRows : kColumns];
-  for (uint64_t i = 0; i < d_layout->data[kBatch]; ++i) {
-    for (uint64_t row = 0; row < d_layout->data[kRows]; ++row) {
-      for (uint64_t column = 0; column < d_layout->data[kColumns]; ++column) {
-        float sum = 0;
-        for (uint64_t j = 0; j < depth; ++j) {
-          sum +=
-              static_cast<const float*>(a)[Position(a_layout, ta, i, row, j)] *
-              static_cast<const float*>(
-                  b)[Position(b_layout, tb, i, j, column)];
+  const auto multiply = [=, scale = *static_cast<const float*>(alpha)] {
+    std::memset(workspace, 0xff, workspace_bytes);
+    for (uint64_t i = 0; i < d_layout->data[kBatch]; ++i) {
+      for (uint64_t row = 0; row < d_layout->data[kRows]; ++row) {
+        for (uint64_t column = 0; column < d_layout->data[kColumns]; ++column) {
+          float sum = 0;
+          for (uint64_t j = 0; j < depth; ++j) {
+            sum += static_cast<const float*>(
+                       a)[Position(a_layout, ta, i, row, j)] *
+                   static_cast<const float*>(
+                       b)[Position(b_layout, tb, i, j, column)];
+          }
+          static_cast<float*>(d)[Position(d_layout, false, i, row, column)] =
+              scale * sum;
         }
-        static_cast<float*>(d)[Position(d_layout, false, i, row, column)] =
-            *static_cast<const float*>(alpha) * sum;
       }
     }
-  }
+  };
+  tarry::runtime::Enqueue(stream, {multiply});
   return kOk;
 }

@@ -30,7 +30,9 @@ namespace {
 
 CUctx_st primary;
 
-CUresult InContext() {
+}  // namespace
+
+CUresult InMockContext() {
   if (!Mock().context_stack.empty() &&
       Mock().context_stack.back() == &primary) {
     return CUDA_SUCCESS;
@@ -38,6 +40,8 @@ CUresult InContext() {
   ADD_FAILURE() << "a call was made outside the primary context";
   return CUDA_ERROR_INVALID_CONTEXT;
 }
+
+namespace {
 
 template <typename T, typename V>
 CUresult Give(T* out, V value) {
@@ -56,7 +60,7 @@ void* Range(CUdeviceptr address, size_t bytes) {
 
 CUresult Copy(void* to, const void* from, size_t bytes) {
   std::memcpy(to, from, bytes);
-  return InContext();
+  return InMockContext();
 }
 
 CUresult GetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
@@ -81,7 +85,7 @@ CUresult Allocate(CUdeviceptr* address, size_t bytes) {
   *address = reinterpret_cast<CUdeviceptr>(memory);
   Mock().memory[*address] = bytes;
   ++Mock().allocations;
-  return InContext();
+  return InMockContext();
 }
 
 CUresult Launch(const CUlaunchConfig* config, CUfunction function,
@@ -91,7 +95,7 @@ CUresult Launch(const CUlaunchConfig* config, CUfunction function,
   const auto* words = static_cast<const uint64_t*>(parameters[0]);
   MockLaunch launch = {
       .name = function->name,
-      .stream = config->hStream,
+      .function = function,
       .blocks = config->gridDimX * config->gridDimY * config->gridDimZ,
       .threads = config->blockDimX * config->blockDimY * config->blockDimZ,
       .words = {words, words + Mock().words_to_record}};
@@ -108,144 +112,159 @@ CUresult Launch(const CUlaunchConfig* config, CUfunction function,
   if (launch.cluster > 8 && !function->large_clusters) {
     return CUDA_ERROR_INVALID_CLUSTER_SIZE;
   }
-  Mock().launches.push_back(launch);
-  return InContext();
+  Enqueue(config->hStream, {.launch = launch});
+  return InMockContext();
 }
 
-// Each function must convert to the type that cuda.h declares for it.
-#define MOCK(name, ...) \
-  {#name, reinterpret_cast<void*>(static_cast<decltype(&name)>(__VA_ARGS__))}
-
-const std::map<std::string_view, void*>& Functions() {
-  static const auto* const functions = new std::map<std::string_view, void*>{
-      MOCK(cuInit,
-           [](unsigned) {
-             ++Mock().inits;
-             return Mock().init_result;
-           }),
-      MOCK(cuGetErrorName,
-           [](CUresult, const char** name) { return Give(name, "MOCK"); }),
-      MOCK(cuGetErrorString,
-           [](CUresult, const char** text) { return Give(text, "it broke"); }),
-      MOCK(cuDeviceGetCount, [](int* count) { return Give(count, 1); }),
-      MOCK(cuDeviceGet,
-           [](CUdevice* device, int i) { return Give(device, i); }),
-      MOCK(cuDeviceGetName,
-           [](char* name, int size, CUdevice) {
-             std::strncpy(name, "Mock Card", size);
-             return CUDA_SUCCESS;
-           }),
-      MOCK(cuDeviceGetAttribute, GetAttribute),
-      MOCK(
+const MockFunctions& Functions() {
+  static const auto* const functions = new MockFunctions{
+      TARRY_MOCK(cuInit,
+                 [](unsigned) {
+                   ++Mock().inits;
+                   return Mock().init_result;
+                 }),
+      TARRY_MOCK(
+          cuGetErrorName,
+          [](CUresult, const char** name) { return Give(name, "MOCK"); }),
+      TARRY_MOCK(
+          cuGetErrorString,
+          [](CUresult, const char** text) { return Give(text, "it broke"); }),
+      TARRY_MOCK(cuDeviceGetCount, [](int* count) { return Give(count, 1); }),
+      TARRY_MOCK(cuDeviceGet,
+                 [](CUdevice* device, int i) { return Give(device, i); }),
+      TARRY_MOCK(cuDeviceGetName,
+                 [](char* name, int size, CUdevice) {
+                   std::strncpy(name, "Mock Card", size);
+                   return CUDA_SUCCESS;
+                 }),
+      TARRY_MOCK(cuDeviceGetAttribute, GetAttribute),
+      TARRY_MOCK(
           cuDeviceTotalMem,
           [](size_t* out, CUdevice) { return Give(out, Mock().memory_bytes); }),
-      MOCK(cuDevicePrimaryCtxRetain,
-           [](CUcontext* out, CUdevice) { return Give(out, &primary); }),
-      MOCK(cuCtxGetCurrent,
-           [](CUcontext* out) {
-             const auto& stack = Mock().context_stack;
-             return Give(out, stack.empty() ? nullptr : stack.back());
-           }),
-      MOCK(cuCtxPushCurrent,
-           [](CUcontext context) {
-             Mock().context_stack.push_back(context);
-             return CUDA_SUCCESS;
-           }),
-      MOCK(cuCtxPopCurrent,
-           [](CUcontext*) {
-             Mock().context_stack.pop_back();
-             return CUDA_SUCCESS;
-           }),
-      MOCK(cuCtxSynchronize, InContext),
-      MOCK(cuMemAlloc, Allocate),
-      MOCK(cuMemFree,
-           [](CUdeviceptr address) {
-             EXPECT_EQ(Mock().memory.erase(address), 1);
-             std::free(reinterpret_cast<void*>(address));
-             return InContext();
-           }),
-      MOCK(cuMemHostAlloc,
-           [](void** out, size_t bytes, unsigned) {
-             *out = std::memset(std::malloc(bytes), 0xff, bytes);
-             ++Mock().host_allocations;
-             return InContext();
-           }),
-      MOCK(cuMemcpyHtoDAsync,
-           [](CUdeviceptr to, const void* from, size_t bytes, CUstream) {
-             return Copy(Range(to, bytes), from, bytes);
-           }),
-      MOCK(cuMemcpyDtoHAsync,
-           [](void* to, CUdeviceptr from, size_t bytes, CUstream) {
-             return Copy(to, Range(from, bytes), bytes);
-           }),
-      MOCK(cuMemcpyDtoDAsync,
-           [](CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
-             return Copy(Range(to, bytes), Range(from, bytes), bytes);
-           }),
-      MOCK(cuMemsetD8Async,
-           [](CUdeviceptr to, unsigned char value, size_t bytes, CUstream) {
-             std::memset(Range(to, bytes), value, bytes);
-             return InContext();
-           }),
-      MOCK(cuStreamCreate,
-           [](CUstream* out, unsigned flags) {
-             EXPECT_EQ(flags, CU_STREAM_NON_BLOCKING);
-             *out = new CUstream_st;
-             return InContext();
-           }),
-      MOCK(cuStreamSynchronize,
-           [](CUstream) {
-             ++Mock().synchronisations;
-             return InContext();
-           }),
-      MOCK(cuStreamWaitEvent,
-           [](CUstream stream, CUevent event, unsigned) {
-             Mock().waits.emplace_back(stream, event->stream);
-             return InContext();
-           }),
-      MOCK(cuEventCreate,
-           [](CUevent* out, unsigned) {
-             *out = new CUevent_st;
-             return InContext();
-           }),
-      MOCK(cuEventDestroy,
-           [](CUevent event) {
-             delete event;
-             return InContext();
-           }),
-      MOCK(cuEventRecord,
-           [](CUevent event, CUstream stream) {
-             event->stream = stream;
-             return InContext();
-           }),
-      MOCK(cuEventQuery, [](CUevent) { return InContext(); }),
-      MOCK(cuEventElapsedTime,
-           [](float* out, CUevent, CUevent) { return Give(out, 2.0F); }),
-      MOCK(cuModuleLoadData,
-           [](CUmodule* out, const void* image) {
-             EXPECT_EQ(std::memcmp(image, "\177ELF", 4), 0);
-             *out = new CUmod_st;
-             return InContext();
-           }),
-      MOCK(cuModuleUnload,
-           [](CUmodule module) {
-             delete module;
-             return InContext();
-           }),
-      MOCK(cuModuleGetFunction,
-           [](CUfunction* out, CUmodule module, const char* name) {
-             module->function.name = name;
-             return Give(out, &module->function);
-           }),
-      MOCK(cuFuncSetAttribute,
-           [](CUfunction function, CUfunction_attribute attribute, int value) {
-             if (attribute ==
-                 CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
-               function->large_clusters = value == 1;
-             }
-             return InContext();
-           }),
-      MOCK(cuLaunchKernelEx, Launch),
+      TARRY_MOCK(cuDevicePrimaryCtxRetain,
+                 [](CUcontext* out, CUdevice) { return Give(out, &primary); }),
+      TARRY_MOCK(cuCtxGetCurrent,
+                 [](CUcontext* out) {
+                   const auto& stack = Mock().context_stack;
+                   return Give(out, stack.empty() ? nullptr : stack.back());
+                 }),
+      TARRY_MOCK(cuCtxPushCurrent,
+                 [](CUcontext context) {
+                   Mock().context_stack.push_back(context);
+                   return CUDA_SUCCESS;
+                 }),
+      TARRY_MOCK(cuCtxPopCurrent,
+                 [](CUcontext*) {
+                   Mock().context_stack.pop_back();
+                   return CUDA_SUCCESS;
+                 }),
+      TARRY_MOCK(cuCtxSynchronize, InMockContext),
+      TARRY_MOCK(cuMemAlloc, Allocate),
+      TARRY_MOCK(cuMemFree,
+                 [](CUdeviceptr address) {
+                   EXPECT_EQ(Mock().memory.erase(address), 1);
+                   std::free(reinterpret_cast<void*>(address));
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuMemHostAlloc,
+                 [](void** out, size_t bytes, unsigned) {
+                   *out = std::memset(std::malloc(bytes), 0xff, bytes);
+                   ++Mock().host_allocations;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuMemcpyHtoDAsync,
+                 [](CUdeviceptr to, const void* from, size_t bytes, CUstream) {
+                   return Copy(Range(to, bytes), from, bytes);
+                 }),
+      TARRY_MOCK(cuMemcpyDtoHAsync,
+                 [](void* to, CUdeviceptr from, size_t bytes, CUstream) {
+                   return Copy(to, Range(from, bytes), bytes);
+                 }),
+      TARRY_MOCK(cuMemcpyDtoDAsync,
+                 [](CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
+                   return Copy(Range(to, bytes), Range(from, bytes), bytes);
+                 }),
+      TARRY_MOCK(cuMemsetD8Async,
+                 [](CUdeviceptr to, unsigned char value, size_t bytes,
+                    CUstream stream) {
+                   Enqueue(stream, {[=] {
+                             std::memset(Range(to, bytes), value, bytes);
+                           }});
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuStreamCreate,
+                 [](CUstream* out, unsigned flags) {
+                   EXPECT_EQ(flags, CU_STREAM_NON_BLOCKING);
+                   *out = new CUstream_st;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuStreamSynchronize,
+                 [](CUstream) {
+                   ++Mock().synchronisations;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuStreamWaitEvent,
+                 [](CUstream stream, CUevent event, unsigned) {
+                   Mock().waits.emplace_back(stream, event->stream);
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuEventCreate,
+                 [](CUevent* out, unsigned) {
+                   *out = new CUevent_st;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuEventDestroy,
+                 [](CUevent event) {
+                   delete event;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuEventRecord,
+                 [](CUevent event, CUstream stream) {
+                   event->stream = stream;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuEventQuery,
+                 [](CUevent) {
+                   InMockContext();
+                   return Mock().event_result;
+                 }),
+      TARRY_MOCK(cuEventSynchronize,
+                 [](CUevent) {
+                   ++Mock().synchronisations;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuStreamGetCtx,
+                 [](CUstream, CUcontext* out) { return Give(out, &primary); }),
+      TARRY_MOCK(cuEventElapsedTime,
+                 [](float* out, CUevent, CUevent) { return Give(out, 2.0F); }),
+      TARRY_MOCK(cuModuleLoadData,
+                 [](CUmodule* out, const void* image) {
+                   EXPECT_EQ(std::memcmp(image, "\177ELF", 4), 0);
+                   *out = new CUmod_st;
+                   ++Mock().modules;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuModuleUnload,
+                 [](CUmodule module) {
+                   delete module;
+                   --Mock().modules;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuModuleGetFunction,
+                 [](CUfunction* out, CUmodule module, const char* name) {
+                   module->function.name = name;
+                   return Give(out, &module->function);
+                 }),
+      TARRY_MOCK(
+          cuFuncSetAttribute,
+          [](CUfunction function, CUfunction_attribute attribute, int value) {
+            if (attribute ==
+                CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
+              function->large_clusters = value == 1;
+            }
+            return InMockContext();
+          }),
+      TARRY_MOCK(cuLaunchKernelEx, Launch),
   };
   return *functions;
 }
@@ -262,7 +281,9 @@ CUresult cuDriverGetVersion(int* version) {
 CUresult cuGetProcAddress(const char* symbol, void** function, int version,
                           cuuint64_t, CUdriverProcAddressQueryResult* status) {
   if (version > Mock().version) return CUDA_ERROR_INVALID_VALUE;
-  const auto& functions = tarry::runtime::Functions();
+  auto functions = tarry::runtime::GraphFunctions();
+  functions.insert(tarry::runtime::Functions().begin(),
+                   tarry::runtime::Functions().end());
   const bool has =
       functions.contains(symbol) && symbol != Mock().missing_symbol;
   *function = has ? functions.at(symbol) : nullptr;

@@ -8,14 +8,18 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <cstdlib>
+#include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tarry::runtime {
 
 struct MockLaunch {
   std::string name;
+  CUfunction function = nullptr;
   CUstream stream = nullptr;
   unsigned blocks = 0;
   unsigned threads = 0;
@@ -31,6 +35,8 @@ struct MockCuda {
   std::string missing_symbol;
   CUresult init_result = CUDA_SUCCESS;
   CUresult launch_result = CUDA_SUCCESS;
+  CUresult instantiate_result = CUDA_SUCCESS;
+  CUresult event_result = CUDA_SUCCESS;  // Of a query.
   size_t memory_bytes = 1 << 30;
   size_t words_to_record = 0;
 
@@ -39,6 +45,12 @@ struct MockCuda {
   int allocations = 0;
   int host_allocations = 0;
   int synchronisations = 0;
+  int modules = 0;
+  int graphs_made = 0;
+  int graphs_alive = 0;
+  int graph_launches = 0;
+  int graph_patches = 0;
+  int graph_roots = 0;  // Of the latest graph.
   std::map<CUdeviceptr, size_t> memory;
   std::vector<CUcontext> context_stack;
   std::vector<MockLaunch> launches;
@@ -47,6 +59,37 @@ struct MockCuda {
 };
 
 MockCuda& Mock();
+
+// The runtime opens the driver once, so each test runs in a fork of a process
+// that never has.
+#define MOCK_TEST(name)                       \
+  void name();                                \
+  TEST(MockCuda, name) {                      \
+    unsetenv("TARRY_DEVICE");                 \
+    setenv("TARRY_EXACT_ALLOCATION", "0", 1); \
+    InForkedChild(name);                      \
+  }                                           \
+  void name()
+
+// The rest is for the parts of the mock.
+
+// An action if it has one, and otherwise a launch.
+struct MockWork {
+  std::function<void()> action = nullptr;
+  MockLaunch launch = {};
+};
+
+// Does the work now, unless the stream is being captured.
+void Enqueue(CUstream stream, MockWork work);
+bool IsCapturing(CUstream stream);
+CUresult InMockContext();
+
+using MockFunctions = std::map<std::string_view, void*>;
+MockFunctions GraphFunctions();
+
+// Each function must convert to the type that cuda.h declares for it.
+#define TARRY_MOCK(name, ...) \
+  {#name, reinterpret_cast<void*>(static_cast<decltype(&name)>(__VA_ARGS__))}
 
 }  // namespace tarry::runtime
 

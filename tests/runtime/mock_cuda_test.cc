@@ -1,5 +1,4 @@
-// What the runtime asks of CUDA. The runtime opens the driver once, so each
-// test runs in a fork of a process that never has.
+// What the runtime asks of CUDA.
 
 #include "tests/runtime/mock_cuda.h"
 
@@ -22,15 +21,6 @@ using codegen::Argument;
 using testing::AllOf;
 using testing::HasSubstr;
 using Floats = std::vector<float>;
-
-#define MOCK_TEST(name)                       \
-  void name();                                \
-  TEST(MockCuda, name) {                      \
-    unsetenv("TARRY_DEVICE");                 \
-    setenv("TARRY_EXACT_ALLOCATION", "0", 1); \
-    InForkedChild(name);                      \
-  }                                           \
-  void name()
 
 Device& Gpu() { return FindDevice("cuda"); }
 
@@ -151,14 +141,14 @@ MOCK_TEST(ALoopOfGathersThatNeverWaitsReusesItsErrorFlags) {
       MakeNode({.op = ir::Op::kCast, .dtype = i64, .shape = {2}},
                {Upload({0, 1}, Gpu()).get()}, Gpu());
   NodeRef x = Upload({1, 2}, Gpu());
-  const int synchronisations = Mock().synchronisations;
+  const MockCuda before = Mock();
   for (int i = 0; i < 5000; ++i) {
     x = MakeNode({.op = ir::Op::kGather, .shape = {2}},
                  {x.get(), indices.get()}, Gpu());
     Store(x);
   }
-  EXPECT_EQ(Mock().synchronisations, synchronisations);
-  EXPECT_EQ(Mock().host_allocations, 1);
+  EXPECT_EQ(Mock().synchronisations, before.synchronisations);
+  EXPECT_EQ(Mock().host_allocations, before.host_allocations + 1);
 }
 
 MOCK_TEST(SpareMemoryIsGivenBackBeforeRunningOut) {

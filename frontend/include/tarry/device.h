@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tarry/export.h"
@@ -56,6 +57,30 @@ TARRY_API Device default_device();
 // The CPU, then each usable GPU.
 TARRY_API std::vector<Device> devices();
 
+// A point in a stream's work. Copies name the same point.
+class TARRY_API Event {
+ public:
+  Device device() const;
+  // Whether the work before it is over. Does not wait.
+  bool done() const;
+  // Waits for the work before it, and for none that was queued since.
+  void synchronize() const;
+  // Waits for both, which are on one device, and reads that device's clock.
+  double seconds_since(const Event& start) const;
+  // The CUevent, valid while this lives. Null on the CPU.
+  void* native_handle() const;
+
+ private:
+  friend class Stream;
+  struct State;
+
+  explicit Event(std::shared_ptr<const State> state)
+      : state_(std::move(state)) {}
+  const State& state() const;
+
+  std::shared_ptr<const State> state_;
+};
+
 // A queue of work on a device. Copies name the same queue. Tarry orders the
 // uses of an array across streams.
 class TARRY_API Stream {
@@ -63,12 +88,38 @@ class TARRY_API Stream {
   // Creates a queue.
   explicit Stream(Device device = default_device());
 
+  // Puts Tarry's work on the caller's CUstream or cudaStream_t, in order with
+  // the caller's own. Null is the legacy default stream. The handle must stay
+  // valid until the last copy of this Stream, and any Scope that uses it, is
+  // destroyed. Arrays may outlive it.
+  static Stream borrow(void* native_handle, Device device = default_device());
+
+  // Where this thread's evaluations on `device` run: the innermost Scope's
+  // stream, else the device's default one.
+  static Stream current(Device device = default_device());
+
   Device device() const;
   // Waits for the work queued so far.
   void synchronize() const;
+  // The point after the work queued so far. Pending arrays are not yet queued.
+  [[nodiscard]] Event record() const;
+  // Later work on this stream starts after the event. The host does not wait,
+  // unless the event is another device's.
+  void wait(const Event& event) const;
+  // The CUstream, valid while this lives. Null on the CPU.
+  void* native_handle() const;
+
+  friend bool operator==(const Stream& a, const Stream& b) {
+    return a.stream_ == b.stream_;
+  }
+  friend bool operator!=(const Stream& a, const Stream& b) { return !(a == b); }
 
  private:
   friend class Scope;
+
+  explicit Stream(std::shared_ptr<runtime::Stream> stream)
+      : stream_(std::move(stream)) {}
+  runtime::Stream& get() const;
 
   std::shared_ptr<runtime::Stream> stream_;
 };

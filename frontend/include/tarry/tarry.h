@@ -4,6 +4,8 @@
 #define TARRY_TARRY_H_
 
 #include "tarry/array.h"
+#include "tarry/bench.h"
+#include "tarry/compile.h"
 #include "tarry/counting.h"
 #include "tarry/creation.h"
 #include "tarry/device.h"
@@ -18,6 +20,7 @@
 #include "tarry/linalg.h"
 #include "tarry/manipulation.h"
 #include "tarry/math_mode.h"
+#include "tarry/memory.h"
 #include "tarry/nest.h"
 #include "tarry/nn.h"
 #include "tarry/operators.h"

@@ -1,0 +1,36 @@
+// A device's memory: how much is taken, a limit, and giving it back.
+
+#ifndef TARRY_MEMORY_H_
+#define TARRY_MEMORY_H_
+
+#include <cstdint>
+
+#include "tarry/device.h"
+#include "tarry/export.h"
+
+namespace tarry {
+
+// In bytes, each buffer rounded up to its size class.
+struct MemoryStats {
+  std::int64_t in_use = 0;  // By arrays, and by evaluations as they are queued.
+  std::int64_t peak = 0;    // The most in use since `reset_peak_memory`.
+  std::int64_t reserved = 0;  // In use, or kept for reuse.
+  std::int64_t limit = 0;     // The device's size, unless a lower one was set.
+};
+
+TARRY_API MemoryStats memory_stats(Device device = default_device());
+
+TARRY_API void reset_peak_memory(Device device = default_device());
+
+// From now on, an allocation that would reserve more throws OutOfMemoryError.
+// Arrays that exist are kept. A limit above the device's size means that size.
+TARRY_API void set_memory_limit(std::int64_t bytes,
+                                Device device = default_device());
+
+// Gives the memory that is kept for reuse back to the system. It waits for the
+// work that may still use that memory.
+TARRY_API void trim_memory(Device device = default_device());
+
+}  // namespace tarry
+
+#endif  // TARRY_MEMORY_H_

@@ -1,0 +1,36 @@
+#include "tarry/memory.h"
+
+#include "frontend/access.h"
+#include "frontend/ops/check.h"
+#include "runtime/device_resources.h"
+
+namespace tarry {
+namespace {
+
+runtime::MemoryPool& PoolOf(Device device) {
+  return frontend::Unwrap(device).resources().memory;
+}
+
+}  // namespace
+
+MemoryStats memory_stats(Device device) {
+  const runtime::MemoryPool& pool = PoolOf(device);
+  return {.in_use = pool.used_bytes(),
+          .peak = pool.peak_used_bytes(),
+          .reserved = pool.reserved_bytes(),
+          .limit = pool.limit()};
+}
+
+void reset_peak_memory(Device device) { PoolOf(device).ResetPeak(); }
+
+void set_memory_limit(int64_t bytes, Device device) {
+  if (bytes < 0) {
+    frontend::Fail<ValueError>("set_memory_limit", "the limit, ", bytes,
+                               ", is negative");
+  }
+  PoolOf(device).SetLimit(bytes);
+}
+
+void trim_memory(Device device) { PoolOf(device).Trim(); }
+
+}  // namespace tarry

@@ -1,0 +1,130 @@
+#include "runtime/trace.h"
+
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "runtime/binding.h"
+#include "runtime/device_resources.h"
+#include "runtime/evaluate.h"
+#include "runtime/executable.h"
+#include "runtime/live_node.h"
+#include "runtime/retention.h"
+#include "runtime/walk.h"
+#include "tarry/error.h"
+
+namespace tarry::runtime {
+
+Trace::Trace(absl::Span<Node* const> parameters,
+             absl::Span<Node* const> variables, absl::Span<Node* const> outputs)
+    : device_(outputs[0]->device()) {
+  StoreConstants(outputs);
+  absl::flat_hash_map<const Node*, int32_t> positions;
+  for (const auto nodes : {parameters, variables}) {
+    for (int32_t i = 0; i < std::ssize(nodes); ++i) positions[nodes[i]] = i;
+  }
+  const auto position = [&](const Node* node) {
+    const auto found = positions.find(node);
+    if (found == positions.end()) {
+      throw ValueError(
+          "compile: the function uses an array that has no data. It was made "
+          "while a compiled function was traced, and kept outside it");
+    }
+    return found->second;
+  };
+  const Walk walk(outputs, Walk::Purpose::kInspect);
+  for (const Walk::Entry& entry : walk.entries()) {
+    if (entry.stored) {
+      inputs_.push_back({.constant = NodeRef::Share(entry.node)});
+    } else if (entry.is_input()) {
+      inputs_.push_back({.position = position(entry.node)});
+    } else if (const auto value = ScalarOf(*entry.node)) {
+      scalars_.push_back({.constant = *value});
+    } else if (entry.operation().op == ir::Op::kScalar) {
+      scalars_.push_back({.position = position(entry.node)});
+    }
+  }
+  const Binding binding(walk, walk.outputs(), nullptr);
+  key_ = binding.Key();
+  graph_ = binding.BuildGraph();
+  counters.traces.Add();
+}
+
+std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
+                                absl::Span<const ir::Literal> variables) const {
+  std::vector<Node*> pending;
+  for (const Source<NodeRef>& input : inputs_) {
+    if (input.position >= 0 && !arguments[input.position].node->stored()) {
+      pending.push_back(arguments[input.position].node);
+    }
+  }
+  Evaluate(pending);
+
+  // With a count for each argument, one given twice is seen to be shared.
+  std::vector<NodeRef> held;
+  held.reserve(arguments.size());
+  for (const Argument& argument : arguments) {
+    held.push_back(NodeRef::Share(argument.node));
+  }
+  Stream& stream = CurrentStream(device_);
+  Arguments bound;
+  IndexChecksBuilder checks;
+  std::vector<bool> donated(inputs_.size());
+  bound.buffers.reserve(inputs_.size());
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const auto [node, given_up] = inputs_[i].position < 0
+                                      ? Argument{inputs_[i].constant.get()}
+                                      : arguments[inputs_[i].position];
+    donated[i] = given_up && node->references() == 2 &&
+                 node->buffer().IsExclusiveTo(stream);
+    bound.buffers.push_back(&node->buffer());
+    checks.Add(node->checks());
+  }
+  bound.checks = std::move(checks).Build();
+  bound.scalars.reserve(scalars_.size());
+  for (const auto& [position, constant] : scalars_) {
+    bound.scalars.push_back(position < 0 ? constant : variables[position]);
+  }
+
+  Results results = ExecutableFor(donated)->Run(bound, stream);
+  std::vector<NodeRef> nodes;
+  nodes.reserve(results.buffers.size());
+  for (size_t i = 0; i < results.buffers.size(); ++i) {
+    const ir::Node& output = graph_[graph_.outputs[i]];
+    nodes.push_back(NodeRef::Adopt(new Node(output.dtype, output.shape,
+                                            std::move(results.buffers[i]),
+                                            results.checks)));
+  }
+  return nodes;
+}
+
+std::shared_ptr<const Executable> Trace::ExecutableFor(
+    const std::vector<bool>& donated) const {
+  // Only tried, so that a forked child never waits for a thread that is gone.
+  std::unique_lock lock(mutex_, std::try_to_lock);
+  if (lock.owns_lock()) {
+    if (executable_ != nullptr && donated_ == donated) {
+      counters.plan_cache_hits.Add();
+      return executable_;
+    }
+    lock.unlock();
+  }
+  std::string key = key_.Hex();
+  key.append(donated.begin(), donated.end());
+  auto executable = FindOrBuild(Digest::Of(key), device_, [&] {
+    ir::Graph graph = graph_;
+    for (size_t i = 0; i < donated.size(); ++i) {
+      graph.inputs[i].donatable = donated[i];
+    }
+    return graph;
+  });
+  std::shared_ptr<const Executable> dropped;
+  if (lock.try_lock()) {
+    donated_ = donated;
+    dropped = std::exchange(executable_, executable);
+    lock.unlock();
+  }
+  return executable;
+}
+
+}  // namespace tarry::runtime

@@ -1,0 +1,153 @@
+// The mock's stream capture and graphs.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "tests/runtime/mock_cuda.h"
+
+struct CUgraphNode_st {
+  tarry::runtime::MockWork work;
+  std::vector<CUgraphNode> after;
+};
+struct CUgraph_st {
+  std::vector<std::unique_ptr<CUgraphNode_st>> nodes;
+  std::vector<CUgraphNode> last;
+};
+struct CUgraphExec_st {
+  CUgraph graph;
+  std::map<CUgraphNode, tarry::runtime::MockWork> work;
+};
+
+namespace tarry::runtime {
+namespace {
+
+std::map<CUstream, CUgraph>& Captures() {
+  static auto* const captures = new std::map<CUstream, CUgraph>;
+  return *captures;
+}
+
+void Perform(MockWork work, CUstream stream) {
+  if (work.action) return work.action();
+  work.launch.stream = stream;
+  Mock().launches.push_back(std::move(work.launch));
+}
+
+// The latest node that is ready always goes first, so a missing edge shows.
+CUresult LaunchGraph(CUgraphExec executable, CUstream stream) {
+  if (Mock().launch_result != CUDA_SUCCESS) return Mock().launch_result;
+  std::set<CUgraphNode> done;
+  const auto& nodes = executable->graph->nodes;
+  while (done.size() < nodes.size()) {
+    const auto ready =
+        std::find_if(nodes.rbegin(), nodes.rend(), [&](auto& node) {
+          return !done.contains(node.get()) &&
+                 std::ranges::all_of(node->after, [&](CUgraphNode earlier) {
+                   return done.contains(earlier);
+                 });
+        });
+    Perform(executable->work.at(ready->get()), stream);
+    done.insert(ready->get());
+  }
+  ++Mock().graph_launches;
+  return InMockContext();
+}
+
+CUresult Instantiate(CUgraphExec* out, CUgraph graph, unsigned long long) {
+  if (Mock().instantiate_result != CUDA_SUCCESS) {
+    return Mock().instantiate_result;
+  }
+  *out = new CUgraphExec_st{graph, {}};
+  Mock().graph_roots = 0;
+  for (const auto& node : graph->nodes) {
+    (*out)->work[node.get()] = node->work;
+    Mock().graph_roots += node->after.empty() ? 1 : 0;
+  }
+  ++Mock().graphs_made;
+  ++Mock().graphs_alive;
+  return InMockContext();
+}
+
+CUresult SetParameters(CUgraphExec executable, CUgraphNode node,
+                       const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  MockWork& work = executable->work.at(node);
+  EXPECT_FALSE(work.action);
+  EXPECT_EQ(parameters->func, work.launch.function);
+  EXPECT_EQ(parameters->gridDimX, work.launch.blocks);
+  EXPECT_EQ(parameters->blockDimX, work.launch.threads);
+  std::copy_n(static_cast<const uint64_t*>(parameters->kernelParams[0]),
+              work.launch.words.size(), work.launch.words.begin());
+  ++Mock().graph_patches;
+  return InMockContext();
+}
+
+}  // namespace
+
+bool IsCapturing(CUstream stream) { return Captures().contains(stream); }
+
+void Enqueue(CUstream stream, MockWork work) {
+  if (!IsCapturing(stream)) return Perform(std::move(work), stream);
+  CUgraph graph = Captures()[stream];
+  if (work.launch.programmatic) {
+    for (CUgraphNode earlier : graph->last) EXPECT_FALSE(earlier->work.action);
+  }
+  graph->nodes.emplace_back(new CUgraphNode_st{std::move(work), graph->last});
+  graph->last = {graph->nodes.back().get()};
+}
+
+MockFunctions GraphFunctions() {
+  return {
+      TARRY_MOCK(cuStreamBeginCapture,
+                 [](CUstream stream, CUstreamCaptureMode) {
+                   EXPECT_FALSE(IsCapturing(stream));
+                   Captures()[stream] = new CUgraph_st;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuStreamEndCapture,
+                 [](CUstream stream, CUgraph* out) {
+                   *out = Captures().extract(stream).mapped();
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuStreamGetCaptureInfo,
+                 [](CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*,
+                    CUgraph*, const CUgraphNode** nodes,
+                    const CUgraphEdgeData**, size_t* count) {
+                   *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+                   *nodes = Captures().at(stream)->last.data();
+                   *count = Captures().at(stream)->last.size();
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuStreamUpdateCaptureDependencies,
+                 [](CUstream stream, CUgraphNode* nodes, const CUgraphEdgeData*,
+                    size_t count, unsigned flags) {
+                   EXPECT_EQ(flags, CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+                   Captures().at(stream)->last.assign(nodes, nodes + count);
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuGraphNodeGetType,
+                 [](CUgraphNode node, CUgraphNodeType* type) {
+                   *type = node->work.action ? CU_GRAPH_NODE_TYPE_MEMSET
+                                             : CU_GRAPH_NODE_TYPE_KERNEL;
+                   return CUDA_SUCCESS;
+                 }),
+      TARRY_MOCK(cuGraphInstantiateWithFlags, Instantiate),
+      TARRY_MOCK(cuGraphExecKernelNodeSetParams, SetParameters),
+      TARRY_MOCK(cuGraphLaunch, LaunchGraph),
+      TARRY_MOCK(cuGraphExecDestroy,
+                 [](CUgraphExec executable) {
+                   delete executable;
+                   --Mock().graphs_alive;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuGraphDestroy,
+                 [](CUgraph graph) {
+                   delete graph;
+                   return InMockContext();
+                 }),
+  };
+}
+
+}  // namespace tarry::runtime
