@@ -15,6 +15,9 @@ namespace {
 
 using ir::NodeId;
 
+// A group that frees less keeps its place, where it may share a launch.
+constexpr int64_t kLeastBytesToHurry = 256 << 10;
+
 // The only load of its buffer, if it reads just the elements that `store`
 // overwrites, each before it is overwritten.
 std::vector<BufferId> OverwritableLoads(const Kernel& kernel,
@@ -52,7 +55,10 @@ class Sequencer {
         awaited_(groups.size()),
         writers_left_(graph.size()),
         readers_(graph.size()),
-        taker_(graph.size(), groups.size()) {}
+        taker_(graph.size(), groups.size()),
+        readers_left_(graph.size()),
+        reusable_(graph.size()),
+        endings_(groups.size()) {}
 
   NamedSteps Run() && {
     for (size_t g = 0; g < groups_.size(); ++g) {
@@ -66,6 +72,7 @@ class Sequencer {
         if (HoldsUpTaker(g, id)) ++awaited_[taker_[id]];
       }
     }
+    FindEndings();
     for (size_t g = 0; g < groups_.size(); ++g) {
       if (awaited_[g] == 0) MakeReady(g);
     }
@@ -81,6 +88,53 @@ class Sequencer {
   }
 
  private:
+  // What running a group now would do to the memory in use.
+  struct Ending {
+    int64_t freed_bytes = 0;  // Of the buffers that it is the last to read.
+    // Donated inputs that others have yet to read, so it cannot overwrite them.
+    int shared_donations = 0;
+    bool done = false;
+  };
+
+  void FindEndings() {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      reusable_[id] = graph_[id].op != Op::kInput;
+      readers_left_[id] = static_cast<int>(readers_[id].size());
+    }
+    for (const ir::InputInfo& input : graph_.inputs) {
+      reusable_[input.node] = input.donatable;
+    }
+    for (NodeId id : graph_.outputs) reusable_[id] = false;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!reusable_[id]) continue;
+      for (size_t g : readers_[id]) {
+        if (graph_[id].op == Op::kInput) ++endings_[g].shared_donations;
+      }
+      if (readers_left_[id] == 1) NoteLastReader(id);
+    }
+  }
+
+  void NoteLastReader(NodeId id) {
+    for (size_t g : readers_[id]) {
+      if (endings_[g].done) continue;
+      endings_[g].freed_bytes += graph_[id].bytes();
+      if (graph_[id].op == Op::kInput) --endings_[g].shared_donations;
+      if (ready_.contains(g)) HurryIfItFrees(g);
+    }
+  }
+
+  void HurryIfItFrees(size_t g) {
+    int64_t stored_bytes = 0;
+    for (NodeId id : groups_[g].stored) stored_bytes += graph_[id].bytes();
+    if (endings_[g].shared_donations == 0 &&
+        endings_[g].freed_bytes > std::max(stored_bytes, kLeastBytesToHurry)) {
+      if (const std::string key = PackKey(g); !key.empty())
+        packable_[key].erase(g);
+      hurried_.insert(g);
+      OfferToPack(g);
+    }
+  }
+
   // Whether another group waits to write over `id`, which group `g` reads.
   bool HoldsUpTaker(size_t g, NodeId id) const {
     return taker_[id] < groups_.size() && taker_[id] != g;
@@ -93,24 +147,35 @@ class Sequencer {
         !cuda::WorthPacking(emitted.launches[0], target_)) {
       return "";
     }
-    return emitted.launches[0].source.text;
+    return absl::StrCat(hurried_.contains(g), emitted.launches[0].source.text);
+  }
+
+  void OfferToPack(size_t g) {
+    if (std::string key = PackKey(g); !key.empty()) packable_[key].insert(g);
   }
 
   void MakeReady(size_t g) {
     ready_.insert(g);
-    if (!groups_[g].proposal.emit) return;
-    emitted_[g] = groups_[g].proposal.emit();
-    if (std::string key = PackKey(g); !key.empty()) packable_[key].push_back(g);
+    if (groups_[g].proposal.emit) emitted_[g] = groups_[g].proposal.emit();
+    OfferToPack(g);
+    HurryIfItFrees(g);
   }
 
   // The earliest ready group, which keeps temporaries short-lived, and all that
-  // can share its launch.
+  // can share its launch. Those that free more than they store go first, such
+  // as a weight's gradient, which ends an activation's life.
   std::vector<size_t> TakeBatch() {
-    std::vector<size_t> batch = {*ready_.begin()};
+    std::vector<size_t> batch = {
+        *(hurried_.empty() ? ready_ : hurried_).begin()};
     if (const std::string key = PackKey(batch[0]); !key.empty()) {
-      batch = std::move(packable_.extract(key).mapped());
+      const std::set<size_t> all = std::move(packable_.extract(key).mapped());
+      batch.assign(all.begin(), all.end());
     }
-    for (size_t g : batch) ready_.erase(g);
+    for (size_t g : batch) {
+      ready_.erase(g);
+      hurried_.erase(g);
+      endings_[g].done = true;
+    }
     return batch;
   }
 
@@ -118,6 +183,7 @@ class Sequencer {
     emitted_[g] = {};
     std::ranges::copy(groups_[g].takeovers, std::back_inserter(out_.takeovers));
     for (NodeId id : groups_[g].reads) {
+      if (--readers_left_[id] == 1 && reusable_[id]) NoteLastReader(id);
       if (HoldsUpTaker(g, id) && --awaited_[taker_[id]] == 0) {
         MakeReady(taker_[id]);
       }
@@ -203,8 +269,12 @@ class Sequencer {
   std::vector<int> writers_left_;
   std::vector<std::vector<size_t>> readers_;
   std::vector<size_t> taker_;  // Of each base.
+  std::vector<int> readers_left_;
+  std::vector<bool> reusable_;  // Once the node's last reader has run.
+  std::vector<Ending> endings_;
   std::set<size_t> ready_;
-  absl::flat_hash_map<std::string, std::vector<size_t>> packable_;
+  std::set<size_t> hurried_;  // Some of those that are ready.
+  absl::flat_hash_map<std::string, std::set<size_t>> packable_;
   absl::flat_hash_map<std::string, int32_t> source_ids_;
   NamedSteps out_;
 };

@@ -58,6 +58,19 @@ cc_test(
     ],
 )
 
+cc_test(
+    name = "planning_test",
+    size = "medium",
+    srcs = ["planning_test.cc"],
+    deps = [
+        "//codegen",
+        "//frontend:internal",
+        "//frontend:tarry",
+        "//runtime",
+        "//third_party:gtest_main",
+    ],
+)
+
 pytest_test(
     name = "command_test",
     size = "medium",
