@@ -8,6 +8,7 @@
 #include "codegen/library/attention.h"
 #include "codegen/library/epilogue.h"
 #include "codegen/library/layout.h"
+#include "codegen/library/thin.h"
 #include "codegen/steps.h"
 #include "ir/complex.h"
 #include "ir/simplify.h"
@@ -55,7 +56,10 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
   if (has(Op::kAttention)) {
     real = ChooseAttention(real, target, extras, options.declined);
   }
-  if (has(Op::kConvolution)) real = ChooseLayouts(tidy(real), target);
+  if (has(Op::kConvolution)) {
+    real = ChooseLayouts(tidy(real), target);
+    if (halves && extras) real = WidenThinConvolutions(real);
+  }
   if (extras && (has(Op::kConvolution) || (halves && has(Op::kMatmul)))) {
     const ir::Graph simple = tidy(real);
     real = FoldEpilogues({simple, graph.landmarks}, target, options.declined);

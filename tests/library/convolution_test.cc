@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <numeric>
 
+#include "codegen/compile.h"
 #include "ir/reference/evaluate.h"
 #include "tests/library/support.h"
 
@@ -96,6 +98,28 @@ TEST(ReferenceConvolution, ItsThreeRolesAreAdjoint) {
   }
 }
 
+TEST(ThinConvolutions, AreWidenedToTheSameSums) {
+  int widened = 0;
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    Random random(seed);
+    Case test = EveryRole(RandomProblem(random), f16);
+    test.graph.outputs = {test.graph.outputs.back()};
+    const auto is_strided = [](const ir::Node& node) {
+      return node.op == Op::kConvolution &&
+             ir::ElementCount(Convolution::Of(node).stride) > 1;
+    };
+    const ir::Graph graph =
+        codegen::Optimize(test.graph, codegen::CudaTarget(90));
+    if (std::ranges::none_of(test.graph.nodes, is_strided) ||
+        std::ranges::any_of(graph.nodes, is_strided))
+      continue;
+    ++widened;
+    EXPECT_TRUE(Agree(Reference(test, graph), Reference(test, test.graph), 0))
+        << CaseText(test);
+  }
+  EXPECT_GT(widened, 10);
+}
+
 class Convolutions : public OnEachDevice {
  protected:
   static void Check(const Case& test, double tolerance) {
@@ -126,6 +150,16 @@ TEST_P(Convolutions, ManyPositionsAreSummedInSeveralBlocks) {
   Check(EveryRole({map, {3, 25, 27, 64}, {2, 3, 3, 64}}, f32), Tolerance(f32));
   map.groups = 16;
   Check(EveryRole({map, {3, 25, 27, 16}, {16, 3, 3, 1}}, f32), Tolerance(f32));
+}
+
+TEST_P(Convolutions, ANetworksFirstLayerMatchesTheReference) {
+  const Problem stem = {{.channels_last = true,
+                         .stride = {2, 2},
+                         .padding = {3, 3},
+                         .dilation = {1, 1}},
+                        {2, 37, 32, 3},
+                        {16, 7, 7, 3}};
+  Check(EveryRole(stem, f16), Tolerance(f16));
 }
 
 TEST_P(Convolutions, OnlyFastMathMayUseTf32) {
