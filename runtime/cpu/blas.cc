@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 
+#include <algorithm>
 #include <complex>
 #include <cstdint>
 #include <limits>
@@ -15,7 +16,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "ir/check.h"
+#include "ir/shape.h"
 #include "runtime/cpu/host.h"
+#include "runtime/cpu/thread_pool.h"
 #include "runtime/shared_library.h"
 #include "tarry/error.h"
 
@@ -30,6 +33,7 @@ struct Routines {
 struct Blas {
   LibraryReport report;
   bool wide_integers = false;
+  int64_t most_tiles = 1;
   Routines f32;
   Routines f64;
   Routines c64;
@@ -53,10 +57,10 @@ void Bind(const SharedLibrary& library, bool ours, Blas& blas,
     return prefix + base + suffix;
   };
   char* (*get_config)() = nullptr;
-  int (*get_threads)() = nullptr;
+
   void (*set_threads)(int) = nullptr;
   library.Bind(name("openblas_get_config"), get_config);
-  library.Bind(name("openblas_get_num_threads"), get_threads);
+
   library.Bind(name("openblas_set_num_threads"), set_threads);
   for (const auto& [stem, routines] : {std::pair("cblas_s", &blas.f32),
                                        {"cblas_d", &blas.f64},
@@ -71,7 +75,11 @@ void Bind(const SharedLibrary& library, bool ours, Blas& blas,
   const std::vector<std::string> words = absl::StrSplit(config, ' ');
   report.version = words.size() > 1 ? words[1] : config;
   report.path = library.PathOf(name("cblas_sgemm"));
-  if (ours && get_threads() > ThreadCount()) set_threads(ThreadCount());
+  // Its threads spin on each other, so on a busy machine every call would last
+  // whole time slices. Ours share out tiles instead.
+  if (ours) set_threads(1);
+  blas.most_tiles =
+      ours ? std::min<int64_t>(ThreadCount(), kMostBlasCallers) : 1;
 }
 
 const Blas& GetBlas() {
@@ -142,10 +150,54 @@ void Multiply(const Routines& routines, int64_t m, int64_t n, int64_t k,
       step);
 }
 
+// The rows and columns of a tile of the result. They depend only on the sizes
+// and the number of threads, so the rounding does too.
+std::pair<int64_t, int64_t> ChooseTile(int64_t m, int64_t n, int64_t k) {
+  // Whole vectors, and whole panels of OpenBLAS's kernels.
+  constexpr int64_t kUnit = 16;
+  // Packing a row or a column takes about as long as this many results.
+  constexpr int64_t kPackingCost = 16;
+  const double work = static_cast<double>(m * n) * static_cast<double>(k);
+  const auto tiles = static_cast<int64_t>(std::min(
+      work / kSingleThreadedWork, static_cast<double>(GetBlas().most_tiles)));
+  const auto cost = [](std::pair<int64_t, int64_t> tile) {
+    return tile.first * tile.second + kPackingCost * (tile.first + tile.second);
+  };
+  const auto share = [](int64_t size, int64_t parts) {
+    return std::min(size, ir::RoundUp(ir::CeilDiv(size, parts), kUnit));
+  };
+  std::pair best(m, n);
+  for (int64_t down = 1; down <= tiles; ++down) {
+    const std::pair tile(share(m, down), share(n, tiles / down));
+    if (cost(tile) <= cost(best)) best = tile;
+  }
+  return best;
+}
+
 template <typename T>
-void MultiplyAs(const Routines& routines, auto... arguments) {
-  (GetBlas().wide_integers ? Multiply<T, int64_t>
-                           : Multiply<T, int32_t>)(routines, arguments...);
+Matrix From(Matrix x, int64_t row, int64_t column) {
+  if (x.transposed) std::swap(row, column);
+  x.data = static_cast<T*>(x.data) + row * x.leading + column;
+  return x;
+}
+
+template <typename T>
+void MultiplyAs(const Routines& routines, int64_t m, int64_t n, int64_t k,
+                Matrix a, Matrix b, Matrix c, Into into) {
+  const auto multiply =
+      GetBlas().wide_integers ? Multiply<T, int64_t> : Multiply<T, int32_t>;
+  const std::pair tile = ChooseTile(m, n, k);
+  const int64_t across = ir::CeilDiv(n, tile.second);
+  ParallelFor(ir::CeilDiv(m, tile.first) * across,
+              [&](int64_t begin, int64_t end) {
+                for (int64_t t = begin; t < end; ++t) {
+                  const int64_t i = t / across * tile.first;
+                  const int64_t j = t % across * tile.second;
+                  multiply(routines, std::min(tile.first, m - i),
+                           std::min(tile.second, n - j), k, From<T>(a, i, 0),
+                           From<T>(b, 0, j), From<T>(c, i, j), into);
+                }
+              });
 }
 
 }  // namespace

@@ -11,6 +11,12 @@
 
 namespace tarry::runtime::cpu {
 
+// A product of up to this many multiply-adds stays on one thread.
+inline constexpr int64_t kSingleThreadedWork = 64 * 64 * 64;
+
+// Every build of OpenBLAS has scratch buffers for at least 50 callers at once.
+inline constexpr int64_t kMostBlasCallers = 32;
+
 const LibraryReport& BlasReport();
 
 // Throws DeviceError unless there is an OpenBLAS that takes axes this long.

@@ -47,10 +47,12 @@ struct Geometry {
     rows = x[0] * rows_in_image;
   }
 
-  // Calls visit(row, tap, pixel) for each tap of the rows in [begin, end). A
-  // row is an output position. The pixel is -1 in the padding.
+  // Calls visit(row, tap, pixel, count) for runs of taps that cover the rows in
+  // [begin, end). A row is an output position. A run's pixels follow each
+  // other, or are -1 in the padding. It has one tap unless channels are
+  // ungrouped.
   template <typename Visit>
-  void ForEachTap(int64_t begin, int64_t end, Visit visit) const {
+  void ForEachRun(int64_t begin, int64_t end, Visit visit) const {
     for (int64_t row = begin; row < end; ++row) {
       Triple corner;
       int64_t n = row;
@@ -66,12 +68,26 @@ struct Geometry {
       for (int64_t d = 0; d < filter[0]; ++d) {
         for (int64_t h = 0; h < filter[1]; ++h) {
           const int64_t line = step(step(n, 0, d), 1, h);
-          for (int64_t w = 0; w < filter[2]; ++w) {
-            visit(row, tap++, step(line, 2, w));
+          for (int64_t w = 0, count = 1; w < filter[2];
+               w += count, tap += count) {
+            const int64_t pixel = step(line, 2, w);
+            count = pixel >= 0 && groups == 1 && dilation[2] == 1
+                        ? std::min(filter[2], image[2] - corner[2]) - w
+                        : 1;
+            visit(row, tap, pixel, count);
           }
         }
       }
     }
+  }
+
+  // Calls visit(row, tap, pixel), for grouped channels.
+  template <typename Visit>
+  void ForEachTap(int64_t begin, int64_t end, Visit visit) const {
+    ForEachRun(begin, end,
+               [&](int64_t row, int64_t tap, int64_t pixel, int64_t) {
+                 visit(row, tap, pixel);
+               });
   }
 
   Triple image = {1, 1, 1};
@@ -158,29 +174,34 @@ class BlasConvolution final : public Routine {
                            depth_};
     const Matrix output = {
         data.output + begin * g_.filters + group * group_filters_, g_.filters};
-    const auto for_each_tap = [&](int64_t unit, auto visit) {
+    const auto for_each_run = [&](int64_t unit, auto visit) {
       ShareRows(begin, end, depth_, unit, [&](int64_t from, int64_t to) {
-        g_.ForEachTap(from, to, [&](int64_t row, int64_t tap, int64_t pixel) {
-          visit(data.workspace + (row - begin) * depth_ + tap * group_channels_,
-                pixel < 0 ? nullptr : image + pixel * g_.channels);
-        });
+        g_.ForEachRun(
+            from, to,
+            [&](int64_t row, int64_t tap, int64_t pixel, int64_t count) {
+              visit(data.workspace + (row - begin) * depth_ +
+                        tap * group_channels_,
+                    pixel < 0 ? nullptr : image + pixel * g_.channels,
+                    count * group_channels_);
+            });
       });
     };
     const int64_t rows = end - begin;
-    const int64_t width = group_channels_;
+
     if (map_.gives == Convolution::kImage) {
       BlasMultiply(kDType, rows, depth_, group_filters_, output, filter,
                    patches, Into::kReplace);
       // The patches of one image overlap, so one thread adds them up.
-      for_each_tap(g_.rows_in_image, [width](const T* patch, T* pixel) {
+      for_each_run(g_.rows_in_image, [](const T* __restrict patch,
+                                        T* __restrict pixel, int64_t width) {
         if (pixel == nullptr) return;
         for (int64_t c = 0; c < width; ++c) pixel[c] += patch[c];
       });
       return;
     }
-    for_each_tap(1, [width](T* patch, const T* pixel) {
-      for (int64_t c = 0; c < width; ++c)
-        patch[c] = pixel == nullptr ? 0 : pixel[c];
+    for_each_run(1, [](T* patch, const T* pixel, int64_t width) {
+      pixel == nullptr ? std::fill_n(patch, width, 0)
+                       : std::copy_n(pixel, width, patch);
     });
     if (map_.gives == Convolution::kOutput) {
       BlasMultiply(kDType, rows, group_filters_, depth_, patches,

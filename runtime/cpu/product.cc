@@ -11,13 +11,6 @@ namespace {
 
 using codegen::Gemm;
 
-// OpenBLAS keeps a product of up to this many multiply-adds on one thread, so a
-// batch of such products is shared out here.
-constexpr int64_t kSingleThreadedWork = 64 * 64 * 64;
-
-// Every build of OpenBLAS has scratch buffers for at least 50 callers at once.
-constexpr int64_t kMostCallers = 32;
-
 class BlasProduct final : public Routine {
  public:
   explicit BlasProduct(const Gemm& gemm) : gemm_(gemm) {
@@ -34,8 +27,8 @@ class BlasProduct final : public Routine {
                     x.leading, x.transposed};
     };
     const double work = static_cast<double>(g.m * g.n) * g.k;
-    const auto useful = static_cast<int64_t>(
-        std::min(work * g.batch / kSingleThreadedWork, double{kMostCallers}));
+    const auto useful = static_cast<int64_t>(std::min(
+        work * g.batch / kSingleThreadedWork, double{kMostBlasCallers}));
     const int64_t parts =
         work > kSingleThreadedWork ? 1 : std::max<int64_t>(useful, 1);
     ParallelFor(parts, [&](int64_t begin, int64_t end) {
