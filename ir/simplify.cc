@@ -162,6 +162,17 @@ class Simplifier {
       case Op::kMatmul:
       case Op::kConvolution:
         return AddProduct(std::move(node));
+      case Op::kMultiply:
+        // Every backward pass begins with a factor of 1.
+        for (int side = 0; side < 2; ++side) {
+          const Node& factor = out_[node.operands[side]];
+          const NodeId other = node.operands[1 - side];
+          if (factor.op == Op::kConstant && out_[other].shape == node.shape &&
+              factor.attrs[0] == Literal::FromInt(1, node.dtype).as_int()) {
+            return other;
+          }
+        }
+        break;
       case Op::kCast:
         if (x.dtype == node.dtype && x.shape == node.shape) {
           return node.operands[0];

@@ -6,6 +6,7 @@
 #include "frontend/grad/cotangent.h"
 #include "frontend/grad/nodes.h"
 #include "frontend/grad/rules.h"
+#include "frontend/grad/shifts.h"
 #include "frontend/ops/build.h"
 #include "tarry/device.h"
 #include "tarry/operators.h"
@@ -46,12 +47,38 @@ Share ElementwiseShare(const TapeEntry& entry, const Share& g, int i) {
   return share;
 }
 
+// The gate of a node's operand, if the node's rule only moves its cotangent
+// about in a way that the gate can follow.
+Array CarriedGate(const TapeEntry& entry, const Array& gate) {
+  const ir::Operation& node = entry.operation;
+  const Array& x = entry.operands[0];
+  if (IsNothing(gate) || x.device() != gate.device()) return {};
+  if (node.op == Op::kReduce && node.combiner() == ir::Combiner::kSum) {
+    return gate;
+  }
+  if (node.op != Op::kReshape) return {};
+  return Reshape(kGrad, BroadcastTo(kGrad, gate, node.shape), ShapeOf(x));
+}
+
+bool TransposesMatrices(const TapeEntry& entry) {
+  const ir::Operation& node = entry.operation;
+  const int rank = node.rank();
+  if (node.op != Op::kView || rank < 2 || entry.operands[0].ndim() != rank ||
+      entry.operands[0].size() != node.size()) {
+    return false;
+  }
+  ir::ViewMap map = IdentityMap(rank);
+  std::swap(map.axes[rank - 2], map.axes[rank - 1]);
+  return node.attrs == map.ToAttrs();
+}
+
 class Sweep {
  public:
   explicit Sweep(Tape tape)
       : tape_(std::move(tape)), cotangents_(tape_.entries.size()) {}
 
   std::vector<Array> Run(absl::Span<const Array> seeds) && {
+    const std::vector<bool> cancelled = FindCancelledShifts(tape_);
     for (size_t i = 0; i < seeds.size(); ++i) {
       const int result = tape_.results[i];
       if (result != kUnrecorded) cotangents_[result].Add(seeds[i]);
@@ -64,8 +91,13 @@ class Sweep {
         scope.emplace(entry.operation.math);
       if (entry.call != nullptr) {
         PassCall(entry, id);
-      } else if (!cotangents_[id].empty() && entry.result.size() > 0) {
-        Pass(entry, std::move(cotangents_[id]).Total(entry.result));
+      } else if (cancelled[id]) {
+        cotangents_[id] = {};
+      } else if (entry.result.size() > 0) {
+        Cotangent& cotangent = cotangents_[id];
+        if (TransposesMatrices(entry))
+          cotangent.MoveProductsTo(cotangents_[entry.sources[0]]);
+        if (!cotangent.empty()) Pass(entry, cotangent.Total(entry.result));
       }
     }
     std::vector<Array> gradients;
@@ -78,8 +110,7 @@ class Sweep {
 
  private:
   Array Take(int id, const Array& x) {
-    return cotangents_[id].empty() ? Zeros(x)
-                                   : Gated(std::move(cotangents_[id]).Total(x));
+    return cotangents_[id].empty() ? Zeros(x) : Gated(cotangents_[id].Total(x));
   }
 
   static bool Wants(const TapeEntry& entry, int i) {
@@ -90,16 +121,18 @@ class Sweep {
   void Pass(const TapeEntry& entry, const Share& g) {
     const ir::Operation& node = entry.operation;
     const bool elementwise = ir::Info(node.op).elementwise;
-    const Array dense = elementwise ? Array() : Gated(g);
+    const Array carried = CarriedGate(entry, g.gate);
+    const Array value = elementwise || !IsNothing(carried) ? g.value : Gated(g);
     ir::Shape starts(node.rank());
     for (int i = 0; i < std::ssize(entry.operands); ++i) {
       const Array& x = entry.operands[i];
       if (Wants(entry, i)) {
-        cotangents_[entry.sources[i]].Add(
-            elementwise
-                ? ElementwiseShare(entry, g, i)
-                : RuleOf(node.op)({node, entry.operands, i, x, entry.result,
-                                   dense, false, starts}));
+        Share share =
+            elementwise ? ElementwiseShare(entry, g, i)
+                        : RuleOf(node.op)({node, entry.operands, i, x,
+                                           entry.result, value, false, starts});
+        if (!IsNothing(carried)) share.gate = carried;
+        cotangents_[entry.sources[i]].Add(std::move(share));
       }
       if (node.op == Op::kConcat)
         starts[node.attrs[0]] += x.shape(node.attrs[0]);

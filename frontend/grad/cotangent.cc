@@ -6,6 +6,7 @@
 #include "frontend/grad/nodes.h"
 #include "frontend/grad/tape.h"
 #include "frontend/ops/build.h"
+#include "tarry/linalg.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
 
@@ -69,7 +70,39 @@ Share Joined(const std::vector<Share>& blocks, int axis) {
   return row;
 }
 
-// `total` may be nothing.
+// Whether copying the factors costs less than adding the product.
+bool IsThin(const Share& product) {
+  const int64_t m = product.value.shape(-2);
+  const int64_t n = product.factor.shape(-1);
+  return product.value.shape(-1) <= m * n / (m + n);
+}
+
+// Thin products are joined along their inner axis. Here and below, `total` may
+// be nothing.
+Array AddProducts(Array total, const std::vector<Share>& products) {
+  const auto add = [&](Math math, const Array& left, const Array& right) {
+    const Scope scope(math);
+    total =
+        IsNothing(total) ? matmul(left, right) : matmul(left, right) + total;
+  };
+  // With the inner axis first, each part is a block of the joined array.
+  std::vector<Array> lefts;
+  std::vector<Array> rights;
+  for (const Share& p : products) {
+    if (products.size() > 1 && p.math == products[0].math && IsThin(p)) {
+      lefts.push_back(matrix_transpose(p.value));
+      rights.push_back(p.factor);
+    } else {
+      add(p.math, p.value, p.factor);
+    }
+  }
+  if (!lefts.empty()) {
+    add(products[0].math, matrix_transpose(concat(lefts, -2)),
+        concat(rights, -2));
+  }
+  return total;
+}
+
 Array AddBlocks(Array total, std::vector<Share> blocks, const Array& x) {
   MergeEqual(blocks);
   if (blocks.size() > 1) {
@@ -108,45 +141,52 @@ Array Gated(const Share& share) {
              : where(share.gate, share.value, Number(0, share.value));
 }
 
-Array Dense(Share share, const Array& x) {
-  Cotangent cotangent;
-  cotangent.Add(std::move(share));
-  return Gated(std::move(cotangent).Total(x));
-}
-
 void Cotangent::Add(Share share) {
   if (IsNothing(share.value)) return;
-  if (!share.starts.empty() || !share.indices.empty()) {
-    sparse_.push_back(std::move(share));
-    return;
-  }
-  if (dense_.empty()) {
-    dense_.push_back(std::move(share));
-    return;
-  }
-  Share& sum = dense_[0];
-  if (detail::Access::NodeOf(sum.gate) == detail::Access::NodeOf(share.gate)) {
-    sum.value += share.value;
-  } else if (IsNothing(sum.gate) || IsNothing(share.gate)) {
-    sum = Gated(sum) + Gated(share);
+  if (!share.starts.empty() || !share.indices.empty() ||
+      !IsNothing(share.factor)) {
+    undone_.push_back(std::move(share));
+  } else if (IsNothing(dense_.value)) {
+    dense_ = std::move(share);
+  } else if (detail::Access::NodeOf(dense_.gate) ==
+             detail::Access::NodeOf(share.gate)) {
+    dense_.value += share.value;
+  } else if (IsNothing(dense_.gate) || IsNothing(share.gate)) {
+    dense_ = Gated(dense_) + Gated(share);
   } else {
-    sum = {Gated(sum) + Gated(share), sum.gate | share.gate};
+    dense_ = {Gated(dense_) + Gated(share), dense_.gate | share.gate};
   }
 }
 
-Share Cotangent::Total(const Array& x) && {
-  Share dense = dense_.empty() ? Share() : std::move(dense_[0]);
-  dense_ = {};
-  if (sparse_.empty()) return dense;
-  Array total = Gated(dense);
+void Cotangent::MoveProductsTo(Cotangent& transposed) {
+  for (Share& share : std::exchange(undone_, {})) {
+    if (IsNothing(share.factor)) {
+      undone_.push_back(std::move(share));
+      continue;
+    }
+    share.value = matrix_transpose(
+        std::exchange(share.factor, matrix_transpose(share.value)));
+    transposed.Add(std::move(share));
+  }
+}
+
+Share Cotangent::Total(const Array& x) {
+  Share dense = std::exchange(dense_, {});
+  if (undone_.empty()) return dense;
+  std::vector<Share> products;
   std::vector<Share> blocks;
   std::vector<Share> scattered;
-  for (Share& share : std::exchange(sparse_, {})) {
-    (share.indices.empty() ? blocks : scattered).push_back(std::move(share));
+  for (Share& share : std::exchange(undone_, {})) {
+    (!IsNothing(share.factor) ? products
+     : share.indices.empty()  ? blocks
+                              : scattered)
+        .push_back(std::move(share));
   }
-  total = AddBlocks(std::move(total), std::move(blocks), x);
+  Array total =
+      AddBlocks(AddProducts(Gated(dense), products), std::move(blocks), x);
   if (IsNothing(total)) total = Zeros(x);
   for (const Share& share : scattered) {
+    const Scope scope(share.math);
     total = ScatterInto(total, share.value, share.indices, kScatterSum);
   }
   return total;

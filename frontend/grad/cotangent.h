@@ -6,12 +6,15 @@
 #include <utility>
 #include <vector>
 
+#include "frontend/grad/tape.h"
 #include "ir/shape.h"
 #include "tarry/array.h"
+#include "tarry/device.h"
 
 namespace tarry::frontend {
 
-// One user's part of a cotangent. At most one of the last three is set.
+// One user's part of a cotangent. It has at most one of the four forms that
+// follow `value`.
 struct Share {
   Share() = default;
   Share(Array value, Array gate = {})
@@ -26,27 +29,32 @@ struct Share {
   ir::Shape starts;
   // `value` is scattered to these indices, in an array of zeros.
   std::vector<Array> indices;
+  // The share is the matrix product of `value` and this.
+  Array factor;
+  // For the work that those leave undone.
+  Math math = math_mode();
 };
 
-// Keeps blocks and scattered shares until the end, so that reading n rows of an
-// array one by one costs n rows and not n arrays.
+// Leaves shares in their forms until the end. So reading n rows of an array one
+// by one costs n rows and not n arrays, and a weight that serves n steps gets
+// one product and not n.
 class Cotangent {
  public:
-  bool empty() const { return dense_.empty() && sparse_.empty(); }
+  bool empty() const { return IsNothing(dense_.value) && undone_.empty(); }
   void Add(Share share);
-  // The sum, with a gate or without, for the array `x`.
-  Share Total(const Array& x) &&;
+  // Hands its products to the cotangent of the transposed matrices, which
+  // exchanges their factors and copies nothing.
+  void MoveProductsTo(Cotangent& transposed);
+  // The sum, with a gate or without, for the array `x`. It leaves this empty.
+  Share Total(const Array& x);
 
  private:
-  std::vector<Share> dense_;  // At most one.
-  std::vector<Share> sparse_;
+  Share dense_;
+  std::vector<Share> undone_;
 };
 
 // The value, with the gate applied.
 Array Gated(const Share& share);
-
-// The whole of a block or a scattered share, for the array `x`.
-Array Dense(Share share, const Array& x);
 
 }  // namespace tarry::frontend
 

@@ -4,8 +4,8 @@
 #define TARRY_FRONTEND_GRAD_RECORD_H_
 
 #include <functional>
-#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
 #include "ir/graph.h"
 #include "tarry/array.h"
@@ -25,6 +25,14 @@ void Record(const ir::Operation& operation, absl::Span<const Array> operands,
 // A new node with the values of `x`, which no gradient reaches. The compiler
 // removes it.
 Array Alias(const Array& x);
+
+// `result`, with the gradient of an elementwise primitive of `operands`.
+Array WithGradientOf(const Array& result, ir::Op primitive,
+                     absl::Span<const Array> operands);
+
+// `result`, with the gradient of another expression for the same values, which
+// is built only if the result is recorded.
+Array WithGradientOf(const Array& result, absl::FunctionRef<Array()> other);
 
 // Gives the cotangent of operand `i`, in its type, or Array() for none. It must
 // capture no array that is being differentiated.

@@ -7,7 +7,6 @@
 #include "frontend/ops/build.h"
 #include "ir/library.h"
 #include "tarry/creation.h"
-#include "tarry/linalg.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
@@ -60,7 +59,7 @@ Share DivideRule(const Step& s) {
 
 // x^0 is flat in x, and 0^p is flat in p.
 Share PowRule(const Step& s) {
-  if (s.i == 1) return s.g * s.y * log(OneForZero(s.x));
+  if (s.i == 1) return s.g * s.y * log(OneForZero(s.other()));
   const Array& p = s.other();
   if (const auto known = runtime::ScalarOf(NodeOf(p))) {
     const double power = known->as_double();
@@ -98,8 +97,10 @@ Share GatherRule(const Step& s) {
 }
 
 Share MatmulRule(const Step& s) {
-  const Array other = matrix_transpose(s.other());
-  return s.i == 0 ? matmul(s.g, other) : matmul(other, s.g);
+  const Array other = matrix_transpose(conj(s.other()));
+  Share share = s.i == 0 ? s.g : other;
+  share.factor = s.i == 0 ? other : s.g;
+  return share;
 }
 
 // The cotangent takes the result's role, and the operand's role is asked for.

@@ -94,6 +94,22 @@ std::vector<Array> RecordCall(CustomCall call,
   return results;
 }
 
+Array WithGradientOf(const Array& result, ir::Op primitive,
+                     absl::Span<const Array> operands) {
+  if (!IsRecorded(operands)) return result;
+  ir::Operation operation = IdentityOf(result);
+  operation.op = primitive;
+  Array alias = Alias(result);
+  Record(operation, operands, alias);
+  return alias;
+}
+
+Array WithGradientOf(const Array& result, absl::FunctionRef<Array()> other) {
+  return IsRecorded({&result, 1})
+             ? WithGradientOf(result, ir::Op::kCast, {other()})
+             : result;
+}
+
 Array WithGradient(const Array& result, absl::Span<const Array> operands,
                    GradientRule rule) {
   if (!HasGradient(result.dtype()) || !IsRecorded(operands)) return result;

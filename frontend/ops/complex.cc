@@ -6,6 +6,7 @@
 
 #include <numbers>
 
+#include "frontend/grad/record.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/promotion.h"
@@ -201,14 +202,20 @@ Array MakeComplex(const Array& re, const Array& im) {
 
 Array ComplexElementwise(std::string_view op, Op primitive, DType dtype,
                          absl::Span<const Operand> operands) {
+  absl::InlinedVector<Array, 2> arrays;
   const auto parts = [&](size_t i) {
-    const Array z = ToArray(op, operands[i], dtype, DeviceOf(operands));
+    const Array& z = arrays.emplace_back(
+        ToArray(op, operands[i], dtype, DeviceOf(operands)));
     return Parts{real(z), imag(z)};
   };
   const auto join = [](const Parts& z) { return MakeComplex(z.re, z.im); };
+  // Its derivative is simpler than that of its parts, and has no seams.
+  const auto analytic = [&](const Parts& z) {
+    return WithGradientOf(join(z), primitive, arrays);
+  };
   const Parts a = parts(0);
   if (primitive == Op::kAbs) return hypot(a.re, a.im);
-  if (operands.size() == 1) return join(Apply(op, primitive, dtype, a));
+  if (operands.size() == 1) return analytic(Apply(op, primitive, dtype, a));
   const Parts b = parts(1);
   Broadcast(op, ShapeOf(a.re), ShapeOf(b.re));
   switch (primitive) {
@@ -225,7 +232,7 @@ Array ComplexElementwise(std::string_view op, Op primitive, DType dtype,
       return join(IsReal(operands[1]) ? Parts{a.re / b.re, a.im / b.re}
                                       : Divide(a, b));
     case Op::kPow:
-      return join(Pow(a, b));
+      return analytic(Pow(a, b));
     default:
       FailComplex(op, dtype);
   }

@@ -3,6 +3,8 @@
 #include <limits>
 #include <numbers>
 
+#include "frontend/grad/nodes.h"
+#include "frontend/grad/record.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/complex.h"
@@ -67,6 +69,24 @@ std::optional<Array> SmallPower(const Array& x, double exponent) {
     return Widened(x, [](const Array& y) { return square(reciprocal(y)); });
   }
   return std::nullopt;
+}
+
+// One side of `clip`. On the limit, all of the gradient goes to `x`.
+Array Limited(Op primitive, const Array& x, const Operand& limit) {
+  return frontend::WithGradientOf(Promoted("clip", primitive, {x, limit}), [&] {
+    return where(primitive == Op::kMaximum ? x < limit : x > limit, limit, x);
+  });
+}
+
+// The logistic function of the difference. Each branch is smooth through zero.
+Array LogAddExpGradient(const Array& g, const Array& /*result*/,
+                        absl::Span<const Array> operands, int i) {
+  const Array& x = operands[i];
+  const Array& other = operands[1 - i];
+  const Array lead = where(isinf(x) & (x == other), 0, x - other);
+  const Array small = exp(where(lead < 0, lead, -lead));
+  return frontend::SumTo(g * (where(lead < 0, small, 1) / (1 + small)),
+                         frontend::ShapeOf(x));
 }
 
 }  // namespace
@@ -185,8 +205,8 @@ Array minimum(const Operand& x1, const Operand& x2) {
 
 Array clip(const Array& x, std::optional<Operand> min,
            std::optional<Operand> max) {
-  const Array above = min ? Promoted("clip", Op::kMaximum, {x, *min}) : x;
-  return max ? Promoted("clip", Op::kMinimum, {above, *max}) : above;
+  const Array above = min ? Limited(Op::kMaximum, x, *min) : x;
+  return max ? Limited(Op::kMinimum, above, *max) : above;
 }
 
 Array sign(const Array& x) {
@@ -319,12 +339,16 @@ Array hypot(const Operand& x1, const Operand& x2) {
 Array logaddexp(const Operand& x1, const Operand& x2) {
   const DType dtype = frontend::PromoteToFloat({x1, x2});
   const DType wide = ir::ComputeType(dtype);
-  const Array high = Elementwise("logaddexp", Op::kMaximum, wide, {x1, x2});
-  const Array low = Elementwise("logaddexp", Op::kMinimum, wide, {x1, x2});
+  runtime::Device& device = frontend::DeviceOf({x1, x2});
+  const Array a = frontend::ToArray("logaddexp", x1, wide, device);
+  const Array b = frontend::ToArray("logaddexp", x2, wide, device);
+  const Array high = Elementwise("logaddexp", Op::kMaximum, wide, {a, b});
+  const Array low = Elementwise("logaddexp", Op::kMinimum, wide, {a, b});
   // Equal infinities would give NaN in the difference.
-  return astype(
-      high + where(high == low, std::numbers::ln2, log1p(exp(low - high))),
-      dtype);
+  const Array result =
+      high + where(high == low, std::numbers::ln2, log1p(exp(low - high)));
+  return astype(frontend::WithGradient(result, {a, b}, LogAddExpGradient),
+                dtype);
 }
 
 Array nextafter(const Operand& x1, const Operand& x2) {
@@ -340,7 +364,9 @@ Array nextafter(const Operand& x1, const Operand& x2) {
   const Array bits = bitcast(where(from == 0, copysign(0, to), from), integer);
   const Array outward = (from == 0) | (up == (from > 0));
   const Array next = bitcast(where(outward, bits + 1, bits - 1), dtype);
-  return where(isnan(from) | isnan(to), from + to, where(from == to, to, next));
+  const Array result =
+      where(isnan(from) | isnan(to), from + to, where(from == to, to, next));
+  return frontend::WithGradientOf(result, [&] { return from; });
 }
 
 }  // namespace tarry

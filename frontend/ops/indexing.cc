@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "frontend/grad/nodes.h"
+#include "frontend/grad/record.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/selection.h"
 #include "tarry/elementwise.h"
 #include "tarry/manipulation.h"
+#include "tarry/operators.h"
 
 namespace tarry {
 namespace {
@@ -87,7 +90,19 @@ Array take_along_axis(const Array& x, const Array& indices, Int axis) {
     line[a] = size;
     positions[a] = frontend::Iota(line, frontend::DeviceOf(x));
   }
-  return Gather(kOp, x, positions);
+  Array taken = Gather(kOp, x, positions);
+  if (!frontend::IsRecorded({&x, 1}) || indices.shape(along) != 1) return taken;
+  // With one pick from each line, the gradient is a comparison, which fuses.
+  // Reading the position through a gather checks it, and counts from the end.
+  const Array picked =
+      take(frontend::Iota({x.shape(along)}, frontend::DeviceOf(x)), indices);
+  return frontend::WithGradient(
+      taken, {x, picked},
+      [along](const Array& g, const Array&, absl::Span<const Array> in, int) {
+        const Array here = frontend::Positions(in[0], along) == in[1];
+        return frontend::SumTo(where(here, g, frontend::Number(0, g)),
+                               ShapeOf(in[0]));
+      });
 }
 
 }  // namespace tarry

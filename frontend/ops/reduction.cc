@@ -4,11 +4,13 @@
 #include <cmath>
 #include <utility>
 
+#include "frontend/grad/record.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/complex.h"
 #include "frontend/ops/promotion.h"
 #include "tarry/creation.h"
+#include "tarry/grad.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
 
@@ -145,6 +147,12 @@ Array Variance(std::string_view op, const Array& x, const Axes& axes,
          std::max(count - correction.value, 0.0);
 }
 
+// A root has no slope at zero. Zero is a subgradient of the norms made of one.
+Array FlatAtZero(const Array& root) {
+  return frontend::WithGradientOf(root,
+                                  [&] { return where(root == 0, 0, root); });
+}
+
 Array Scan(std::string_view op, Combiner combiner, const Array& x,
            std::optional<Int> axis, std::optional<DType> dtype,
            IncludeInitial initial) {
@@ -220,7 +228,7 @@ Array var(const Array& x, const Axes& axis, Correction correction,
 
 Array std(const Array& x, const Axes& axis, Correction correction,
           KeepDims keep) {
-  return astype(sqrt(Variance("std", x, axis, correction, keep)),
+  return astype(FlatAtZero(sqrt(Variance("std", x, axis, correction, keep))),
                 SpreadDType(x));
 }
 
@@ -266,7 +274,8 @@ Array logsumexp(const Array& x, const Axes& axis, KeepDims keep) {
   const Array wide = astype(x, ir::ComputeType(MeanDType(x)));
   if (ReducedCount(kOp, x, axis) == 0)
     return astype(log(sum(wide, axis, keep)), MeanDType(x));
-  const Array top = Reduce(kOp, Combiner::kMax, wide, axis, keepdims);
+  const Array top =
+      stop_gradient(Reduce(kOp, Combiner::kMax, wide, axis, keepdims));
   const Array total = log(sum(exp(wide - top), axis, keepdims)) + top;
   // An infinite maximum is the answer, and has made the sum NaN.
   const Array result = astype(where(isfinite(top), total, top), MeanDType(x));
@@ -284,14 +293,15 @@ Array norm(const Array& x, std::optional<double> ord, const Axes& axis,
   const Array wide = astype(x, ir::ComputeType(MeanDType(x)));
   Array result;
   if (p == 2) {
-    result = sqrt(sum(frontend::SquaredMagnitude(wide), axis, keep));
+    result =
+        FlatAtZero(sqrt(sum(frontend::SquaredMagnitude(wide), axis, keep)));
   } else if (p == 0) {
     result = count_nonzero(x, axis, keep);
   } else if (std::isinf(p)) {
     result = Reduce("norm", p > 0 ? Combiner::kMax : Combiner::kMin, abs(wide),
                     axis, keep);
   } else {
-    result = pow(sum(pow(abs(wide), p), axis, keep), 1 / p);
+    result = FlatAtZero(pow(sum(pow(abs(wide), p), axis, keep), 1 / p));
   }
   return astype(result, SpreadDType(x));
 }

@@ -16,7 +16,7 @@ namespace {
 
 using X = const Array&;
 
-const int kUsesReference = setenv("TARRY_CPU", "reference", 1);
+const int kUsesReference = setenv("TARRY_CPU", "reference", 0);
 
 class Transforms : public OnEachDevice {};
 TARRY_TEST_ON_EACH_DEVICE(Transforms);
