@@ -24,6 +24,7 @@ cc_library(
         deps = ["//frontend:tarry"],
     )
     for name in [
+        "digits",
         "kmeans",
         "layer_norm",
         "option_price",
@@ -36,6 +37,7 @@ filegroup(
     name = "examples",
     srcs = glob(["*.ta"]) + [
         "check.py",
+        ":digits",
         ":kmeans",
         ":layer_norm",
         ":option_price",

@@ -61,3 +61,15 @@ cc_binary(
         "//third_party:pcre2",
     ],
 )
+
+cc_binary(
+    name = "style_transfer",
+    srcs = ["style_transfer.cc"],
+    copts = COPTS,
+    deps = [
+        ":arguments",
+        ":resnet",
+        "//examples:image",
+        "//frontend:tarry",
+    ],
+)

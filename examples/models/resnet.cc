@@ -66,18 +66,24 @@ ta::Array ResNet::Convolution::operator()(const ta::Array& x) const {
   return nn::conv(x, filter, bias, options);
 }
 
-ta::Array ResNet::operator()(const ta::Array& images) const {
+std::vector<ta::Array> ResNet::features(const ta::Array& images) const {
   nn::MaxPoolOptions pooling;
   pooling.stride = 2;
   pooling.padding = 1;
   pooling.layout = nn::Layout::channels_last;
-  ta::Array x =
-      nn::max_pool(nn::relu(stem_(astype(images, dtype_))), 3, pooling);
+  std::vector<ta::Array> found = {nn::relu(stem_(astype(images, dtype_)))};
+  ta::Array x = nn::max_pool(found[0], 3, pooling);
   for (const Block& block : blocks_) {
     const ta::Array shortcut = block.shortcut ? (*block.shortcut)(x) : x;
     x = nn::relu(block.second(nn::relu(block.first(x))) + shortcut);
+    found.push_back(x);
   }
-  return nn::linear(mean(x, {1, 2}), head_weight_, head_bias_);
+  return found;
+}
+
+ta::Array ResNet::operator()(const ta::Array& images) const {
+  return nn::linear(mean(features(images).back(), {1, 2}), head_weight_,
+                    head_bias_);
 }
 
 }  // namespace examples

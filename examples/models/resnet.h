@@ -21,6 +21,9 @@ class ResNet {
   // The logits [N, classes] of standardised images [N, height, width, 3].
   tarry::Array operator()(const tarry::Array& images) const;
 
+  // The activations after the stem and after each block, channels last.
+  std::vector<tarry::Array> features(const tarry::Array& images) const;
+
  private:
   struct Convolution {
     tarry::Array operator()(const tarry::Array& x) const;

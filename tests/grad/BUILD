@@ -77,3 +77,10 @@ pytest_test(
         ":save_gradients",
     ],
 )
+
+pytest_test(
+    name = "digits_test",
+    size = "medium",
+    srcs = ["digits_test.py"],
+    data = ["//examples"],
+)

@@ -39,3 +39,13 @@ pytest_test(
     srcs = ["folding_test.py"],
     data = ["//frontend/cli:tarry"],
 )
+
+cc_test(
+    name = "tiles_test",
+    size = "medium",
+    srcs = ["tiles_test.cc"],
+    deps = [
+        "//tests/frontend:fixture",
+        "//third_party:gtest_main",
+    ],
+)

@@ -17,6 +17,7 @@ pytest_test(
         "torch_nn.py",
         "//examples/models:classify",
         "//examples/models:generate",
+        "//examples/models:style_transfer",
         "//frontend/cli:tarry",
     ],
 )

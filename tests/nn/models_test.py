@@ -1,4 +1,4 @@
-"""The two inference examples, on tiny random models, against NumPy."""
+"""The examples of published models, on tiny random ones."""
 
 import json
 import os
@@ -93,6 +93,22 @@ def test_the_classifier_follows_numpy(tmp_path, dtype, tolerance):
     error = np.abs(np.load(tmp_path / "out.npy") - expected).max()
     assert error < tolerance * np.abs(expected).max()
     assert done.stdout.splitlines()[0].endswith(b"class %d" % expected.argmax())
+
+
+def test_style_transfer_lowers_its_loss_and_writes_a_picture(tmp_path):
+    w = Weights()
+    resnet(w, np.zeros((1, 3, 32, 32)))
+    w.save(tmp_path / "w")
+    files = [tmp_path / name for name in ("w", "noise.png", "stripes.png", "out.png")]
+    write_png(files[1], w.rng.integers(0, 256, (48, 72, 3), np.uint8))
+    write_png(files[2], np.uint8(np.indices((32, 32, 3))[0] // 4 % 2 * 255))
+    options = ("--size", "60", "--steps", "12")
+    done = run("style_transfer", *files, *options, environment=REFERENCE)
+    losses = [float(line.split()[-1]) for line in done.stdout.split(b"\r")[1:]]
+    assert len(losses) == 12
+    assert losses[-1] < 0.8 * losses[1]  # The first step also clips.
+    assert struct.unpack(">II", files[3].read_bytes()[16:24]) == (60, 40)
+    assert b"noise.png" in run("style_transfer", files[1], *files[1:], status=1).stderr
 
 
 def gpt2(w, tokens):

@@ -35,6 +35,12 @@ TARRY_API bool is_recorded(const Arrays& arrays);
 TARRY_API Arrays with_rule(Arrays results, const Arrays& arguments,
                            CustomRule rule);
 
+inline const Array& loss_of(const Array& result) { return result; }
+template <typename Tuple>
+const Array& loss_of(const Tuple& result) {
+  return std::get<0>(result);
+}
+
 // One argument stands for itself, and several for their tuple.
 template <typename... Nests>
 auto pack(const Nests&... nests) {
@@ -77,11 +83,7 @@ auto value_and_grad(Function function) {
     const auto loss = [&](detail::Arrays arrays) -> detail::Arrays {
       Nest nest = detail::with_arrays(first, std::move(arrays));
       value.emplace(function(nest, std::forward<decltype(rest)>(rest)...));
-      if constexpr (std::is_same_v<Value, Array>) {
-        return {*value};
-      } else {
-        return {std::get<0>(*value)};
-      }
+      return {detail::loss_of(*value)};
     };
     Nest gradient = detail::with_arrays(
         first, detail::gradients(std::cref(loss), detail::arrays_of(first)));
