@@ -67,6 +67,8 @@ cc_library(
         "buffers.cc",
         "buffers.h",
         "compile.cc",
+        "group_order.cc",
+        "group_order.h",
         "steps.cc",
         "steps.h",
     ],

@@ -5,6 +5,7 @@
 
 #include "codegen/buffers.h"
 #include "codegen/fusion/groups.h"
+#include "codegen/group_order.h"
 #include "codegen/library/attention.h"
 #include "codegen/library/epilogue.h"
 #include "codegen/library/layout.h"
@@ -72,6 +73,7 @@ Plan Compile(const ir::Graph& graph, const Target& target,
   ir::Verify(graph);
   Fusion fusion = Fuse(Optimize(graph, target, options), target, options.fuse);
   ir::Graph& simple = fusion.graph;
+  fusion.groups = DelayUntilNeeded(simple, std::move(fusion.groups));
   Plan plan = AssignBuffers(
       simple, MakeSteps(simple, fusion.groups, target, options.fuse));
 
