@@ -14,6 +14,15 @@ using ir::Op;
 using ir::Shape;
 
 constexpr int64_t kChannelUnit = 8;
+// What one step of cuDNN's kernels takes for each tap, used or not.
+constexpr int64_t kChannelsInStep = 64;
+
+// The size of a block on each spatial axis.
+Shape BlockShape(const ir::Convolution& c, const Shape& filter) {
+  Shape block = c.stride;
+  block.back() = filter.end()[-2];
+  return block;
+}
 
 bool IsThin(const ir::Graph& graph, const Node& node) {
   if (node.op != Op::kConvolution || !ir::IsHalf(node.dtype) ||
@@ -28,12 +37,14 @@ bool IsThin(const ir::Graph& graph, const Node& node) {
   }
   return c.gives == ir::Convolution::kOutput && c.channels_last &&
          c.groups == 1 && blocks_are_used && filter.back() < kChannelUnit &&
-         ir::ElementCount(c.stride) > 1;
+         ir::ElementCount(c.stride) > 1 &&
+         ir::ElementCount(BlockShape(c, filter)) * filter.back() <=
+             kChannelsInStep;
 }
 
 // Gives spatial axis i `blocks[i]` blocks, which start `before[i]` zeros early.
-NodeId ToBlocks(ir::Graph& graph, NodeId x, const Shape& stride,
-                const Shape& before, const Shape& blocks) {
+NodeId ToBlocks(ir::Graph& graph, NodeId x, const Shape& block,
+                const Shape& stride, const Shape& before, const Shape& blocks) {
   const DType dtype = graph[x].dtype;
   const NodeId zero =
       graph.Add({Op::kConstant, dtype, Math::standard, {}, {0}});
@@ -50,16 +61,17 @@ NodeId ToBlocks(ir::Graph& graph, NodeId x, const Shape& stride,
   ir::ViewMap map = {{{0, 1}}, Shape(padded.size())};
   for (int i = 0; i < spatial; ++i) {
     starts[i + 1] = before[i];
-    padded[i + 1] = std::max(padded[i + 1] + before[i], blocks[i] * stride[i]);
+    padded[i + 1] = std::max(padded[i + 1] + before[i],
+                             (blocks[i] - 1) * stride[i] + block[i]);
     shape.push_back(blocks[i]);
     map.axes.push_back({i + 1, stride[i]});
   }
   Shape merged = shape;
   for (int i = 0; i <= spatial; ++i) {
-    shape.push_back(i < spatial ? stride[i] : padded.back());
+    shape.push_back(i < spatial ? block[i] : padded.back());
     map.axes.push_back({i + 1, 1});
   }
-  merged.push_back(ir::ElementCount(stride) * padded.back());
+  merged.push_back(ir::ElementCount(block) * padded.back());
   add(Op::kPad, padded, starts);
   add(Op::kView, shape, map.ToAttrs());
   add(Op::kReshape, merged);
@@ -75,16 +87,16 @@ ir::Graph WidenThinConvolutions(const ir::Graph& graph) {
     if (!IsThin(out, node)) return out.Append(std::move(node));
     ir::Convolution c = ir::Convolution::Of(node);
     const Shape none(c.spatial_rank());
+    const Shape block = BlockShape(c, out[node.operands[1]].shape);
     Shape taps;
     Shape pixels;
     for (int i = 0; i < c.spatial_rank(); ++i) {
-      taps.push_back(
-          ir::CeilDiv(out[node.operands[1]].shape[i + 1], c.stride[i]));
+      taps.push_back(ir::CeilDiv(out[node.operands[1]].shape[i + 1], block[i]));
       pixels.push_back(node.shape[i + 1] + taps[i] - 1);
     }
     node.operands = {
-        ToBlocks(out, node.operands[0], c.stride, c.padding, pixels),
-        ToBlocks(out, node.operands[1], c.stride, none, taps)};
+        ToBlocks(out, node.operands[0], block, c.stride, c.padding, pixels),
+        ToBlocks(out, node.operands[1], block, c.stride, none, taps)};
     c.stride = c.dilation;
     c.padding = none;
     node.attrs = c.ToAttrs();

@@ -1,11 +1,12 @@
 // Widens a strided convolution with very few channels, such as a network's
 // first.
 //
-// Tensor cores take channels eight at a time, so three leave most of their work
-// wasted. Each block of stride x stride pixels becomes one pixel with all their
-// channels, and the filter likewise, which gives a convolution of stride 1. The
-// filter is first padded to whole blocks with zeros, through which a NaN
-// reaches one more output; so Math::strict keeps the convolution as it is.
+// Tensor cores take 64 channels for each tap, so three leave most of their work
+// wasted. A block of pixels, as wide as the filter and as high as the stride,
+// becomes one pixel with all their channels, and the filter likewise. That
+// gives a convolution of stride 1 with few taps. The filter's height is first
+// padded to whole blocks with zeros, through which a NaN reaches one more
+// output; so Math::strict keeps the convolution as it is.
 
 #ifndef TARRY_CODEGEN_LIBRARY_THIN_H_
 #define TARRY_CODEGEN_LIBRARY_THIN_H_
