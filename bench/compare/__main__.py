@@ -82,8 +82,8 @@ def _options() -> argparse.Namespace:
     add(
         "--workers",
         type=_positive,
-        default=max(1, min(CORES // 3, 6)),
-        help="processes that compile at once (default: a third of the cores, up to 6)",
+        default=1,
+        help="processes that compile at once; more than 1 slows the peers on a GPU",
     )
     add(
         "--timeout",

@@ -77,7 +77,7 @@ def times(run: Record) -> str:
         return [
             f"`{name}`",
             *(_cell(row.get(column, {}), "seconds", 1e6) for column in columns),
-            f"**{verdict} (slower)**" if ratio and ratio < 1 else verdict,
+            f"**{verdict} (slower)**" if ratio and round(ratio, 2) < 1 else verdict,
             _share(row),
         ]
 

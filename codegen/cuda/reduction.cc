@@ -211,8 +211,12 @@ class TeamSizer {
         std::min(kParkedBytes / (bytes * team_.size), affordable_);
     if (most * team_.size * target_.max_cluster < columns_) return false;
     team_.parked = true;
-    team_.cluster =
-        PowerOfTwo(CeilDiv(columns_, most * team_.size), kLargestCluster);
+    const int64_t blocks = CeilDiv(columns_, most * team_.size);
+    // The largest clusters are slow to place and to synchronise, so a row of
+    // odd length takes only the blocks that it fills.
+    team_.cluster = skewed_ && blocks > kPortableCluster
+                        ? static_cast<int>(blocks)
+                        : PowerOfTwo(blocks, kLargestCluster);
     SetChunks(most);
     team_.resident_blocks = kParkedBlocks;
     return true;

@@ -75,7 +75,10 @@ NodeId ToBlocks(ir::Graph& graph, NodeId x, const Shape& block,
   add(Op::kPad, padded, starts);
   add(Op::kView, shape, map.ToAttrs());
   add(Op::kReshape, merged);
-  merged.back() = ir::RoundUp(merged.back(), kChannelUnit);
+  // A step that is mostly used is faster whole.
+  merged.back() = 2 * merged.back() > kChannelsInStep
+                      ? kChannelsInStep
+                      : ir::RoundUp(merged.back(), kChannelUnit);
   add(Op::kPad, merged, ir::Attrs(merged.size()));
   return x;
 }

@@ -1,5 +1,6 @@
 // Cases that random graphs reach too seldom, on every back end.
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -49,6 +50,23 @@ void ExpectRight(const std::vector<Term>& outputs) {
 
 Term Number(Builder& b, double value, DType dtype = f32) {
   return b.Scalar(ir::Literal::FromDouble(value, dtype), dtype);
+}
+
+TEST(Regression, ARowOfOddLengthMayFillAClusterOfAnySize) {
+  constexpr int64_t kWidth = 200003;
+  Builder b;
+  const Term x = Cast(b.Input(bf16, {3, kWidth}, {.seed = 1}), f32);
+  const Term weights = Cast(b.Input(bf16, {kWidth}, {.seed = 2}), f32);
+  const Term d = x - Reduce(Combiner::kMax, x, 2);
+  const Term total = Reduce(Combiner::kSum, d * d, 2);
+  const Case test = b.Finish({Cast(d * total * weights, bf16)});
+  for (auto [backend, target] : Devices()) {
+    if (target.arch != 90) continue;
+    target.max_cluster = 16;
+    EXPECT_EQ(Check(backend, target, test, 0, /*also_unfused=*/false), "");
+    EXPECT_THAT(codegen::Compile(test.graph, target).steps.at(0).report.detail,
+                testing::HasSubstr("cluster of 10"));
+  }
 }
 
 // Long rows. In each, one element, early or late, is `value`.

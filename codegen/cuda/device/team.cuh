@@ -40,11 +40,19 @@ TA_FN void merge_in_warp(State& state) {
 // Replaces `state` by the merge of slots[i * ACROSS + x] for i below COUNT.
 template <int ACROSS, int COUNT, typename State>
 TA_FN void merge_slots(State& state, const State* slots) {
-  constexpr int kAtOnce = COUNT < 32 / ACROSS ? COUNT : 32 / ACROSS;
-  slots += threadIdx.x % (kAtOnce * ACROSS);
-  state = slots[0];
+  // COUNT is at most 32, and need not be a power of two.
+  constexpr int kSmeared =
+      COUNT | COUNT / 2 | COUNT / 4 | COUNT / 8 | COUNT / 16;
+  constexpr int kWhole = kSmeared - kSmeared / 2;
+  constexpr int kAtOnce = kWhole < 32 / ACROSS ? kWhole : 32 / ACROSS;
+  const int own = threadIdx.x % (kAtOnce * ACROSS);
+  state = slots[own];
 #pragma unroll(sizeof(State) <= 32 ? 8 : 1)
-  for (int i = kAtOnce; i < COUNT; i += kAtOnce) state.merge(slots[i * ACROSS]);
+  for (int i = kAtOnce; i < COUNT; i += kAtOnce) {
+    if (i + kAtOnce <= COUNT || i + own / ACROSS < COUNT) {
+      state.merge(slots[own + i * ACROSS]);
+    }
+  }
   merge_in_warp<ACROSS, kAtOnce>(state);
 }
 
