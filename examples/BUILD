@@ -46,3 +46,5 @@ filegroup(
     ],
     visibility = ["//tests:__subpackages__"],
 )
+
+exports_files(["softmax.c"])

@@ -48,3 +48,12 @@ cc_library(
         "//third_party:zlib",
     ],
 )
+
+filegroup(
+    name = "header_files",
+    srcs = glob(["include/tarry/*.h"]),
+    visibility = [
+        "//package:__pkg__",
+        "//tests:__subpackages__",
+    ],
+)

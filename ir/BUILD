@@ -51,3 +51,12 @@ cc_library(
         "//third_party:absl",
     ],
 )
+
+filegroup(
+    name = "header_files",
+    srcs = glob(["include/tarry/*.h"]),
+    visibility = [
+        "//package:__pkg__",
+        "//tests:__subpackages__",
+    ],
+)

@@ -5,6 +5,8 @@
 #include <link.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -61,6 +63,17 @@ std::vector<std::string> PythonPackageFolders() {
   return folders;
 }
 
+// Of the library or the program that holds this code, with links resolved.
+std::string OwnFolder() {
+  Dl_info info = {};
+  link_map* module = nullptr;
+  dladdr1(reinterpret_cast<void*>(&OwnFolder), &info,
+          reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP);
+  const bool in_program = module == nullptr || *module->l_name == '\0';
+  std::error_code ignored;
+  return std::filesystem::canonical(in_program ? "/proc/self/exe" : module->l_name, ignored).parent_path();
+}
+
 // Each Try returns whether the search is over.
 class Search {
  public:
@@ -74,7 +87,7 @@ class Search {
   LibraryReport Run() {
     report_.found = TryProcess() ||
                     TryFolders(GetFolders("TARRY_LIBRARY_PATH")) ||
-                    TryLoader() || TryInstallations() || TryWheels();
+                    TryOwnInstallation() || TryLoader() || TryInstallations() || TryWheels();
     if (!report_.found) {
       report_.problem =
           refusals_.empty()
@@ -114,6 +127,12 @@ class Search {
     return (dlsym(process, query_.probe.c_str()) != nullptr &&
             Offer(process, "the one already loaded")) ||
            TryNames(kOpenFlags | RTLD_NOLOAD);
+  }
+
+  // Where tools/install puts libraries, from lib/libtarry.so or bin/tarry.
+  bool TryOwnInstallation() {
+    const std::string folder = OwnFolder() + "/../lib/tarry";
+    return access(folder.c_str(), R_OK) == 0 && TryFolder(folder);
   }
 
   bool TryLoader() {

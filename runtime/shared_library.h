@@ -50,7 +50,7 @@ class SharedLibrary {
 
 // Offers each candidate to `accept`, which fills in the report's version and
 // path, or throws DeviceError to go on to the next. The order is: already in
-// the process, TARRY_LIBRARY_PATH, the loader's path, the query's folders, the
+// the process, TARRY_LIBRARY_PATH, Tarry's installation, the loader's path, the query's folders, the
 // conda environment, and Python's wheels.
 LibraryReport LoadLibrary(
     const LibraryQuery& query,

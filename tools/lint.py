@@ -127,7 +127,7 @@ def tidy(sources: list[str]) -> bool:
 
 def lint(files: list[str], fix: bool) -> dict[str, bool]:
     """Returns whether each tool passed."""
-    cpp = [f for f in files if f.endswith((".cc", ".h", ".cu", ".cuh"))]
+    cpp = [f for f in files if f.endswith((".c", ".cc", ".h", ".cu", ".cuh"))]
     bazel = [f for f in files if f.endswith(("BUILD", "WORKSPACE", ".bzl"))]
     python = [f for f in files if f.endswith(".py")]
     typed = [f for f in python if not f.startswith("tests/")]

@@ -1,0 +1,71 @@
+#include "frontend/c/boundary.h"
+
+#include <cstdio>
+#include <new>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace tarry::frontend {
+namespace {
+
+// Of fixed size, so that reporting a lack of memory needs none.
+thread_local char last_error[4096];
+
+template <typename E>
+bool Is(const std::exception& error) {
+  return dynamic_cast<const E*>(&error) != nullptr;
+}
+
+tarry_status StatusOf(const std::exception& error) {
+  if (Is<ShapeError>(error)) return TARRY_SHAPE_ERROR;
+  if (Is<DTypeError>(error)) return TARRY_DTYPE_ERROR;
+  if (Is<IndexError>(error)) return TARRY_INDEX_ERROR;
+  if (Is<ValueError>(error)) return TARRY_VALUE_ERROR;
+  if (Is<DeviceError>(error)) return TARRY_DEVICE_ERROR;
+  if (Is<IoError>(error)) return TARRY_IO_ERROR;
+  return Is<OutOfMemoryError>(error) || Is<std::bad_alloc>(error)
+             ? TARRY_OUT_OF_MEMORY
+             : TARRY_INTERNAL_ERROR;
+}
+
+}  // namespace
+
+tarry_status Guard(std::string_view function,
+                   absl::FunctionRef<void()> body) noexcept {
+  try {
+    body();
+    return TARRY_OK;
+  } catch (const std::exception& error) {
+    std::snprintf(last_error, sizeof last_error, "%.*s: %s",
+                  static_cast<int>(function.size()), function.data(), error.what());
+    return StatusOf(error);
+  }
+}
+
+tarry_status Give(std::string_view function, tarry_value** result,
+                  absl::FunctionRef<Value()> make) noexcept {
+  return Guard(function, [&] {
+    *NotNull(result, "the place for the result") = nullptr;
+    Value value = make();
+    const auto* array = std::get_if<Array>(&value);
+    Shape shape = array != nullptr ? array->shape() : Shape();
+    *result = new tarry_value{std::move(value), std::move(shape)};
+  });
+}
+
+void FailNull(std::string_view name) {
+  throw ValueError(absl::StrCat(name, " is NULL"));
+}
+
+DType ToDType(int64_t dtype) {
+  static_assert(TARRY_C128 == static_cast<int>(c128));
+  if (dtype < TARRY_BOOL || dtype > TARRY_C128) {
+    throw DTypeError(absl::StrCat(dtype, " is not a tarry_dtype"));
+  }
+  return static_cast<DType>(dtype);
+}
+
+}  // namespace tarry::frontend
+
+const char* tarry_last_error() { return tarry::frontend::last_error; }

@@ -1,0 +1,163 @@
+// Tarry for C99, and for any language that can call C.
+//
+// A function returns TARRY_OK, or another status and leaves a message in
+// tarry_last_error(). After a failure, a handle that it was to give is NULL. No
+// exception crosses this interface. Each handle that a function gives must be
+// released once. A handle never changes, so threads may share it.
+
+#ifndef TARRY_C_API_H_
+#define TARRY_C_API_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tarry/export.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The numbers of all these enumerators never change.
+typedef enum {
+  TARRY_OK,
+  TARRY_SHAPE_ERROR,
+  TARRY_DTYPE_ERROR,
+  TARRY_INDEX_ERROR,
+  TARRY_VALUE_ERROR,
+  TARRY_DEVICE_ERROR,
+  TARRY_OUT_OF_MEMORY,
+  TARRY_IO_ERROR,
+  TARRY_INTERNAL_ERROR
+} tarry_status;
+
+typedef enum {
+  TARRY_BOOL,
+  TARRY_I8,
+  TARRY_I16,
+  TARRY_I32,
+  TARRY_I64,
+  TARRY_U8,
+  TARRY_U16,
+  TARRY_U32,
+  TARRY_U64,
+  TARRY_F16,
+  TARRY_BF16,
+  TARRY_F32,
+  TARRY_F64,
+  TARRY_C64,
+  TARRY_C128
+} tarry_dtype;
+
+typedef enum {
+  TARRY_MATH_STANDARD,
+  TARRY_MATH_STRICT,
+  TARRY_MATH_FAST
+} tarry_math;
+
+// The message of this thread's latest failure, valid until its next one.
+TARRY_API const char* tarry_last_error(void);
+
+// An array, or whatever else an operation gives: a tuple, a number or a dtype.
+typedef struct tarry_value tarry_value;
+
+// Takes NULL too.
+TARRY_API void tarry_release(tarry_value* value);
+
+// Copies row-major host memory to the thread's device.
+TARRY_API tarry_status tarry_from_host(const void* data, const int64_t* shape,
+                                       size_t ndim, tarry_dtype dtype,
+                                       tarry_value** array);
+
+// Evaluates an array or a number, and writes its elements in row-major order,
+// converted to `dtype`. They must fill exactly `bytes`.
+TARRY_API tarry_status tarry_to_host(const tarry_value* array, void* data,
+                                     size_t bytes, tarry_dtype dtype);
+
+// `device` is "cpu", "cuda" or "cuda:N".
+TARRY_API tarry_status tarry_to_device(const tarry_value* array,
+                                       const char* device, tarry_value** moved);
+
+// `shape` points into the handle, and is valid until that is released.
+TARRY_API tarry_status tarry_shape_of(const tarry_value* array,
+                                      const int64_t** shape, size_t* ndim);
+// Of an array, or a dtype itself.
+TARRY_API tarry_status tarry_dtype_of(const tarry_value* value,
+                                      tarry_dtype* dtype);
+
+// For an operation's several results.
+TARRY_API tarry_status tarry_tuple_size(const tarry_value* tuple, size_t* size);
+TARRY_API tarry_status tarry_tuple_item(const tarry_value* tuple, size_t index,
+                                        tarry_value** item);
+
+// Computes the arrays in an array or a tuple together, without waiting for a GPU.
+TARRY_API tarry_status tarry_eval(const tarry_value* const* values, size_t count);
+
+// An argument of an operation. It owns nothing. Make one with the functions below.
+typedef enum {
+  TARRY_ARG_NONE,
+  TARRY_ARG_VALUE,
+  TARRY_ARG_BOOL,
+  TARRY_ARG_INT,
+  TARRY_ARG_UINT,
+  TARRY_ARG_FLOAT,
+  TARRY_ARG_COMPLEX,
+  TARRY_ARG_DTYPE,
+  TARRY_ARG_STRING,
+  TARRY_ARG_TUPLE,
+  TARRY_ARG_SLICE,
+  TARRY_ARG_ELLIPSIS
+} tarry_arg_kind;
+
+typedef struct {
+  tarry_arg_kind kind;
+  const char* keyword;  // NULL if it is given by position.
+  const void* pointer;  // The handle, the text, or a tuple's arguments.
+  // An integer, a dtype or a tuple's size; or a slice's start, stop and step.
+  int64_t integers[3];
+  double parts[2];  // Of a float or a complex number.
+} tarry_arg;
+
+// An end of a slice that is left out.
+#define TARRY_OPEN INT64_MIN
+
+// These only fill in the struct. They are exported for other languages.
+TARRY_API tarry_arg tarry_none(void);  // In an index, a new axis.
+TARRY_API tarry_arg tarry_use(const tarry_value* value);
+TARRY_API tarry_arg tarry_bool(int value);
+TARRY_API tarry_arg tarry_int(int64_t value);
+TARRY_API tarry_arg tarry_uint(uint64_t value);
+TARRY_API tarry_arg tarry_float(double value);
+TARRY_API tarry_arg tarry_complex(double real, double imaginary);
+TARRY_API tarry_arg tarry_type(tarry_dtype dtype);
+TARRY_API tarry_arg tarry_string(const char* text);
+TARRY_API tarry_arg tarry_tuple(const tarry_arg* items, size_t count);
+TARRY_API tarry_arg tarry_slice(int64_t start, int64_t stop, int64_t step);
+TARRY_API tarry_arg tarry_ellipsis(void);
+TARRY_API tarry_arg tarry_named(const char* keyword, tarry_arg value);
+
+// Applies an operation, with the name and the parameters that it has in program
+// text: "sum", "random.normal", "nn.conv". Its arrays are lazy, as in C++.
+TARRY_API tarry_status tarry_call(const char* operation, const tarry_arg* args,
+                                  size_t count, tarry_value** result);
+
+// Lists the operations, from 0. Past the last it gives NULL. `parameters` may
+// be NULL, and otherwise gets text such as "x, axis=None".
+TARRY_API const char* tarry_operation(size_t index, const char** parameters);
+
+// `array[index]`, and a copy of the array after `array[index] = value`. A tuple
+// indexes several axes.
+TARRY_API tarry_status tarry_index(const tarry_value* array, tarry_arg index,
+                                   tarry_value** result);
+TARRY_API tarry_status tarry_assign(const tarry_value* array, tarry_arg index,
+                                    tarry_arg value, tarry_value** result);
+
+// Sets this thread's device and math mode until the matching pop. A NULL device
+// stays as it is.
+TARRY_API tarry_status tarry_push_scope(const char* device, tarry_math math);
+TARRY_API tarry_status tarry_pop_scope(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // TARRY_C_API_H_

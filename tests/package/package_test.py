@@ -1,0 +1,105 @@
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+EXAMPLE = Path("examples/softmax.c").absolute()
+SOFTMAX = "0.0900 0.2447 0.6652\n0.3333 0.3333 0.3333\n"
+PROGRAM = """
+#include <tarry/tarry.h>
+#include <iostream>
+int main() {
+  const tarry::Array a = reshape(tarry::arange(4.0), {2, 2});
+  std::cout << sum(matmul(a, a));
+  try {
+    a + tarry::ones(3);
+  } catch (const tarry::ShapeError&) {
+    std::cout << " caught";
+  }
+}
+"""
+
+
+def run(*command, **variables):
+    """With none of the variables that the tests get."""
+    environment = {"PATH": os.environ["PATH"], **variables}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"no {program}")
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """OpenBLAS is where tools/install puts it."""
+    folder = tmp_path_factory.mktemp("prefix")
+    run("tar", "-C", folder, "-xf", "package/tarry.tar")
+    search = os.environ["TARRY_LIBRARY_PATH"].split(":")
+    blas = next(f for f in search if Path(f, "libopenblas.so.0").exists())
+    (folder / "lib/tarry").symlink_to(blas)
+    return folder
+
+
+def test_it_is_under_15_mb():
+    assert Path("package/tarry.tar").stat().st_size < 15e6
+
+
+def test_the_library_needs_only_the_systems_runtime(prefix):
+    dynamic = run("readelf", "-d", prefix / "lib/libtarry.so")
+    assert "soname: [libtarry.so.0]" in dynamic
+    needed = set(re.findall(r"NEEDED.*\[(?:lib)?([a-z+_]+)", dynamic))
+    assert needed <= {"c", "m", "stdc++", "gcc_s", "ld", "dl", "pthread"}
+
+
+def exported(prefix):
+    listing = run("nm", "-DC", "--defined-only", prefix / "lib/libtarry.so")
+    return [line.split(" ", 2)[2] for line in listing.splitlines()]
+
+
+def test_it_exports_only_the_public_interface(prefix):
+    inner = re.compile(r"[^(]*tarry::(ir|codegen|runtime|frontend)::[^(]*(\(|$)")
+    symbols = exported(prefix)
+    assert [s for s in symbols if not re.match(r"([a-z ]+ for )?tarry(_|::)", s)] == []
+    assert [s for s in symbols if inner.match(s)] == []
+
+
+def test_it_exports_each_function_that_a_header_marks(prefix):
+    headers = Path("frontend/include/tarry").glob("*.h")
+    text = "".join(header.read_text() for header in headers)
+    marked = set(re.findall(r"^TARRY_API [^;(]*?(\w+)\(", text, re.MULTILINE))
+    names = set(re.findall(r"\w+", " ".join(exported(prefix))))
+    assert len(marked) > 200
+    assert marked - names == set()
+
+
+def test_the_command_finds_the_installed_blas(prefix):
+    assert f"{prefix}/bin/../lib/tarry/" in run(prefix / "bin/tarry", "doctor")
+
+
+@needs("pkg-config")
+def test_a_c99_program_builds_with_pkg_config(prefix, tmp_path):
+    path = {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    flags = run("pkg-config", "--cflags", "--libs", "tarry", **path).split()
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+    run("cc", *strict, EXAMPLE, *flags, "-o", tmp_path / "softmax")
+    assert run(tmp_path / "softmax", TARRY_CACHE_DIR=str(tmp_path / "cache")) == SOFTMAX
+
+
+@needs("cmake")
+def test_a_cpp_program_builds_with_cmake(prefix, tmp_path):
+    (tmp_path / "main.cc").write_text(PROGRAM)
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.16)\nproject(user CXX)\n"
+        "find_package(tarry REQUIRED)\nadd_executable(user main.cc)\n"
+        "target_link_libraries(user tarry::tarry)\n"
+    )
+    build = tmp_path / "build"
+    run("cmake", "-S", tmp_path, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", build)
+    assert run(build / "user", TARRY_CACHE_DIR=str(tmp_path / "cache")) == "22.0 caught"
