@@ -16,13 +16,15 @@ using Handle = std::unique_ptr<tarry_value, decltype(&tarry_release)>;
 
 Handle Call(const char* operation, const std::vector<tarry_arg>& args) {
   tarry_value* result = nullptr;
-  EXPECT_EQ(tarry_call(operation, args.data(), args.size(), &result), TARRY_OK) << tarry_last_error();
+  EXPECT_EQ(tarry_call(operation, args.data(), args.size(), &result), TARRY_OK)
+      << tarry_last_error();
   return {result, tarry_release};
 }
 
 std::vector<double> Read(const tarry_value* x, size_t count) {
   std::vector<double> values(count);
-  EXPECT_EQ(tarry_to_host(x, values.data(), 8 * count, TARRY_F64), TARRY_OK) << tarry_last_error();
+  EXPECT_EQ(tarry_to_host(x, values.data(), 8 * count, TARRY_F64), TARRY_OK)
+      << tarry_last_error();
   return values;
 }
 
@@ -41,7 +43,9 @@ Handle Matrix() {
 TEST(CApi, AnOperationTakesPositionsKeywordsAndTuples) {
   const Handle x = Matrix();
   const tarry_arg axes[] = {tarry_int(0)};
-  const Handle sums = Call("sum", {tarry_use(x.get()), tarry_tuple(axes, 1), tarry_named("dtype", tarry_type(TARRY_F32))});
+  const Handle sums =
+      Call("sum", {tarry_use(x.get()), tarry_tuple(axes, 1),
+                   tarry_named("dtype", tarry_type(TARRY_F32))});
   const int64_t* shape = nullptr;
   size_t ndim = 0;
   tarry_dtype dtype = TARRY_BOOL;
@@ -61,23 +65,30 @@ TEST(CApi, AResultMayBeATupleANumberOrADType) {
   ASSERT_EQ(tarry_tuple_size(top.get(), &size), TARRY_OK);
   ASSERT_EQ(tarry_tuple_item(top.get(), size - 1, &item), TARRY_OK);
   EXPECT_THAT(Read(Handle(item, tarry_release).get(), 2), ElementsAre(0, 1));
-  EXPECT_FAILS(tarry_tuple_item(top.get(), 2, &item), TARRY_INDEX_ERROR, "no item 2");
+  EXPECT_FAILS(tarry_tuple_item(top.get(), 2, &item), TARRY_INDEX_ERROR,
+               "no item 2");
 
-  EXPECT_THAT(Read(Call("sqrt", {tarry_float(0.01)}).get(), 1), ElementsAre(0.1));
+  EXPECT_THAT(Read(Call("sqrt", {tarry_float(0.01)}).get(), 1),
+              ElementsAre(0.1));
   tarry_dtype dtype = TARRY_BOOL;
-  const Handle type = Call("result_type", {tarry_type(TARRY_I8), tarry_type(TARRY_U8)});
+  const Handle type =
+      Call("result_type", {tarry_type(TARRY_I8), tarry_type(TARRY_U8)});
   EXPECT_EQ(tarry_dtype_of(type.get(), &dtype), TARRY_OK);
   EXPECT_EQ(dtype, TARRY_I16);
 }
 
 TEST(CApi, AssigningLeavesTheOldHandleUnchanged) {
   const Handle x = Matrix();
-  const tarry_arg index[] = {tarry_ellipsis(), tarry_slice(TARRY_OPEN, TARRY_OPEN, -2)};
+  const tarry_arg index[] = {tarry_ellipsis(),
+                             tarry_slice(TARRY_OPEN, TARRY_OPEN, -2)};
   tarry_value* result = nullptr;
-  ASSERT_EQ(tarry_assign(x.get(), tarry_tuple(index, 2), tarry_int(0), &result), TARRY_OK);
-  EXPECT_THAT(Read(Handle(result, tarry_release).get(), 6), ElementsAre(0, 1, 0, 0, 6, 0));
+  ASSERT_EQ(tarry_assign(x.get(), tarry_tuple(index, 2), tarry_int(0), &result),
+            TARRY_OK);
+  EXPECT_THAT(Read(Handle(result, tarry_release).get(), 6),
+              ElementsAre(0, 1, 0, 0, 6, 0));
   ASSERT_EQ(tarry_index(x.get(), tarry_tuple(index, 2), &result), TARRY_OK);
-  EXPECT_THAT(Read(Handle(result, tarry_release).get(), 4), ElementsAre(4, 5, 3, 2));
+  EXPECT_THAT(Read(Handle(result, tarry_release).get(), 4),
+              ElementsAre(4, 5, 3, 2));
 }
 
 TEST(CApi, EveryListedOperationIsCallable) {
@@ -87,26 +98,36 @@ TEST(CApi, EveryListedOperationIsCallable) {
   while (const char* name = tarry_operation(names.size(), &parameters)) {
     ASSERT_TRUE(names.insert(name).second) << name;
     tarry_value* result = nullptr;
-    EXPECT_FAILS(tarry_call(name, &wrong, 1, &result), TARRY_VALUE_ERROR, parameters);
+    EXPECT_FAILS(tarry_call(name, &wrong, 1, &result), TARRY_VALUE_ERROR,
+                 parameters);
   }
-  EXPECT_THAT(names, testing::IsSupersetOf({"add", "nn.conv", "random.normal"}));
+  EXPECT_THAT(names,
+              testing::IsSupersetOf({"add", "nn.conv", "random.normal"}));
 }
 
 TEST(CApi, AFailureNamesItsCauseAndGivesNoHandle) {
   const Handle x = Matrix();
   tarry_value* result = x.get();
   const tarry_arg twice[] = {tarry_use(x.get()), tarry_use(x.get())};
-  EXPECT_FAILS(tarry_call("matmul", twice, 2, &result), TARRY_SHAPE_ERROR, "(2, 3)");
+  EXPECT_FAILS(tarry_call("matmul", twice, 2, &result), TARRY_SHAPE_ERROR,
+               "(2, 3)");
   EXPECT_EQ(result, nullptr);
-  EXPECT_FAILS(tarry_call("nope", nullptr, 0, &result), TARRY_VALUE_ERROR, "'nope'");
-  EXPECT_FAILS(tarry_index(x.get(), tarry_int(2), &result), TARRY_INDEX_ERROR, "2");
-  EXPECT_FAILS(tarry_to_device(x.get(), "tpu", &result), TARRY_DEVICE_ERROR, "tpu");
-  EXPECT_FAILS(tarry_from_host("", nullptr, 0, static_cast<tarry_dtype>(15), &result), TARRY_DTYPE_ERROR, "15");
+  EXPECT_FAILS(tarry_call("nope", nullptr, 0, &result), TARRY_VALUE_ERROR,
+               "'nope'");
+  EXPECT_FAILS(tarry_index(x.get(), tarry_int(2), &result), TARRY_INDEX_ERROR,
+               "2");
+  EXPECT_FAILS(tarry_to_device(x.get(), "tpu", &result), TARRY_DEVICE_ERROR,
+               "tpu");
+  EXPECT_FAILS(
+      tarry_from_host("", nullptr, 0, static_cast<tarry_dtype>(15), &result),
+      TARRY_DTYPE_ERROR, "15");
   float small[5];
-  EXPECT_FAILS(tarry_to_host(x.get(), small, sizeof small, TARRY_F32), TARRY_VALUE_ERROR, "24 bytes");
+  EXPECT_FAILS(tarry_to_host(x.get(), small, sizeof small, TARRY_F32),
+               TARRY_VALUE_ERROR, "24 bytes");
   tarry_arg endless = tarry_none();
   endless = tarry_tuple(&endless, 1);
-  EXPECT_FAILS(tarry_call("asarray", &endless, 1, &result), TARRY_VALUE_ERROR, "nested");
+  EXPECT_FAILS(tarry_call("asarray", &endless, 1, &result), TARRY_VALUE_ERROR,
+               "nested");
 }
 
 TEST(CApi, ANullPointerIsAnError) {
@@ -114,12 +135,17 @@ TEST(CApi, ANullPointerIsAnError) {
   const int64_t shape[] = {1};
   tarry_value* result = nullptr;
   size_t size = 0;
-  EXPECT_FAILS(tarry_call("exp", &null, 1, &result), TARRY_VALUE_ERROR, "handle is NULL");
-  EXPECT_FAILS(tarry_call("exp", nullptr, 1, &result), TARRY_VALUE_ERROR, "NULL");
-  EXPECT_FAILS(tarry_call(nullptr, nullptr, 0, &result), TARRY_VALUE_ERROR, "NULL");
+  EXPECT_FAILS(tarry_call("exp", &null, 1, &result), TARRY_VALUE_ERROR,
+               "handle is NULL");
+  EXPECT_FAILS(tarry_call("exp", nullptr, 1, &result), TARRY_VALUE_ERROR,
+               "NULL");
+  EXPECT_FAILS(tarry_call(nullptr, nullptr, 0, &result), TARRY_VALUE_ERROR,
+               "NULL");
   EXPECT_FAILS(tarry_call("exp", &null, 1, nullptr), TARRY_VALUE_ERROR, "NULL");
-  EXPECT_FAILS(tarry_from_host(nullptr, shape, 1, TARRY_F32, &result), TARRY_VALUE_ERROR, "null");
-  EXPECT_FAILS(tarry_to_host(Matrix().get(), nullptr, 6, TARRY_I8), TARRY_VALUE_ERROR, "null");
+  EXPECT_FAILS(tarry_from_host(nullptr, shape, 1, TARRY_F32, &result),
+               TARRY_VALUE_ERROR, "null");
+  EXPECT_FAILS(tarry_to_host(Matrix().get(), nullptr, 6, TARRY_I8),
+               TARRY_VALUE_ERROR, "null");
   EXPECT_FAILS(tarry_tuple_size(nullptr, &size), TARRY_VALUE_ERROR, "NULL");
   EXPECT_FAILS(tarry_eval(&result, 1), TARRY_VALUE_ERROR, "NULL");
   tarry_release(nullptr);
@@ -128,7 +154,8 @@ TEST(CApi, ANullPointerIsAnError) {
 TEST(CApi, ScopesNestAndAFailedPushIsNoScope) {
   EXPECT_EQ(tarry_push_scope("cpu", TARRY_MATH_STRICT), TARRY_OK);
   EXPECT_EQ(tarry_push_scope(nullptr, TARRY_MATH_FAST), TARRY_OK);
-  EXPECT_FAILS(tarry_push_scope("cuda:99", TARRY_MATH_FAST), TARRY_DEVICE_ERROR, "cuda:99");
+  EXPECT_FAILS(tarry_push_scope("cuda:99", TARRY_MATH_FAST), TARRY_DEVICE_ERROR,
+               "cuda:99");
   EXPECT_EQ(tarry_pop_scope(), TARRY_OK);
   EXPECT_EQ(tarry_pop_scope(), TARRY_OK);
   EXPECT_FAILS(tarry_pop_scope(), TARRY_VALUE_ERROR, "no scope");
