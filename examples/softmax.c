@@ -11,9 +11,11 @@ static void check(tarry_status status) {
 }
 
 // Combines `x` with a reduction of its rows, and releases `x`.
-static tarry_value* by_rows(const char* combine, tarry_value* x, const char* reduce) {
+static tarry_value* by_rows(const char* combine, tarry_value* x,
+                            const char* reduce) {
   tarry_value *totals, *result;
-  const tarry_arg along[] = {tarry_use(x), tarry_int(-1), tarry_named("keepdims", tarry_bool(1))};
+  const tarry_arg along[] = {tarry_use(x), tarry_int(-1),
+                             tarry_named("keepdims", tarry_bool(1))};
   check(tarry_call(reduce, along, 3, &totals));
   const tarry_arg pair[] = {tarry_use(x), tarry_use(totals)};
   check(tarry_call(combine, pair, 2, &result));
@@ -34,7 +36,8 @@ int main(void) {
   tarry_release(shifted);
   tarry_value* y = by_rows("divide", e, "sum");
 
-  check(tarry_to_host(y, values, sizeof values, TARRY_F32));  // One kernel runs.
+  check(
+      tarry_to_host(y, values, sizeof values, TARRY_F32));  // One kernel runs.
   tarry_release(y);
   for (int row = 0; row < 2; ++row) {
     printf("%.4f %.4f %.4f\n", values[row][0], values[row][1], values[row][2]);

@@ -71,7 +71,9 @@ std::string OwnFolder() {
           reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP);
   const bool in_program = module == nullptr || *module->l_name == '\0';
   std::error_code ignored;
-  return std::filesystem::canonical(in_program ? "/proc/self/exe" : module->l_name, ignored).parent_path();
+  return std::filesystem::canonical(
+             in_program ? "/proc/self/exe" : module->l_name, ignored)
+      .parent_path();
 }
 
 // Each Try returns whether the search is over.
@@ -87,7 +89,8 @@ class Search {
   LibraryReport Run() {
     report_.found = TryProcess() ||
                     TryFolders(GetFolders("TARRY_LIBRARY_PATH")) ||
-                    TryOwnInstallation() || TryLoader() || TryInstallations() || TryWheels();
+                    TryOwnInstallation() || TryLoader() || TryInstallations() ||
+                    TryWheels();
     if (!report_.found) {
       report_.problem =
           refusals_.empty()

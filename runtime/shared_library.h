@@ -50,8 +50,8 @@ class SharedLibrary {
 
 // Offers each candidate to `accept`, which fills in the report's version and
 // path, or throws DeviceError to go on to the next. The order is: already in
-// the process, TARRY_LIBRARY_PATH, Tarry's installation, the loader's path, the query's folders, the
-// conda environment, and Python's wheels.
+// the process, TARRY_LIBRARY_PATH, Tarry's installation, the loader's path, the
+// query's folders, the conda environment, and Python's wheels.
 LibraryReport LoadLibrary(
     const LibraryQuery& query,
     absl::FunctionRef<void(const SharedLibrary&, LibraryReport&)> accept);

@@ -24,7 +24,8 @@ Value ConvertTuple(const tarry_arg& tuple, int depth) {
   const auto* arguments = static_cast<const tarry_arg*>(tuple.pointer);
   std::vector<Value> items;
   for (int64_t i = 0; i < count; ++i) {
-    items.push_back(Convert(NotNull(arguments, "a tuple's list")[i], depth + 1));
+    items.push_back(
+        Convert(NotNull(arguments, "a tuple's list")[i], depth + 1));
   }
   return Sequence(Sequence::kTuple, std::move(items));
 }
@@ -35,7 +36,9 @@ Value Convert(const tarry_arg& argument, int depth) {
     case TARRY_ARG_NONE:
       return None{};
     case TARRY_ARG_VALUE:
-      return NotNull(static_cast<const tarry_value*>(argument.pointer), "an argument's handle")->value;
+      return NotNull(static_cast<const tarry_value*>(argument.pointer),
+                     "an argument's handle")
+          ->value;
     case TARRY_ARG_BOOL:
       return Scalar(first != 0);
     case TARRY_ARG_INT:
@@ -49,7 +52,8 @@ Value Convert(const tarry_arg& argument, int depth) {
     case TARRY_ARG_DTYPE:
       return ToDType(first);
     case TARRY_ARG_STRING:
-      return std::string(NotNull(static_cast<const char*>(argument.pointer), "a string"));
+      return std::string(
+          NotNull(static_cast<const char*>(argument.pointer), "a string"));
     case TARRY_ARG_TUPLE:
       return ConvertTuple(argument, depth);
     case TARRY_ARG_SLICE:
@@ -57,7 +61,8 @@ Value Convert(const tarry_arg& argument, int depth) {
     case TARRY_ARG_ELLIPSIS:
       return ellipsis;
   }
-  throw ValueError(absl::StrCat(static_cast<int>(argument.kind), " is not a tarry_arg_kind"));
+  throw ValueError(absl::StrCat(static_cast<int>(argument.kind),
+                                " is not a tarry_arg_kind"));
 }
 
 tarry_arg Integer(tarry_arg_kind kind, int64_t value) {
@@ -94,14 +99,18 @@ tarry_arg tarry_complex(double real, double imaginary) {
   return {.kind = TARRY_ARG_COMPLEX, .parts = {real, imaginary}};
 }
 
-tarry_arg tarry_type(tarry_dtype dtype) { return Integer(TARRY_ARG_DTYPE, dtype); }
+tarry_arg tarry_type(tarry_dtype dtype) {
+  return Integer(TARRY_ARG_DTYPE, dtype);
+}
 
 tarry_arg tarry_string(const char* text) {
   return {.kind = TARRY_ARG_STRING, .pointer = text};
 }
 
 tarry_arg tarry_tuple(const tarry_arg* items, size_t count) {
-  return {.kind = TARRY_ARG_TUPLE, .pointer = items, .integers = {static_cast<int64_t>(count)}};
+  return {.kind = TARRY_ARG_TUPLE,
+          .pointer = items,
+          .integers = {static_cast<int64_t>(count)}};
 }
 
 tarry_arg tarry_slice(int64_t start, int64_t stop, int64_t step) {

@@ -38,7 +38,8 @@ tarry_status Guard(std::string_view function,
     return TARRY_OK;
   } catch (const std::exception& error) {
     std::snprintf(last_error, sizeof last_error, "%.*s: %s",
-                  static_cast<int>(function.size()), function.data(), error.what());
+                  static_cast<int>(function.size()), function.data(),
+                  error.what());
     return StatusOf(error);
   }
 }

@@ -35,9 +35,11 @@ const std::vector<std::pair<std::string, std::string>>& Signatures() {
 tarry_status tarry_call(const char* operation, const tarry_arg* args,
                         size_t count, tarry_value** result) {
   return frontend::Give(__func__, result, [&] {
-    const frontend::Function* function = frontend::FindFunction(NotNull(operation, "the operation"));
+    const frontend::Function* function =
+        frontend::FindFunction(NotNull(operation, "the operation"));
     if (function == nullptr) {
-      throw tarry::ValueError(absl::StrCat("there is no operation '", operation, "'"));
+      throw tarry::ValueError(
+          absl::StrCat("there is no operation '", operation, "'"));
     }
     frontend::Arguments arguments;
     for (size_t i = 0; i < count; ++i) {
@@ -45,7 +47,8 @@ tarry_status tarry_call(const char* operation, const tarry_arg* args,
       if (argument.keyword == nullptr) {
         arguments.positional.push_back(FromArgument(argument));
       } else {
-        arguments.keywords.emplace_back(argument.keyword, FromArgument(argument));
+        arguments.keywords.emplace_back(argument.keyword,
+                                        FromArgument(argument));
       }
     }
     return Call(*function, std::move(arguments));
@@ -72,7 +75,8 @@ tarry_status tarry_index(const tarry_value* array, tarry_arg index,
 tarry_status tarry_assign(const tarry_value* array, tarry_arg index,
                           tarry_arg value, tarry_value** result) {
   return frontend::Give(__func__, result, [&] {
-    return WithItem(NotNull(array, "the handle")->value, FromArgument(index), FromArgument(value));
+    return WithItem(NotNull(array, "the handle")->value, FromArgument(index),
+                    FromArgument(value));
   });
 }
 
@@ -94,7 +98,8 @@ tarry_status tarry_push_scope(const char* device, tarry_math math) {
 
 tarry_status tarry_pop_scope() {
   return frontend::Guard(__func__, [] {
-    if (scopes.empty()) throw tarry::ValueError("this thread has pushed no scope");
+    if (scopes.empty())
+      throw tarry::ValueError("this thread has pushed no scope");
     scopes.pop_front();
   });
 }

@@ -33,14 +33,17 @@ using tarry::Array;
 
 void tarry_release(tarry_value* value) { delete value; }
 
-tarry_status tarry_from_host(const void* data, const int64_t* shape, size_t ndim,
-                             tarry_dtype dtype, tarry_value** array) {
+tarry_status tarry_from_host(const void* data, const int64_t* shape,
+                             size_t ndim, tarry_dtype dtype,
+                             tarry_value** array) {
   return frontend::Give(__func__, array, [&] {
     if (ndim > tarry::ir::kMaxRank) {
-      throw tarry::ShapeError(absl::StrCat("an array has at most ", tarry::ir::kMaxRank, " axes, not ", ndim));
+      throw tarry::ShapeError(absl::StrCat(
+          "an array has at most ", tarry::ir::kMaxRank, " axes, not ", ndim));
     }
     tarry::Shape sizes;
-    for (size_t i = 0; i < ndim; ++i) sizes.push_back(NotNull(shape, "the shape")[i]);
+    for (size_t i = 0; i < ndim; ++i)
+      sizes.push_back(NotNull(shape, "the shape")[i]);
     return tarry::from_host(data, sizes, frontend::ToDType(dtype));
   });
 }
@@ -55,8 +58,9 @@ tarry_status tarry_to_host(const tarry_value* array, void* data, size_t bytes,
                         : Expect<Array>(array, "an array or a number");
     const auto needed = static_cast<size_t>(x.size() * itemsize(wanted));
     if (bytes != needed) {
-      throw tarry::ValueError(absl::StrCat(frontend::TypeText(x), " takes ", needed, " bytes as ",
-                                           name(wanted), ", not ", bytes));
+      throw tarry::ValueError(absl::StrCat(frontend::TypeText(x), " takes ",
+                                           needed, " bytes as ", name(wanted),
+                                           ", not ", bytes));
     }
     x.to_host(data, wanted);
   });
@@ -80,15 +84,19 @@ tarry_status tarry_shape_of(const tarry_value* array, const int64_t** shape,
 
 tarry_status tarry_dtype_of(const tarry_value* value, tarry_dtype* dtype) {
   return frontend::Guard(__func__, [&] {
-    const auto* itself = std::get_if<tarry::DType>(&NotNull(value, "the handle")->value);
+    const auto* itself =
+        std::get_if<tarry::DType>(&NotNull(value, "the handle")->value);
     *NotNull(dtype, "the place for the dtype") = static_cast<tarry_dtype>(
-        itself != nullptr ? *itself : Expect<Array>(value, "an array or a dtype").dtype());
+        itself != nullptr
+            ? *itself
+            : Expect<Array>(value, "an array or a dtype").dtype());
   });
 }
 
 tarry_status tarry_tuple_size(const tarry_value* tuple, size_t* size) {
   return frontend::Guard(__func__, [&] {
-    *NotNull(size, "the place for the size") = Expect<frontend::Sequence>(tuple, "a tuple").items().size();
+    *NotNull(size, "the place for the size") =
+        Expect<frontend::Sequence>(tuple, "a tuple").items().size();
   });
 }
 
@@ -97,7 +105,8 @@ tarry_status tarry_tuple_item(const tarry_value* tuple, size_t index,
   return frontend::Give(__func__, item, [&] {
     const auto& items = Expect<frontend::Sequence>(tuple, "a tuple").items();
     if (index >= items.size()) {
-      throw tarry::IndexError(absl::StrCat("a tuple of ", items.size(), " has no item ", index));
+      throw tarry::IndexError(
+          absl::StrCat("a tuple of ", items.size(), " has no item ", index));
     }
     return items[index];
   });
@@ -107,7 +116,8 @@ tarry_status tarry_eval(const tarry_value* const* values, size_t count) {
   return frontend::Guard(__func__, [&] {
     std::vector<Array> arrays;
     for (size_t i = 0; i < count; ++i) {
-      frontend::Collect(NotNull(NotNull(values, "the list")[i], "a handle")->value, arrays);
+      frontend::Collect(
+          NotNull(NotNull(values, "the list")[i], "a handle")->value, arrays);
     }
     tarry::eval(arrays);
   });

@@ -89,10 +89,13 @@ TARRY_API tarry_status tarry_tuple_size(const tarry_value* tuple, size_t* size);
 TARRY_API tarry_status tarry_tuple_item(const tarry_value* tuple, size_t index,
                                         tarry_value** item);
 
-// Computes the arrays in an array or a tuple together, without waiting for a GPU.
-TARRY_API tarry_status tarry_eval(const tarry_value* const* values, size_t count);
+// Computes the arrays in an array or a tuple together, without waiting for a
+// GPU.
+TARRY_API tarry_status tarry_eval(const tarry_value* const* values,
+                                  size_t count);
 
-// An argument of an operation. It owns nothing. Make one with the functions below.
+// An argument of an operation. It owns nothing. Make one with the functions
+// below.
 typedef enum {
   TARRY_ARG_NONE,
   TARRY_ARG_VALUE,
