@@ -47,6 +47,8 @@ cc_library(
         "//third_party:json",
         "//third_party:zlib",
     ],
+    # The shared library exports these functions, and calls few of them.
+    alwayslink = True,
 )
 
 filegroup(

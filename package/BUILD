@@ -4,8 +4,6 @@
 cc_binary(
     name = "libtarry.so.0",
     additional_linker_inputs = ["exports.map"],
-    # Nothing here refers to the library's functions, so the linker would drop them.
-    features = ["legacy_whole_archive"],
     linkopts = [
         "-Wl,-soname,libtarry.so.0",
         "-Wl,--version-script=$(location exports.map)",

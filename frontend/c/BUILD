@@ -14,4 +14,6 @@ cc_library(
         "//frontend/registry",
         "//third_party:absl",
     ],
+    # The shared library exports these functions, and calls few of them.
+    alwayslink = True,
 )
