@@ -129,8 +129,11 @@ def lint(files: list[str], fix: bool) -> dict[str, bool]:
     """Returns whether each tool passed."""
     cpp = [f for f in files if f.endswith((".c", ".cc", ".h", ".cu", ".cuh"))]
     bazel = [f for f in files if f.endswith(("BUILD", "WORKSPACE", ".bzl"))]
-    python = [f for f in files if f.endswith(".py")]
-    typed = [f for f in python if not f.startswith("tests/")]
+    python = [f for f in files if f.endswith((".py", ".pyi"))]
+    # A stub file stands for the module beside it.
+    typed = [
+        f for f in python if not f.startswith("tests/") and not Path(f + "i").exists()
+    ]
     if fix:
         pinned("clang-format", "-i", files=cpp)
         pinned("buildifier", "--lint=fix", BAZEL_WARNINGS, files=bazel)

@@ -1,3 +1,4 @@
+#include "frontend/ops/check.h"
 #include "frontend/registry/entry.h"
 #include "frontend/registry/topics.h"
 #include "tarry/tarry.h"
@@ -25,6 +26,33 @@ std::vector<Array> Split(const Array& x, const Value& where, Int axis) {
              : split(x, ToIntegers(where), axis);
 }
 
+// Several axes may share one shift.
+Array Roll(const Array& x, const Shape& shifts,
+           const std::optional<Shape>& axes) {
+  if (shifts.size() != 1 && (!axes || axes->size() != shifts.size())) {
+    Fail<ValueError>("roll", "needs an axis for each of ", shifts.size(),
+                     " shifts");
+  }
+  if (!axes) return roll(x, shifts[0]);
+  Array rolled = x;
+  for (size_t i = 0; i < axes->size(); ++i) {
+    rolled = roll(rolled, shifts[shifts.size() == 1 ? 0 : i], (*axes)[i]);
+  }
+  return rolled;
+}
+
+Sequence BroadcastShapes(const Value& shapes) {
+  ir::Shape common;
+  for (const Value& item : std::get<Sequence>(shapes).items()) {
+    const std::vector<int64_t> shape = ToIntegers(item);
+    CheckShape("broadcast_shapes", shape);
+    common = Broadcast("broadcast_shapes", common, shape);
+  }
+  std::vector<Value> sizes;
+  for (const int64_t size : common) sizes.emplace_back(Scalar(size));
+  return {Sequence::kTuple, std::move(sizes)};
+}
+
 }  // namespace
 
 std::vector<Function> ManipulationFunctions() {
@@ -40,7 +68,7 @@ std::vector<Function> ManipulationFunctions() {
       Plain("moveaxis", moveaxis, "x, source, destination"),
       Plain("broadcast_to", broadcast_to, "x, shape"),
       Plain("flip", flip, "x, axis=None"),
-      Plain("roll", roll, "x, shift, axis=None"),
+      Plain("roll", Roll, "x, shift, axis=None"),
       Plain("concat", concat, "arrays, axis=0"),
       Plain("stack", stack, "arrays, axis=0"),
       Plain("pad", Pad, "x, pad_width, mode='constant', constant_values=0"),
@@ -48,6 +76,7 @@ std::vector<Function> ManipulationFunctions() {
       Plain("take", take, "x, indices, axis=None"),
       Plain("take_along_axis", take_along_axis, "x, indices, axis=-1"),
       Plain("broadcast_arrays", broadcast_arrays, "*arrays"),
+      Plain("broadcast_shapes", BroadcastShapes, "*shapes"),
       Plain("tile", tile, "x, repetitions"),
       Plain("repeat", Repeat, "x, repeats, axis=None"),
       Plain("sliding_window_view", sliding_window_view,

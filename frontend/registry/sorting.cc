@@ -4,9 +4,10 @@
 #include <string_view>
 #include <variant>
 
+#include "frontend/ops/promotion.h"
 #include "frontend/registry/entry.h"
 #include "frontend/registry/topics.h"
-#include "tarry/counting.h"
+#include "tarry/tarry.h"
 
 namespace tarry::frontend {
 namespace {
@@ -34,6 +35,24 @@ Array Search(X x1, const Operand& x2, std::string_view side,
              MaybeArray sorter) {
   return searchsorted(
       x1, x2, Choose<Side>("searchsorted", side, {"left", "right"}), sorter);
+}
+
+Array IsIn(const Operand& x1, const Operand& x2, bool invert) {
+  // Up to here, comparing with each costs less than sorting and searching.
+  constexpr int64_t kMostCompared = 32;
+  const DType dtype = Promote("isin", {x1, x2});
+  const Array sought = asarray(x1, dtype);
+  Array members = ravel(asarray(x2, dtype));
+  Array found;
+  if (members.size() <= kMostCompared || ir::IsComplex(dtype)) {
+    found = any(equal(expand_dims(sought, -1), members), -1);
+  } else {
+    members = sort(members);
+    const Array place =
+        minimum(searchsorted(members, sought), members.size() - 1);
+    found = equal(take(members, place), sought);
+  }
+  return invert ? logical_not(found) : found;
 }
 
 Value UniqueCountsTuple(X x) {
@@ -90,6 +109,7 @@ std::vector<Function> SortingFunctions() {
       Plain("searchsorted", Search, "x1, x2, side='left', sorter=None"),
       Entry<X, const Axes&, KeepDims>::Of("median", median,
                                           "x, axis=None, keepdims=False"),
+      Plain("isin", IsIn, "x1, x2, invert=False"),
       Plain("unique_values", unique_values, "x"),
       Plain("unique_counts", UniqueCountsTuple, "x"),
       Plain("unique_inverse", UniqueInverseTuple, "x"),

@@ -41,33 +41,13 @@ Array FromNest(const Value& nest, std::optional<DType> dtype) {
   std::vector<const Value*> leaves;
   Flatten(nest, shape, leaves);
   std::vector<Operand> operands;
-  bool has_array = false;
   for (const Value* leaf : leaves) {
     const auto* array = std::get_if<Array>(leaf);
-    has_array |= array != nullptr;
     const auto* number = std::get_if<Scalar>(leaf);
     if (array == nullptr && number == nullptr) FailExpected("a number", *leaf);
     operands.push_back(array != nullptr ? Operand(*array) : *number);
   }
-  if (!dtype) dtype = leaves.empty() ? f32 : Promote("asarray", operands);
-  if (has_array) {
-    std::vector<Array> parts;
-    for (const Operand& x : operands) parts.push_back(asarray(x, dtype));
-    for (int64_t size : ShapeOf(parts[0])) shape.push_back(size);
-    return reshape(stack(parts), shape);
-  }
-  std::vector<char> bytes(leaves.size() * itemsize(*dtype));
-  for (size_t i = 0; i < operands.size(); ++i) {
-    const Scalar number = operands[i].scalar();
-    char* element = &bytes[i * itemsize(*dtype)];
-    if (ir::IsComplex(*dtype)) {
-      const double parts[] = {number.as_double(), number.imaginary()};
-      ConvertElements(parts, c128, element, *dtype, 1);
-    } else {
-      ToLiteral("asarray", number, *dtype).Write(element, *dtype);
-    }
-  }
-  return from_host(bytes.data(), shape, *dtype);
+  return FromElements(operands, shape, dtype);
 }
 
 }  // namespace
@@ -174,6 +154,29 @@ int PositionOfChoice(std::string_view op, std::string_view given,
                      absl::StrJoin(choices, "', '"), "'");
   }
   return static_cast<int>(found - choices.begin());
+}
+
+Array FromElements(const std::vector<Operand>& elements, Shape shape,
+                   std::optional<DType> dtype) {
+  if (!dtype) dtype = elements.empty() ? f32 : Promote("asarray", elements);
+  if (std::ranges::any_of(elements, &Operand::array)) {
+    std::vector<Array> parts;
+    for (const Operand& x : elements) parts.push_back(asarray(x, dtype));
+    for (int64_t size : ShapeOf(parts[0])) shape.push_back(size);
+    return reshape(stack(parts), shape);
+  }
+  std::vector<char> bytes(elements.size() * itemsize(*dtype));
+  for (size_t i = 0; i < elements.size(); ++i) {
+    const Scalar number = elements[i].scalar();
+    char* element = &bytes[i * itemsize(*dtype)];
+    if (ir::IsComplex(*dtype)) {
+      const double parts[] = {number.as_double(), number.imaginary()};
+      ConvertElements(parts, c128, element, *dtype, 1);
+    } else {
+      ToLiteral("asarray", number, *dtype).Write(element, *dtype);
+    }
+  }
+  return from_host(bytes.data(), shape, *dtype);
 }
 
 Array AsArray(const Value& value, std::optional<DType> dtype) {

@@ -39,6 +39,9 @@ class Sequence {
   // Null if there is none of that name.
   const Value* Field(std::string_view name) const;
 
+  // Empty unless it is a named tuple.
+  std::string_view fields() const { return fields_; }
+
   Kind kind() const { return kind_; }
   const std::vector<Value>& items() const { return *items_; }
   // The items at every level.
@@ -71,6 +74,10 @@ int PositionOfChoice(std::string_view op, std::string_view given,
 // An array, a number, or nested sequences of them with a rectangular shape.
 // Numbers alone give bool, i64 or f32 by default.
 Array AsArray(const Value& value, std::optional<DType> dtype = std::nullopt);
+
+// The same, of a nest that has been flattened in row-major order.
+Array FromElements(const std::vector<Operand>& elements, Shape shape,
+                   std::optional<DType> dtype);
 
 // Keeps alive what an Operand points to.
 class HeldOperand {

@@ -1,0 +1,259 @@
+// The calls of a compiled function: flattened here, and replayed with no GIL.
+
+#include "tarry/compile.h"
+
+#include <nanobind/stl/string_view.h>
+
+#include "absl/strings/str_cat.h"
+#include "frontend/python/nest.h"
+#include "frontend/python/values.h"
+
+namespace tarry::python {
+namespace {
+
+using detail::CompiledCall;
+using detail::CompiledLeaves;
+
+// How a leaf reaches the traced function, or comes back from it.
+enum Leaf : char { kArray = 'a', kNumber = 'n', kKey = 'k' };
+
+// A nest with the kind of each leaf that is a run-time value.
+struct Nest {
+  nb::object Rebuild(CompiledLeaves& from) const {
+    auto next = leaves.begin();
+    return structure.Rebuild([&] {
+      switch (*next++) {
+        case kArray:
+          return nb::cast(std::move(from.arrays[from.next_array++]));
+        case kNumber:
+          return nb::cast(std::move(from.numbers[from.next_number++]));
+        default:
+          return nb::cast(from.keys[from.next_key++], nb::rv_policy::copy);
+      }
+    });
+  }
+
+  Structure structure;
+  std::string leaves;
+};
+
+CompiledLeaves FlattenResult(nb::handle result) {
+  CompiledLeaves flat;
+  std::string leaves;
+  Structure structure(result, [&](nb::handle leaf) {
+    if (const Array* x = ArrayIn(leaf)) {
+      flat.arrays.push_back(*x);
+      leaves.push_back(kArray);
+    } else if (nb::isinstance<random::Key>(leaf)) {
+      flat.keys.push_back(nb::cast<random::Key>(leaf));
+      leaves.push_back(kKey);
+    } else {
+      return false;
+    }
+    return true;
+  });
+  flat.nest = ShareWithTarry(Nest{std::move(structure), std::move(leaves)});
+  return flat;
+}
+
+// Writes the parts of arguments that are not run-time values into a signature.
+class Constants {
+ public:
+  void Describe(const Structure& structure, CompiledCall& call) {
+    for (const Structure::Part& part : structure.parts()) {
+      call.add_bytes(part.kind);
+      if (part.kind == Structure::kLeaf) continue;
+      call.add_bytes(part.count);
+      Describe(part.object.is_valid() ? part.object : nb::none(), call);
+      for (const nb::object& key : part.keys) Describe(key, call);
+    }
+  }
+
+  void Describe(nb::handle constant, CompiledCall& call) {
+    if (constant.is_none()) {
+      call.signature += '0';
+    } else if (PyUnicode_CheckExact(constant.ptr())) {
+      call.signature += 's';
+      call.describe(nb::cast<std::string_view>(constant));
+    } else if (PyFloat_CheckExact(constant.ptr())) {
+      // By its bits, since -0.0 equals 0.0 and NaN equals nothing.
+      call.signature += 'f';
+      call.add_bytes(PyFloat_AsDouble(constant.ptr()));
+    } else {
+      call.signature += 'o';
+      call.add_bytes(NumberOf(constant));
+    }
+  }
+
+  int Traverse(visitproc visit, void* arg) const {
+    Py_VISIT(numbers_.ptr());
+    return 0;
+  }
+
+ private:
+  // Far more than the traces that are kept. Forgetting only costs new traces.
+  static constexpr size_t kMostKept = 4096;
+
+  uint64_t NumberOf(nb::handle constant) {
+    if (PyObject_Hash(constant.ptr()) == -1) {
+      PyErr_Clear();
+      throw DTypeError(absl::StrCat(
+          "compile: an argument that is static, or is not an array, a number "
+          "or a nest of them, must be hashable, but got ",
+          python::Describe(constant)));
+    }
+    // With its type, since True equals 1.
+    const nb::tuple key = nb::make_tuple(constant.type(), constant);
+    const nb::object known = numbers_.get(key, nb::none());
+    if (!known.is_none()) return nb::cast<uint64_t>(known);
+    if (numbers_.size() >= kMostKept) numbers_.clear();
+    const uint64_t number = next_++;
+    numbers_[key] = number;
+    return number;
+  }
+
+  nb::dict numbers_;
+  uint64_t next_ = 0;
+};
+
+// One call's arguments. It holds a count of its own on each array, so that no
+// other thread can take one away.
+class Arguments {
+ public:
+  Arguments() = default;
+  Arguments(const Arguments&) = delete;
+  Arguments& operator=(const Arguments&) = delete;
+  // Unless the call succeeded, what was donated goes back.
+  ~Arguments() {
+    for (const auto& [owner, position] : donated_) {
+      *nb::inst_ptr<Array>(owner) = arrays_[position];
+    }
+  }
+
+  void Add(nb::handle argument, bool is_static, bool is_donated,
+           Constants& constants) {
+    std::string leaves;
+    Structure structure(argument, [&](nb::handle leaf) {
+      const std::optional<Leaf> kind =
+          is_static ? std::nullopt : Take(leaf, is_donated);
+      if (kind) leaves.push_back(*kind);
+      return kind.has_value();
+    });
+    constants.Describe(structure, call);
+    call.signature += leaves;
+    nests.push_back({std::move(structure), std::move(leaves)});
+  }
+
+  // Only now, since one array may be passed twice.
+  void Finish() {
+    for (const auto& [owner, position] : donated_) {
+      *nb::inst_ptr<Array>(owner) = Array();
+    }
+    call.arrays.reserve(arrays_.size());
+    for (const Array& x : arrays_) call.arrays.push_back(&x);
+  }
+
+  void Succeed() { donated_.clear(); }
+
+  CompiledCall call;
+  std::vector<Nest> nests;
+
+ private:
+  std::optional<Leaf> Take(nb::handle leaf, bool is_donated) {
+    if (const Array* x = ArrayIn(leaf)) {
+      if (is_donated) donated_.emplace_back(nb::borrow(leaf), arrays_.size());
+      return TakeArray(*x, is_donated);
+    }
+    if (leaf.is_none()) return std::nullopt;
+    if (const auto number = NumberIn(leaf)) {
+      // A flag is there to be tested, and has only two values.
+      if (number->held_as() == bool_ || number->held_as() == c128) {
+        return std::nullopt;
+      }
+      call.numbers.push_back(*number);
+      return kNumber;
+    }
+    if (nb::isinstance<random::Key>(leaf)) {
+      call.keys.push_back(nb::cast<random::Key>(leaf));
+      return kKey;
+    }
+    if (auto copy = ForeignArrayIn(leaf))
+      return TakeArray(*std::move(copy), false);
+    return std::nullopt;
+  }
+
+  Leaf TakeArray(Array x, bool given_up) {
+    arrays_.push_back(std::move(x));
+    call.given_up.push_back(given_up);
+    return kArray;
+  }
+
+  std::vector<Array> arrays_;
+  std::vector<std::pair<nb::object, size_t>> donated_;
+};
+
+class Traces {
+ public:
+  // Each has the positions and the names of some parameters.
+  Traces(nb::set statics, nb::set donated)
+      : statics_(std::move(statics)), donated_(std::move(donated)) {}
+
+  nb::object Call(nb::handle function, const nb::tuple& args,
+                  const nb::dict& kwargs) {
+    Arguments arguments;
+    const auto add = [&](nb::handle parameter, nb::handle argument) {
+      arguments.Add(argument, statics_.contains(parameter),
+                    donated_.contains(parameter), constants_);
+    };
+    arguments.call.add_bytes(args.size());
+    for (size_t i = 0; i < args.size(); ++i) add(nb::int_(i), args[i]);
+    for (const auto [name, argument] : kwargs) {
+      constants_.Describe(name, arguments.call);
+      add(name, argument);
+    }
+    arguments.Finish();
+
+    const auto trace = [&](CompiledLeaves given) {
+      const nb::gil_scoped_acquire acquired;
+      auto nest = arguments.nests.begin();
+      nb::list positional;
+      for (size_t i = 0; i < args.size(); ++i) {
+        positional.append((nest++)->Rebuild(given));
+      }
+      const nb::dict named;
+      for (const auto entry : kwargs) {
+        named[entry.first] = (nest++)->Rebuild(given);
+      }
+      return FlattenResult(function(*positional, **named));
+    };
+    CompiledLeaves results = WithoutGil(
+        [&] { return cache_.call(arguments.call, std::cref(trace)); });
+    arguments.Succeed();
+    return static_cast<const Nest*>(results.nest.get())->Rebuild(results);
+  }
+
+  // A method's `self` is among the constants, and may hold this function.
+  static int Traverse(PyObject* self, visitproc visit, void* arg) {
+    Py_VISIT(Py_TYPE(self));
+    if (!nb::inst_ready(self)) return 0;
+    return nb::inst_ptr<Traces>(self)->constants_.Traverse(visit, arg);
+  }
+
+ private:
+  nb::set statics_;
+  nb::set donated_;
+  Constants constants_;
+  detail::TraceCache cache_;
+};
+
+}  // namespace
+
+void BindCompile(nb::module_& module) {
+  static const PyType_Slot slots[] = {
+      {Py_tp_traverse, reinterpret_cast<void*>(Traces::Traverse)}, {}};
+  nb::class_<Traces>(module, "Traces", nb::type_slots(slots))
+      .def(nb::init<nb::set, nb::set>())
+      .def("call", &Traces::Call);
+}
+
+}  // namespace tarry::python

@@ -1,0 +1,72 @@
+"""A lazy array compiler for CUDA and the CPU.
+
+This module is an array API standard namespace. Operations record what to compute;
+reading a value, or `eval`, fuses them into kernels and runs those.
+"""
+
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+
+from . import _methods
+from . import nn as nn
+from . import random as random
+from ._conversion import asarray as asarray
+from ._conversion import astype as astype
+from ._conversion import reshape as reshape
+from ._core import Array as Array
+from ._core import Device as Device
+from ._core import DeviceError as DeviceError
+from ._core import DType as DType
+from ._core import DTypeError as DTypeError
+from ._core import Error as Error
+from ._core import Event as Event
+from ._core import IndexError as IndexError
+from ._core import InternalError as InternalError
+from ._core import IoError as IoError
+from ._core import Math as Math
+from ._core import OutOfMemoryError as OutOfMemoryError
+from ._core import Scope as Scope
+from ._core import ShapeError as ShapeError
+from ._core import Stream as Stream
+from ._core import ValueError as ValueError
+from ._core import default_device as default_device
+from ._core import devices as devices
+from ._core import math_mode as math_mode
+from ._core import reset_peak_memory as reset_peak_memory
+from ._core import set_memory_limit as set_memory_limit
+from ._core import trim_memory as trim_memory
+from ._dtypes import *  # noqa: F403
+from ._evaluation import Benchmark as Benchmark
+from ._evaluation import MemoryStats as MemoryStats
+from ._evaluation import Stats as Stats
+from ._evaluation import bench as bench
+from ._evaluation import eval as eval
+from ._evaluation import explain as explain
+from ._evaluation import memory_stats as memory_stats
+from ._evaluation import stats as stats
+from ._evaluation import wait as wait
+from ._files import load as load
+from ._files import load_all as load_all
+from ._files import load_metadata as load_metadata
+from ._files import save as save
+from ._files import save_safetensors as save_safetensors
+from ._files import savez as savez
+from ._files import savez_compressed as savez_compressed
+from ._info import __array_api_version__ as __array_api_version__
+from ._info import __array_namespace_info__ as __array_namespace_info__
+from ._operations import *  # noqa: F403
+from ._transforms import compile as compile
+from ._transforms import custom_vjp as custom_vjp
+from ._transforms import grad as grad
+from ._transforms import map_arrays as map_arrays
+from ._transforms import stop_gradient as stop_gradient
+from ._transforms import value_and_grad as value_and_grad
+from ._transforms import vjp as vjp
+
+__version__ = "0.1.0"
+
+newaxis = None
+
+_methods.install()

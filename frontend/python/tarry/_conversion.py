@@ -1,0 +1,109 @@
+"""Making arrays of other things, and the functions that take `copy`."""
+
+import sys
+from typing import Any
+
+from . import _core
+from ._core import Array, DType, Scope
+from ._registry import Function
+from ._types import ArrayLike, DeviceLike, Ints
+
+_astype = Function("astype")
+_bitcast = Function("bitcast")
+_reshape = Function("reshape")
+
+_PLAIN = (bool, int, float, complex, list, tuple, range)
+
+
+def asarray(
+    obj: Any,
+    /,
+    dtype: DType | None = None,
+    *,
+    device: DeviceLike = None,
+    copy: bool | None = None,
+) -> Array:
+    """An array of a number, nested lists, a buffer, or any library's array.
+
+    Python's numbers give bool, int64, float32 or complex64, and other data keeps its
+    dtype. Data on the host goes to the default device, and data on a GPU stays there.
+
+    Another library's memory is copied, so later changes to it are not seen. With
+    `copy=False` it is shared as by `from_dlpack`, and ValueError is raised if it
+    cannot be.
+    """
+    if dtype is not None and not isinstance(dtype, DType):
+        raise _core.DTypeError(
+            f"asarray: expected a dtype such as tarry.float32, but got {dtype!r}"
+        )
+    place = None if device is None else _core.Device(device)
+    if isinstance(obj, Array):
+        x = obj.__copy__() if copy else obj
+    elif copy is False:
+        x = _shared(obj)
+    elif place is None:
+        x = _copied(obj, dtype)
+    else:
+        with Scope(place):
+            x = _copied(obj, dtype)
+    if dtype in (None, x.dtype) and place in (None, x.device):
+        return x
+    if copy is False:
+        raise _core.ValueError(
+            f"asarray: copy=False, but {x.dtype.name} on {x.device} must be copied to "
+            f"become {(dtype or x.dtype).name} on {place or x.device}"
+        )
+    return astype(x, dtype or x.dtype, device=place)
+
+
+def _shared(obj: Any) -> Array:
+    raise _core.ValueError(
+        f"asarray: copy=False, but a '{type(obj).__name__}' has no memory to share"
+    )
+
+
+def _copied(obj: Any, dtype: DType | None) -> Array:
+    if type(obj) in _PLAIN:
+        return _core.from_python(obj, dtype)
+    numpy = sys.modules.get("numpy")
+    if numpy is not None and isinstance(obj, numpy.ndarray | numpy.generic):
+        # NumPy gathers strided elements much faster than Python's buffers do.
+        dense = numpy.asarray(obj, obj.dtype.newbyteorder("="), order="C")
+        if dense.dtype.kind in "biufc":
+            return _core.copy_buffer(dense)
+        if dense.dtype.name != "bfloat16":
+            raise _core.DTypeError(f"asarray: Tarry has no dtype like {obj.dtype!r}")
+        bits = _core.copy_buffer(dense.view(numpy.uint16))
+        return _bitcast(bits, DType.bfloat16)  # type: ignore[no-any-return]
+    if _core.has_buffer(obj):
+        return _core.copy_buffer(obj)
+    return _core.from_python(obj, dtype)
+
+
+def astype(
+    x: ArrayLike, dtype: DType, /, *, copy: bool = True, device: DeviceLike = None
+) -> Array:
+    """Converts each element.
+
+    Floats truncate and saturate to integers, with NaN giving 0, and integers wrap.
+    With `copy=False`, `x` itself is returned if nothing changes.
+    """
+    result: Array = _astype(x, dtype)
+    if device is not None:
+        result = result.to(device)
+    if (
+        not copy
+        and isinstance(x, Array)
+        and (x.dtype, x.device) == (dtype, result.device)
+    ):
+        return x
+    return result
+
+
+def reshape(x: ArrayLike, /, shape: Ints, *, copy: bool | None = None) -> Array:
+    """The same elements in row-major order. One size may be -1, to be worked out.
+
+    `copy` changes nothing: the result costs no copy, and behaves as one.
+    """
+    result: Array = _reshape(x, shape)
+    return result

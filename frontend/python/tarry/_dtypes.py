@@ -1,0 +1,19 @@
+"""The dtypes, by the standard's names and by the short ones that messages use."""
+
+from ._core import DType as _DType
+
+bool = _DType.bool
+int8 = i8 = _DType.int8
+int16 = i16 = _DType.int16
+int32 = i32 = _DType.int32
+int64 = i64 = _DType.int64
+uint8 = u8 = _DType.uint8
+uint16 = u16 = _DType.uint16
+uint32 = u32 = _DType.uint32
+uint64 = u64 = _DType.uint64
+float16 = f16 = _DType.float16
+bfloat16 = bf16 = _DType.bfloat16
+float32 = f32 = _DType.float32
+float64 = f64 = _DType.float64
+complex64 = c64 = _DType.complex64
+complex128 = c128 = _DType.complex128

@@ -1,0 +1,328 @@
+#include "frontend/python/values.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include <complex>
+#include <deque>
+
+#include "absl/strings/str_cat.h"
+#include "frontend/access.h"
+#include "frontend/ops/check.h"
+#include "tarry/creation.h"
+#include "tarry/random.h"
+
+namespace tarry::python {
+namespace {
+
+using frontend::Sequence;
+using frontend::Value;
+
+// These are set at import, and never released.
+nb::handle array_type;
+nb::handle dtype_type;
+
+constexpr std::pair<const char*, DType> kDTypes[] = {
+    {"bool", bool_},  {"int8", i8},       {"int16", i16},      {"int32", i32},
+    {"int64", i64},   {"uint8", u8},      {"uint16", u16},     {"uint32", u32},
+    {"uint64", u64},  {"float16", f16},   {"bfloat16", bf16},  {"float32", f32},
+    {"float64", f64}, {"complex64", c64}, {"complex128", c128}};
+
+bool IsSequence(nb::handle object) {
+  return PyTuple_Check(object.ptr()) || PyList_Check(object.ptr()) ||
+         PyRange_Check(object.ptr());
+}
+
+Scalar FromInteger(nb::handle integer) {
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
+  if (overflow == 0) return value;
+  const uint64_t large = PyLong_AsUnsignedLongLong(integer.ptr());
+  if (PyErr_Occurred() == nullptr) return large;
+  PyErr_Clear();
+  throw DTypeError("an integer does not fit in 64 bits; convert it to a float");
+}
+
+std::optional<Scalar> PlainNumberIn(nb::handle object) {
+  PyObject* const raw = object.ptr();
+  if (PyBool_Check(raw)) return Scalar(raw == Py_True);
+  if (PyLong_Check(raw)) return FromInteger(object);
+  if (PyFloat_Check(raw)) return Scalar(PyFloat_AsDouble(raw));
+  if (PyComplex_Check(raw)) {
+    return Scalar(
+        std::complex(PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw)));
+  }
+  return std::nullopt;
+}
+
+// NumPy is never imported for this: with no NumPy, nothing is its scalar.
+bool IsNumpyScalar(nb::handle object) {
+  const nb::handle numpy =
+      PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
+  if (!numpy.is_valid()) return false;
+  const nb::object generic = nb::getattr(numpy, "generic", nb::none());
+  return !generic.is_none() && nb::isinstance(object, generic);
+}
+
+// As in Python, an end beyond 64 bits clamps.
+std::optional<Int> SliceEnd(nb::handle slice, const char* name) {
+  const nb::object end = slice.attr(name);
+  if (end.is_none()) return std::nullopt;
+  const Py_ssize_t position = PyNumber_AsSsize_t(end.ptr(), nullptr);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  return position;
+}
+
+[[noreturn]] void FailNoValue(nb::handle object) {
+  throw DTypeError(absl::StrCat(
+      "expected an array, a number, a dtype, a string, or a tuple or list of "
+      "them, but got ",
+      Describe(object)));
+}
+
+void CheckDepth(size_t depth) {
+  if (depth > frontend::kMaxSequenceDepth) {
+    throw ValueError(absl::StrCat("a tuple or list may be nested at most ",
+                                  frontend::kMaxSequenceDepth, " deep"));
+  }
+}
+
+std::optional<Value> ValueAt(nb::handle object, size_t depth) {
+  if (const Array* x = ArrayIn(object)) return *x;
+  if (object.is_none()) return frontend::None{};
+  if (const auto number = PlainNumberIn(object)) return *number;
+  if (IsSequence(object)) {
+    CheckDepth(depth + 1);
+    std::vector<Value> items;
+    for (const nb::handle item : object) {
+      std::optional<Value> value = ValueAt(item, depth + 1);
+      if (!value) FailNoValue(item);
+      items.push_back(*std::move(value));
+      // One item past the limit is enough for Sequence to refuse.
+      if (std::ssize(items) > frontend::kMaxSequenceItems) break;
+    }
+    return Sequence(
+        PyTuple_Check(object.ptr()) ? Sequence::kTuple : Sequence::kList,
+        std::move(items));
+  }
+  if (object.type().is(dtype_type)) return nb::cast<DType>(object);
+  if (PySlice_Check(object.ptr())) {
+    return Slice{SliceEnd(object, "start"), SliceEnd(object, "stop"),
+                 SliceEnd(object, "step")};
+  }
+  if (object.ptr() == Py_Ellipsis) return ellipsis;
+  if (PyUnicode_Check(object.ptr())) return nb::cast<std::string>(object);
+  if (const auto number = NumberIn(object)) return *number;
+  if (auto x = ForeignArrayIn(object)) return *std::move(x);
+  if (PyIndex_Check(object.ptr())) {
+    const nb::object integer = nb::steal(PyNumber_Index(object.ptr()));
+    if (!integer.is_valid()) throw nb::python_error();
+    return FromInteger(integer);
+  }
+  return std::nullopt;
+}
+
+// Unlike a Sequence, this takes any number of elements.
+class NestedList {
+ public:
+  explicit NestedList(nb::handle nest) {
+    for (nb::object level = nb::borrow(nest); IsSequence(level);) {
+      const size_t length = nb::len(level);
+      shape_.push_back(length);
+      CheckDepth(shape_.size());
+      level = length == 0 ? nb::none() : nb::object(level[0]);
+    }
+    frontend::CheckShape("asarray", {shape_.data(), shape_.size()});
+    Gather(nest, 0);
+  }
+
+  Array ToArray(std::optional<DType> dtype) const {
+    return frontend::FromElements(elements_, shape_, dtype);
+  }
+
+ private:
+  void Gather(nb::handle object, size_t axis) {
+    const bool inner = axis < shape_.size();
+    if (IsSequence(object) != inner ||
+        (inner && std::cmp_not_equal(nb::len(object), shape_[axis]))) {
+      throw ShapeError(
+          "asarray: the nested lists are ragged: their lengths differ");
+    }
+    if (inner) {
+      for (const nb::handle item : object) Gather(item, axis + 1);
+    } else if (const Array* x = ArrayIn(object)) {
+      elements_.emplace_back(arrays_.emplace_back(*x));
+    } else if (const auto number = NumberIn(object)) {
+      elements_.emplace_back(*number);
+    } else if (auto foreign = ForeignArrayIn(object)) {
+      elements_.emplace_back(arrays_.emplace_back(*std::move(foreign)));
+    } else {
+      throw DTypeError(absl::StrCat(
+          "asarray: expected numbers or arrays, but got ", Describe(object)));
+    }
+  }
+
+  Shape shape_;
+  std::deque<Array> arrays_;  // What the elements point to.
+  std::vector<Operand> elements_;
+};
+
+Array FromPython(nb::handle object, std::optional<DType> dtype) {
+  if (const auto number = NumberIn(object)) return asarray(*number, dtype);
+  const NestedList list(object);
+  return WithoutGil([&] { return list.ToArray(dtype); });
+}
+
+void BindDType(nb::module_& module) {
+  nb::enum_<DType> dtype(module, "DType", "The type of an array's elements.");
+  for (const auto& [name, value] : kDTypes) dtype.value(name, value);
+  const auto text = [](DType self) {
+    return absl::StrCat("tarry.", kDTypes[static_cast<int>(self)].first);
+  };
+  dtype.def("__repr__", text).def("__str__", text);
+  dtype.def_prop_ro("itemsize", itemsize, "Bytes in one element.");
+  dtype_type = dtype;
+}
+
+void BindKey(nb::module_& module) {
+  nb::class_<random::Key>(module, "Key", nb::is_final(),
+                          "Names a stream of random numbers.")
+      .def_prop_ro("bits", &random::Key::bits,
+                   "The integer from which `random.key` makes this key.")
+      .def(
+          "__eq__", [](random::Key a, random::Key b) { return a == b; },
+          nb::is_operator())
+      .def("__hash__", &random::Key::bits)
+      .def("__reduce__",
+           [](random::Key self) {
+             return nb::make_tuple(
+                 nb::module_::import_("tarry.random").attr("key"),
+                 nb::make_tuple(self.bits()));
+           })
+      .def("__repr__", [](random::Key self) {
+        return absl::StrCat("random.key(", self.bits(), ")");
+      });
+}
+
+}  // namespace
+
+std::string Describe(nb::handle object) {
+  if (PyType_Check(object.ptr())) {
+    return absl::StrCat("the class '", nb::type_name(object).c_str(), "'");
+  }
+  return absl::StrCat("a '", nb::inst_name(object).c_str(), "'");
+}
+
+const Array& NotDonated(const Array& x) {
+  if (detail::Access::NodeOf(x) == nullptr) {
+    throw ValueError("the array was donated to a compiled function");
+  }
+  return x;
+}
+
+Array* ArrayIn(nb::handle object) {
+  if (!array_type.is_valid()) array_type = nb::type<Array>();
+  if (!object.type().is(array_type) || !nb::inst_ready(object)) return nullptr;
+  auto* x = nb::inst_ptr<Array>(object);
+  NotDonated(*x);
+  return x;
+}
+
+std::optional<Scalar> NumberIn(nb::handle object) {
+  if (const auto number = PlainNumberIn(object)) return number;
+  if (!IsNumpyScalar(object)) return std::nullopt;
+  return PlainNumberIn(object.attr("item")());
+}
+
+std::optional<Array> ForeignArrayIn(nb::handle object) {
+  if (!nb::hasattr(object.type(), "__dlpack__") ||
+      object.type().is(array_type)) {
+    return std::nullopt;
+  }
+  return nb::cast<Array>(
+      nb::module_::import_("tarry._conversion").attr("asarray")(object));
+}
+
+std::optional<Value> ValueIn(nb::handle object) { return ValueAt(object, 0); }
+
+Value ToValue(nb::handle object) {
+  std::optional<Value> value = ValueIn(object);
+  if (!value) FailNoValue(object);
+  return *std::move(value);
+}
+
+Device ToDevice(nb::handle device) {
+  if (nb::isinstance<Device>(device)) return nb::cast<Device>(device);
+  // The first use of a GPU starts its driver.
+  if (device.is_none()) return WithoutGil(default_device);
+  if (!PyUnicode_Check(device.ptr())) {
+    throw DTypeError(absl::StrCat(
+        "expected a tarry.Device or a name such as 'cuda:0', but got ",
+        Describe(device)));
+  }
+  const auto name = nb::cast<std::string>(device);
+  return WithoutGil([&] { return Device(name); });
+}
+
+std::vector<Array> ToArrays(const nb::list& arrays) {
+  std::vector<Array> all;
+  for (const nb::handle item : arrays) {
+    const Array* x = ArrayIn(item);
+    if (x == nullptr && !item.is_none()) {
+      throw DTypeError(
+          absl::StrCat("expected a tarry.Array, but got ", Describe(item)));
+    }
+    all.push_back(x != nullptr ? *x : Array());
+  }
+  return all;
+}
+
+nb::object ToPython(Scalar number) {
+  switch (number.held_as()) {
+    case bool_:
+      return nb::bool_(number.bits() != 0);
+    case i64:
+      return nb::int_(static_cast<int64_t>(number.bits()));
+    case u64:
+      return nb::int_(number.bits());
+    case c128:
+      return nb::steal(
+          PyComplex_FromDoubles(number.as_double(), number.imaginary()));
+    default:
+      return nb::float_(number.as_double());
+  }
+}
+
+nb::object ToPython(Value value) {
+  if (auto* x = std::get_if<Array>(&value)) return nb::cast(std::move(*x));
+  if (const auto* number = std::get_if<Scalar>(&value))
+    return ToPython(*number);
+  if (const auto* dtype = std::get_if<DType>(&value)) return nb::cast(*dtype);
+  const auto* sequence = std::get_if<Sequence>(&value);
+  if (sequence == nullptr) return nb::none();
+  nb::list items;
+  for (const Value& item : sequence->items()) items.append(ToPython(item));
+  if (sequence->fields().empty()) return nb::tuple(items);
+  const nb::object types =
+      nb::module_::import_("tarry._results").attr("BY_FIELDS");
+  return types[nb::cast(sequence->fields())](*items);
+}
+
+nb::list ToList(std::vector<Array> arrays) {
+  nb::list list;
+  for (Array& x : arrays) {
+    list.append(detail::Access::NodeOf(x) != nullptr ? nb::cast(std::move(x))
+                                                     : nb::none());
+  }
+  return list;
+}
+
+void BindValues(nb::module_& module) {
+  BindDType(module);
+  BindKey(module);
+  module.attr("MAX_RANK") = ir::kMaxRank;
+  module.def("from_python", FromPython, nb::arg().none(), nb::arg().none());
+}
+
+}  // namespace tarry::python

@@ -1,0 +1,45 @@
+// Python objects as Tarry's values, and back. All of it needs the GIL.
+
+#ifndef TARRY_FRONTEND_PYTHON_VALUES_H_
+#define TARRY_FRONTEND_PYTHON_VALUES_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "frontend/python/bindings.h"
+#include "frontend/registry/value.h"
+
+namespace tarry::python {
+
+// For messages: "a 'set'".
+std::string Describe(nb::handle object);
+
+// Null if it is not a tarry.Array. Throws ValueError if it was donated.
+Array* ArrayIn(nb::handle object);
+const Array& NotDonated(const Array& x);
+
+// A Python or NumPy number. Throws DTypeError for an integer beyond 64 bits.
+std::optional<Scalar> NumberIn(nb::handle object);
+
+// A copy of another library's array, and nothing for any other object.
+std::optional<Array> ForeignArrayIn(nb::handle object);
+
+// Nothing if the object itself, rather than a part of it, has no such form.
+std::optional<frontend::Value> ValueIn(nb::handle object);
+// Throws DTypeError instead.
+frontend::Value ToValue(nb::handle object);
+
+// A tarry.Device or its name; the default device for None.
+Device ToDevice(nb::handle device);
+
+// A list in which None stands for an array that holds nothing.
+std::vector<Array> ToArrays(const nb::list& arrays);
+
+nb::object ToPython(Scalar number);
+nb::object ToPython(frontend::Value value);
+nb::list ToList(std::vector<Array> arrays);
+
+}  // namespace tarry::python
+
+#endif  // TARRY_FRONTEND_PYTHON_VALUES_H_
