@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
 #include "ir/check.h"
 
@@ -193,9 +194,23 @@ std::string Parameters::IndexError() {
   return SharedField("u32*", "index_error", {.kind = Argument::kIndexError});
 }
 
+std::string Parameters::Function(const ir::SourceFunction& function,
+                                 DType dtype) {
+  const std::string_view type = RegisterType(dtype);
+  std::string& name = shared_[StrCat("function ", function.ToAttr(), type)];
+  if (!name.empty()) return name;
+  const std::string space = StrCat("user", hint_counts_["user"]++);
+  absl::StrAppend(&functions_, "namespace ", space, " {\nusing T = ", type,
+                  ";\n#line 1 \"", ir::SourceFunction::kFilePrefix,
+                  function.name, ">\"\nTA_FN T fn_", function.name, "(T ",
+                  absl::StrJoin(function.parameters, ", T "), ") {\n#line 1\n",
+                  function.body, "\n}\n}\n#line 1 \"kernel\"\n\n");
+  return name = StrCat(space, "::fn_", function.name);
+}
+
 std::string Parameters::Declaration() const {
-  return StrCat("using idx = ", wide_ ? "i64" : "i32", ";\n\nstruct Params {\n",
-                fields_, "};\n");
+  return StrCat(functions_, "using idx = ", wide_ ? "i64" : "i32",
+                ";\n\nstruct Params {\n", fields_, "};\n");
 }
 
 bool NeedsWideIndex(const Kernel& kernel) {
@@ -291,6 +306,11 @@ std::string BodyText::ApplyText(const Value& value) {
   if (value.op == Op::kCast) return CastText(taken, value.dtype, operands[0]);
   if (value.op == Op::kBitcast) {
     return BitcastText(taken, value.dtype, operands[0]);
+  }
+  if (value.op == Op::kSource) {
+    return StrCat(
+        parameters_.Function(ir::SourceFunction::Of(value.number), taken), "(",
+        absl::StrJoin(operands, ", "), ")");
   }
   if (value.op == Op::kLgamma && taken != f64) {
     return StrCat("lgamma_single(", operands[0], ")");

@@ -15,6 +15,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "codegen/kernel.h"
 #include "codegen/plan.h"
+#include "ir/user_code.h"
 
 namespace tarry::codegen {
 
@@ -53,8 +54,10 @@ class Parameters {
   std::string Scratch(std::string_view type, int64_t offset);
   std::string Counters();
   std::string IndexError();
+  // The name by which to call a user's function on registers of `dtype`.
+  std::string Function(const ir::SourceFunction& function, DType dtype);
 
-  // Defines `idx` and `struct Params`.
+  // Defines those functions, `idx` and `struct Params`.
   std::string Declaration() const;
   const std::vector<Argument>& arguments() const { return arguments_; }
 
@@ -66,6 +69,7 @@ class Parameters {
 
   bool wide_;
   bool small_;
+  std::string functions_;
   std::string fields_;
   std::vector<Argument> arguments_;
   absl::flat_hash_map<std::string, int> hint_counts_;

@@ -46,7 +46,7 @@ struct Value {
     // Operand 0, an i64, as an index into an axis of size `number`; -1 if it is
     // out of range, which also sets Argument::kIndexError.
     kCheckedIndex,
-    kApply,  // `op` of the operands.
+    kApply,  // `op` of the operands. For kSource, `number` is the attribute.
     // `combiner` of operand 0 over the columns.
     //   kSum               Has two operands when it absorbs their product.
     //   kArgMax, kArgMin   Operand 1 is the element's position, a kIndex.

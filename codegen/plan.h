@@ -117,7 +117,7 @@ struct LibraryCall {
   ir::Operation operation;
   // The operands but the epilogue's scale, and then the result, all of the
   // operation's dtype. They are row-major, except for a product's factors and
-  // attention's q, k and v.
+  // attention's q, k and v. Those of a kCustom are whole buffers of any dtype.
   std::vector<StridedArray> arrays = {};
   int32_t scale = -1;             // In Graph::scalars, if there is one.
   std::string_view library = "";  // For `explain`.

@@ -47,4 +47,7 @@ filegroup(
     visibility = ["//tests:__subpackages__"],
 )
 
-exports_files(["softmax.c"])
+exports_files([
+    "cuda_host.cu",
+    "softmax.c",
+])

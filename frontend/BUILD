@@ -25,6 +25,7 @@ cc_library(
     name = "internal",
     srcs = glob([
         "*.cc",
+        "embed/*.cc",
         "grad/*.cc",
         "io/*.cc",
         "nn/*.cc",
@@ -32,6 +33,7 @@ cc_library(
     ]),
     hdrs = glob([
         "*.h",
+        "embed/*.h",
         "grad/*.h",
         "io/*.h",
         "nn/*.h",
@@ -44,6 +46,7 @@ cc_library(
         "//ir",
         "//runtime",
         "//third_party:absl",
+        "//third_party:dlpack",
         "//third_party:json",
         "//third_party:zlib",
     ],

@@ -4,6 +4,7 @@
 #define TARRY_FRONTEND_ACCESS_H_
 
 #include "runtime/device.h"
+#include "runtime/index_check.h"
 #include "runtime/node.h"
 #include "tarry/array.h"
 #include "tarry/device.h"
@@ -19,6 +20,8 @@ struct Access {
   }
   static runtime::Device& Unwrap(Device device) { return *device.device_; }
   static Device Wrap(runtime::Device& device) { return Device(device); }
+  // The point after the work queued so far, which reports `checks`.
+  static Event Record(runtime::Stream& stream, runtime::IndexChecks checks);
 };
 
 }  // namespace tarry::detail

@@ -2,12 +2,15 @@
 
 #include <optional>
 #include <ostream>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "frontend/access.h"
 #include "runtime/device.h"
+#include "runtime/device_resources.h"
 #include "runtime/stream.h"
 #include "tarry/error.h"
+#include "tarry/memory.h"
 
 namespace tarry {
 namespace {
@@ -56,7 +59,31 @@ struct Event::State {
   runtime::Stream& stream;
   runtime::Ticket ticket;
   std::unique_ptr<runtime::Event> event;
+  bool captured;
+  runtime::IndexChecks checks;
+
+  const runtime::Event& ForHost() const {
+    if (captured) {
+      throw DeviceError(
+          "the event was recorded while a CUDA graph was being captured, so "
+          "only a stream in that capture can wait for it");
+    }
+    return *event;
+  }
+
+  void NoteReached() const {
+    stream.AdvanceTo(ticket);
+    stream.device().resources().releases.Collect();
+  }
 };
+
+Event detail::Access::Record(runtime::Stream& stream,
+                             runtime::IndexChecks checks) {
+  const runtime::Ticket ticket = stream.TakeTicket();
+  return Event(std::make_shared<Event::State>(
+      Event::State{stream, ticket, stream.RecordEvent(),
+                   stream.CaptureId() != 0, std::move(checks)}));
+}
 
 const Event::State& Event::state() const {
   if (state_ == nullptr) throw ValueError("the event was moved from");
@@ -68,14 +95,15 @@ Device Event::device() const {
 }
 
 bool Event::done() const {
-  if (!state().event->Reached()) return false;
-  state_->stream.AdvanceTo(state_->ticket);
+  if (!state().ForHost().Reached()) return false;
+  state_->NoteReached();
   return true;
 }
 
 void Event::synchronize() const {
-  state().event->Synchronize();
-  state_->stream.AdvanceTo(state_->ticket);
+  state().ForHost().Synchronize();
+  state_->NoteReached();
+  runtime::ThrowIfRaised(state_->checks);
 }
 
 double Event::seconds_since(const Event& start) const {
@@ -109,20 +137,18 @@ runtime::Stream& Stream::get() const {
 
 Device Stream::device() const { return detail::Access::Wrap(get().device()); }
 
-void Stream::synchronize() const { get().Synchronize(); }
+void Stream::synchronize() const { runtime::Synchronize(get()); }
 
-Event Stream::record() const {
-  runtime::Stream& stream = get();
-  const runtime::Ticket ticket = stream.TakeTicket();
-  return Event(std::make_shared<Event::State>(
-      Event::State{stream, ticket, stream.RecordEvent()}));
-}
+Event Stream::record() const { return detail::Access::Record(get(), nullptr); }
 
 void Stream::wait(const Event& event) const {
-  if (event.device() == device()) {
-    get().WaitFor(*event.state().event);
+  const Event::State& state = event.state();
+  // A capture can follow only its own events.
+  if (event.device() == device() &&
+      (state.captured || get().CaptureId() == 0)) {
+    get().WaitFor(*state.event);
   } else {
-    event.synchronize();
+    state.ForHost().Synchronize();
   }
 }
 
@@ -131,6 +157,7 @@ void* Stream::native_handle() const { return get().native_handle(); }
 struct Scope::State {
   Settings outer = settings;
   std::optional<runtime::StreamScope> stream;
+  std::optional<runtime::AllocatorScope> allocator;
 };
 
 Scope::Scope() : state_(std::make_unique<State>()) {}
@@ -142,6 +169,13 @@ void Scope::set(Device device) { settings.device = &frontend::Unwrap(device); }
 void Scope::set(const Stream& stream) {
   set(stream.device());
   state_->stream.emplace(stream.stream_);
+}
+
+void Scope::set(const Allocator& allocator) {
+  if (allocator.allocator_ == nullptr)
+    throw ValueError("the allocator was moved from");
+  settings.device = &allocator.allocator_->device;
+  state_->allocator.emplace(allocator.allocator_);
 }
 
 void Scope::set(Math math) { settings.math = math; }

@@ -1,5 +1,7 @@
 #include "tarry/memory.h"
 
+#include <utility>
+
 #include "frontend/access.h"
 #include "frontend/ops/check.h"
 #include "runtime/device_resources.h"
@@ -32,5 +34,13 @@ void set_memory_limit(int64_t bytes, Device device) {
 }
 
 void trim_memory(Device device) { PoolOf(device).Trim(); }
+
+Allocator::Allocator(Allocate allocate, Deallocate deallocate, Device device) {
+  if (allocate == nullptr || deallocate == nullptr) {
+    frontend::Fail<ValueError>("Allocator", "a function is null");
+  }
+  allocator_ = std::make_shared<runtime::Allocator>(runtime::Allocator{
+      frontend::Unwrap(device), std::move(allocate), std::move(deallocate)});
+}
 
 }  // namespace tarry

@@ -43,6 +43,7 @@ cc_library(
         "print.h",
         "shape.h",
         "simplify.h",
+        "user_code.h",
         "verify.h",
     ],
     textual_hdrs = ["primitives.def"],

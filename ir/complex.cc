@@ -57,7 +57,7 @@ class Expander {
     // These stay interleaved, so that they can be done in place, or by a
     // library.
     if (node.op == Op::kScatter || node.op == Op::kUpdate ||
-        node.op == Op::kMatmul ||
+        node.op == Op::kMatmul || node.op == Op::kCustom ||
         (node.is_view() && forms_[node.operands[0]].whole != kAbsent)) {
       Operation operation = Interleaved(node);
       if (node.op == Op::kMatmul) operation.attrs = {0, 1};

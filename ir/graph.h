@@ -42,6 +42,7 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 // kMatmul   [batch..., m, k] and [batch..., k, n], with equal batch shapes and
 //           one float dtype. See ir/library.h for its epilogue, and for
 //           kConvolution and kAttention.
+// kCustom   (handle, operands...). See ir/user_code.h, also for kSource.
 // kUpdate   (x, values), with a ViewMap for a view of x that has the shape of
 //           `values` and shows no element twice: x with that view replaced.
 // kScatter  (x, values, i0 .. ik-1), {Combiner or kReplace}: x, with `values`
@@ -58,8 +59,8 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 // A complex dtype is allowed on kInput and kComplex, and on the nodes that
 // treat the two parts alike: kReshape, kView, kPad, kConcat, kGather, kUpdate,
 // kWhere, kAdd, kSubtract, kNegative, a kScatter that replaces or sums, and a
-// kReduce or kScan that sums. ExpandComplex removes them all before anything
-// else runs.
+// kReduce or kScan that sums; and on kCustom. ExpandComplex removes them all
+// before anything else runs.
 struct Operation {
   Op op = Op::kInput;
   DType dtype = f32;

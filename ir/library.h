@@ -12,7 +12,8 @@
 namespace tarry::ir {
 
 constexpr bool IsLibraryCall(Op op) {
-  return op == Op::kMatmul || op == Op::kConvolution || op == Op::kAttention;
+  return op == Op::kMatmul || op == Op::kConvolution || op == Op::kAttention ||
+         op == Op::kCustom;
 }
 
 enum class Activation : uint8_t { kNone, kRelu, kTanhGelu };

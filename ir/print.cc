@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ir/user_code.h"
 
 namespace tarry::ir {
 namespace {
@@ -18,6 +19,9 @@ std::string_view OperationName(const Operation& operation) {
   if (operation.op == Op::kReduce && !operation.attrs.empty()) {
     return CombinerName(operation.combiner());
   }
+  if (operation.op == Op::kSource && !operation.attrs.empty()) {
+    return SourceFunction::Of(operation.attrs[0]).name;
+  }
   return Info(operation.op).name;
 }
 
@@ -26,7 +30,7 @@ std::string NodeText(const Graph& graph, NodeId id) {
   std::string text =
       absl::StrCat("%", id, ": ", TypeText(node.dtype, node.shape), " = ",
                    OperationName(node), "(", IdList(node.operands), ")");
-  if (!node.attrs.empty()) {
+  if (!node.attrs.empty() && node.op != Op::kSource) {
     absl::StrAppend(&text, " {", absl::StrJoin(node.attrs, ", "), "}");
   }
   if (node.math == Math::strict) text += " strict";

@@ -29,6 +29,7 @@ bool ValidElementwise(const Graph& graph, const Node& node) {
       return false;
     }
   }
+  if (node.op == Op::kSource && node.attrs.size() != 1) return false;
   if (node.op == Op::kBitcast &&
       (node.dtype == bool_ || itemsize(node.dtype) != itemsize(taken))) {
     return false;
@@ -165,6 +166,7 @@ bool AllowsComplex(const Node& node) {
     case Op::kSubtract:
     case Op::kNegative:
     case Op::kMatmul:
+    case Op::kCustom:
       return true;
     case Op::kScatter:
     case Op::kReduce:
@@ -216,6 +218,7 @@ bool Valid(const Graph& graph, NodeId id) {
            (node.op != Op::kScalar || node.rank() == 0);
   }
   const Node& x = graph[node.operands[0]];
+  if (node.op == Op::kCustom) return x.op == Op::kInput && node.attrs.empty();
   const bool keeps_dtype = node.op != Op::kReduce && node.op != Op::kArgSort &&
                            node.op != Op::kComplex && node.op != Op::kPart;
   if (keeps_dtype && node.dtype != x.dtype) return false;

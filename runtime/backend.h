@@ -31,6 +31,8 @@ class Routine {
   virtual ~Routine() = default;
 
   virtual int64_t workspace_bytes() const { return 0; }
+  // Whether replaying what one run queued is as good as another run.
+  virtual bool recordable() const { return true; }
 
   // Takes the first element of each of LibraryCall::arrays, and the epilogue's
   // scale or else 1.
@@ -68,6 +70,10 @@ class Backend {
   virtual void Trim() {}
   // Memory that kernels and the host reach at one address. Never freed.
   virtual void* AllocateShared(int64_t bytes) = 0;
+  // Whether its kernels can reach this byte, as far as can be told.
+  virtual bool Reaches(const void* address) = 0;
+  // Waits for all work on the device, the host program's too.
+  virtual void SynchronizeAll() {}
 
   // Whether the reference evaluator runs graphs, in place of kernels.
   virtual bool interprets() const { return false; }

@@ -18,6 +18,7 @@ Binding::Binding(const Walk& walk, Walk::Ids outputs, const Stream* donate_on)
     if (entry.stored) {
       Buffer& buffer = entry.node->buffer();
       inputs_.push_back({.node = id,
+                         .alignment = buffer.alignment(),
                          .donatable = donate_on != nullptr && !entry.survives &&
                                       buffer.IsExclusiveTo(*donate_on)});
       arguments_.buffers.push_back(&buffer);
@@ -41,6 +42,12 @@ Binding::Binding(const Walk& walk, Walk::Ids outputs, const Stream* donate_on)
                                : std::nullopt);
   }
   arguments_.checks = std::move(checks).Build();
+}
+
+void Binding::Offer(const Buffer& input) {
+  inputs_[std::ranges::find(arguments_.buffers, &input) -
+          arguments_.buffers.begin()]
+      .donatable = true;
 }
 
 Digest Binding::Key() const {

@@ -20,6 +20,13 @@ class Binding {
   // The walk must outlive the binding.
   Binding(const Walk& walk, Walk::Ids outputs, const Stream* donate_on);
 
+  // Lets the run overwrite `input`, or else put each output in its target.
+  void Offer(const Buffer& input);
+  void set_targets(absl::Span<Buffer* const> targets) {
+    arguments_.targets = targets;
+  }
+  void set_capture(uint64_t capture) { arguments_.capture = capture; }
+
   // Equal keys mean equal graphs.
   Digest Key() const;
   ir::Graph BuildGraph() const;

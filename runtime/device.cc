@@ -63,7 +63,7 @@ std::shared_ptr<Stream> LendStream(Device& device,
   }
   return {lent, [&resources, foreign](Stream* stream) {
             try {
-              if (foreign) stream->EndBorrowing();
+              if (foreign && !stream->EndBorrowing()) return;
             } catch (const Error&) {
               return;  // The device has failed, or is shutting down.
             }
@@ -134,8 +134,21 @@ std::shared_ptr<Stream> NewStream(Device& device) {
 }
 
 std::shared_ptr<Stream> BorrowStream(Device& device, void* native_handle) {
+  DeviceResources& resources = device.resources();
+  auto& borrowed = resources.borrowed_streams;
+  {
+    const std::lock_guard lock(resources.streams_mutex);
+    absl::erase_if(borrowed,
+                   [](const auto& entry) { return entry.second.expired(); });
+    if (const auto found = borrowed.find(native_handle);
+        found != borrowed.end()) {
+      if (auto stream = found->second.lock()) return stream;
+    }
+  }
   std::shared_ptr<Stream> stream = LendStream(device, native_handle);
   stream->Borrow(native_handle);
+  const std::lock_guard lock(resources.streams_mutex);
+  borrowed[native_handle] = stream;
   return stream;
 }
 
@@ -162,7 +175,15 @@ StreamScope::StreamScope(std::shared_ptr<Stream> stream)
 
 StreamScope::~StreamScope() { innermost_scope = outer_; }
 
-void Synchronize(Stream& stream) { stream.Synchronize(); }
+Stream& UncapturedStream(Device& device) {
+  Stream& stream = CurrentStream(device);
+  return stream.CaptureId() == 0 ? stream : *device.resources().download_stream;
+}
+
+void Synchronize(Stream& stream) {
+  stream.Synchronize();
+  stream.device().resources().releases.Collect();
+}
 
 void Synchronize(Device& device) {
   DeviceResources& resources = device.resources();
@@ -173,6 +194,7 @@ void Synchronize(Device& device) {
       streams.push_back(stream.get());
   }
   for (Stream* stream : streams) stream->Synchronize();
+  resources.releases.Collect();
 }
 
 }  // namespace tarry::runtime

@@ -74,6 +74,9 @@ Device& DeviceOf(const Stream& stream);
 Stream& CurrentStream(Device& device);
 std::shared_ptr<Stream> ShareCurrentStream(Device& device);
 
+// The current stream, or another while the host is capturing that one.
+Stream& UncapturedStream(Device& device);
+
 // Makes a stream current for its device, on this thread. Scopes nest.
 class StreamScope {
  public:

@@ -6,12 +6,14 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "runtime/backend.h"
 #include "runtime/device.h"
 #include "runtime/fork.h"
 #include "runtime/index_check.h"
 #include "runtime/lru_cache.h"
 #include "runtime/memory.h"
+#include "runtime/releases.h"
 #include "runtime/stream.h"
 
 namespace tarry::runtime {
@@ -35,10 +37,12 @@ struct DeviceResources {
         memory(device) {}
 
   const std::unique_ptr<Stream> default_stream;
-  // Reads finished arrays, without waiting for the work queued since.
+  // Reads finished arrays, without waiting for the work queued since. It also
+  // takes the work that must stay out of a host's capture.
   const std::unique_ptr<Stream> download_stream;
   const std::unique_ptr<Stream> recording_stream;
   MemoryPool memory;
+  Releases releases;
   ErrorFlagPool error_flags;
   LruCache<Executable> plans{kPlanCapacity};
   LruCache<Kernel> kernels{kKernelCapacity};
@@ -48,6 +52,8 @@ struct DeviceResources {
   std::vector<std::unique_ptr<Stream>> streams;  // Those lent to users.
   // Each with the foreign queue that it last borrowed, if any.
   std::vector<std::pair<Stream*, std::optional<void*>>> idle_streams;
+  // One stream serves all who borrow a queue at once.
+  absl::flat_hash_map<void*, std::weak_ptr<Stream>> borrowed_streams;
 };
 
 }  // namespace tarry::runtime

@@ -1,5 +1,6 @@
 #include "runtime/evaluate.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -17,19 +18,39 @@ namespace {
 
 constinit thread_local int64_t evaluations = 0;
 
+// Whether the results would be the same in every launch of a graph that is
+// being captured on `stream`, and can be computed now on another.
+bool CanStayOutOfCapture(const Walk& walk, const Stream& stream) {
+  return std::ranges::all_of(walk.entries(), [&](const Walk::Entry& entry) {
+    if (!entry.stored) return true;
+    const Buffer& buffer = entry.node->buffer();
+    return !buffer.foreign() && buffer.capture() == 0 &&
+           (&buffer.stream() != &stream || stream.Finished(buffer.ticket()));
+  });
+}
+
 void EvaluateOn(Device& device, absl::Span<Node* const> roots) {
+  device.resources().releases.Collect();
   const Walk walk(roots, Walk::Purpose::kStore);
   if (walk.outputs().empty()) return;
   ++evaluations;
+  Stream* stream = &CurrentStream(device);
+  uint64_t capture = stream->CaptureId();
+  if (capture != 0 && CanStayOutOfCapture(walk, *stream)) {
+    stream = &UncapturedStream(device);
+    capture = 0;
+  }
   Walk::Ids outputs = walk.outputs();
-  AddRecomputedNodes(walk, outputs);
+  if (capture == 0) AddRecomputedNodes(walk, outputs);
 
-  Stream& stream = CurrentStream(device);
-  const Binding binding(walk, std::move(outputs), &stream);
+  // A graph that overwrote its input could be launched only once.
+  Binding binding(walk, std::move(outputs), capture == 0 ? stream : nullptr);
+  binding.set_capture(capture);
   const Arguments& arguments = binding.arguments();
-  Results results = FindOrBuild(binding.Key(), device, [&] {
-                      return binding.BuildGraph();
-                    })->Run(arguments, stream);
+  Results results = Execute(
+      FindOrBuild(binding.Key(), device, [&] { return binding.BuildGraph(); }),
+      arguments, *stream);
+  Detach(results, *stream);
 
   for (size_t i = 0; i < results.buffers.size(); ++i) {
     const Walk::Entry& entry = walk[binding.outputs()[i]];
@@ -41,18 +62,16 @@ void EvaluateOn(Device& device, absl::Span<Node* const> roots) {
   }
 }
 
-void ThrowIfRaised(const Node& node) {
-  if (AnyRaised(node.checks())) {
-    throw IndexError(
-        "an index read from an array was out of range, in the evaluation of "
-        "this array or of one that it was computed from");
-  }
+// A captured buffer's ticket may pass without any write.
+void CheckReadable(const Node& node) {
+  Buffer& buffer = node.buffer();
+  buffer.PrepareRead(buffer.stream());
 }
 
 // Neither stream needs any ordering, since the copy is over on return.
 void Read(const Node& node, void* out) {
   Buffer& buffer = node.buffer();
-  buffer.PrepareRead(buffer.stream());
+  CheckReadable(node);
   Stream& stream = buffer.stream().Finished(buffer.ticket())
                        ? *node.device().resources().download_stream
                        : buffer.stream();
@@ -85,7 +104,9 @@ void Wait(absl::Span<Node* const> nodes) {
     if (!buffer.stream().Finished(buffer.ticket())) {
       buffer.stream().Synchronize();
     }
-    ThrowIfRaised(*node);
+    CheckReadable(*node);
+    ThrowIfRaised(node->checks());
+    node->device().resources().releases.Collect();
   }
 }
 
@@ -95,15 +116,16 @@ void CopyToHost(Node& node, void* out) {
     return;
   }
   Evaluate({&node});
-  ThrowIfRaised(node);
+  ThrowIfRaised(node.checks());
   Read(node, out);
+  node.device().resources().releases.Collect();
 }
 
 NodeRef MoveTo(Node& node, Device& device) {
   if (&node.device() == &device) return NodeRef::Share(&node);
   Evaluate({&node});
   const int64_t bytes = node.operation().bytes();
-  Stream& stream = CurrentStream(device);
+  Stream& stream = UncapturedStream(device);
   BufferRef moved = device.resources().memory.Allocate(bytes, stream);
   if (device.target().kind == codegen::Target::kCpu) {
     Read(node, moved->data());

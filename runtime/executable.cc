@@ -10,6 +10,41 @@
 
 namespace tarry::runtime {
 
+Results Execute(const std::shared_ptr<const Executable>& executable,
+                const Arguments& arguments, Stream& stream) {
+  Results results = executable->Run(arguments, stream);
+  if (arguments.capture == 0) return results;
+  struct Needed {
+    std::shared_ptr<const Executable> executable;
+    std::vector<BufferRef> buffers;
+    std::vector<std::shared_ptr<const void>> scratch;
+  };
+  Needed needed = {executable, {}, std::move(results.scratch)};
+  for (Buffer* input : arguments.buffers) needed.buffers.emplace_back(input);
+  for (const BufferRef& result : results.buffers)
+    needed.buffers.push_back(result);
+  stream.KeepForCapture(std::make_shared<Needed>(std::move(needed)));
+  return results;
+}
+
+BufferRef CopyOf(Buffer& buffer, Stream& stream) {
+  BufferRef copy =
+      stream.device().resources().memory.Allocate(buffer.bytes(), stream);
+  if (buffer.bytes() > 0)
+    stream.Copy(copy->data(), buffer.data(), buffer.bytes());
+  copy->set_ticket(stream.TakeTicket());
+  copy->set_capture(stream.CaptureId());
+  if (copy->capture() != 0)
+    stream.KeepForCapture(std::make_shared<BufferRef>(copy));
+  return copy;
+}
+
+void Detach(Results& results, Stream& stream) {
+  for (BufferRef& result : results.buffers) {
+    if (result->foreign()) result = CopyOf(*result.get(), stream);
+  }
+}
+
 codegen::Plan PlanFor(const ir::Graph& graph, Device& device,
                       codegen::CompileOptions options) {
   const Activity activity(

@@ -22,11 +22,17 @@ struct Arguments {
   absl::InlinedVector<Buffer*, 16> buffers;  // For Graph::inputs.
   absl::InlinedVector<ir::Literal, 16> scalars;
   IndexChecks checks;  // Those of all the buffers.
+  // Empty, or for each of Graph::outputs null or a place that the run may use
+  // for it. None overlaps an input.
+  absl::Span<Buffer* const> targets = {};
+  uint64_t capture = 0;  // The stream's CaptureId.
 };
 
 struct Results {
   absl::InlinedVector<BufferRef, 8> buffers;  // For Graph::outputs.
   IndexChecks checks;                         // The arguments' and the run's.
+  // What else a captured run's launches use.
+  std::vector<std::shared_ptr<const void>> scratch = {};
 };
 
 class Executable {
@@ -37,6 +43,17 @@ class Executable {
   // that running out of memory loses no donated input.
   virtual Results Run(const Arguments& arguments, Stream& stream) const = 0;
 };
+
+// Runs it, and has the host's graph keep all that it needs if it is captured.
+Results Execute(const std::shared_ptr<const Executable>& executable,
+                const Arguments& arguments, Stream& stream);
+
+// A copy in Tarry's own memory.
+BufferRef CopyOf(Buffer& buffer, Stream& stream);
+
+// Copies the results that are foreign inputs, since their owner may change
+// those.
+void Detach(Results& results, Stream& stream);
 
 // Compiles the graph, without the optional calls that the device's libraries
 // lack.

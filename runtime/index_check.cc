@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/device.h"
+#include "tarry/error.h"
 
 namespace tarry::runtime {
 namespace {
@@ -83,6 +84,14 @@ bool AnyRaised(const IndexChecks& checks) {
     if (*flag->word != 0) return true;
   }
   return false;
+}
+
+void ThrowIfRaised(const IndexChecks& checks) {
+  if (AnyRaised(checks)) {
+    throw IndexError(
+        "an index read from an array was out of range, in the evaluation of "
+        "this array or of one that it was computed from");
+  }
 }
 
 }  // namespace tarry::runtime

@@ -51,6 +51,8 @@ class IndexChecksBuilder {
 
 // Waits for the runs.
 bool AnyRaised(const IndexChecks& checks);
+// The same, but it throws IndexError.
+void ThrowIfRaised(const IndexChecks& checks);
 
 }  // namespace tarry::runtime
 

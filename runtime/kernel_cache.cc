@@ -9,6 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
+#include "ir/user_code.h"
 #include "runtime/cpu/host.h"
 #include "runtime/device_resources.h"
 #include "runtime/disk_cache.h"
@@ -48,6 +49,19 @@ void RunInParallel(size_t count, absl::FunctionRef<void(size_t)> task) {
   }
 }
 
+// A fault in a user's own function is not the compiler's, nor Tarry's.
+std::string CompileOrBlame(const codegen::Source& source, Backend& backend) {
+  try {
+    return backend.Compile(source);
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    const size_t start = message.find(ir::SourceFunction::kFilePrefix);
+    if (start == std::string_view::npos) throw;
+    throw ValueError(absl::StrCat("a function's source does not compile:\n",
+                                  message.substr(start)));
+  }
+}
+
 std::shared_ptr<const Kernel> LoadFromDisk(const DiskCache& disk,
                                            const Digest& key,
                                            const std::string& name,
@@ -75,7 +89,7 @@ std::vector<std::shared_ptr<const Kernel>> LoadKernels(
     const Activity activity(
         Topic::kCompiles,
         absl::StrCat("compile ", sources[i].name, " for ", device.name()));
-    std::string code = backend.Compile(sources[i]);
+    std::string code = CompileOrBlame(sources[i], backend);
     counters.compiles.Add();
     kernels[i] = backend.Load(sources[i].name, code);
     return code;

@@ -30,7 +30,8 @@ void LoadLibraries(const ir::Graph& graph, Device& device, Caches caches) {
                                   : "extern \"C\" void empty() {}"});
   }
   for (const ir::Node& node : graph.nodes) {
-    if (ir::IsLibraryCall(node.op)) backend.LoadLibraryFor(node.op);
+    if (ir::IsLibraryCall(node.op) && node.op != ir::Op::kCustom)
+      backend.LoadLibraryFor(node.op);
   }
 }
 

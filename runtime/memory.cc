@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <exception>
+#include <limits>
 #include <memory>
 #include <mutex>
 
@@ -26,6 +27,8 @@ constexpr int kClassesPerDoubling = 8;
 // Spare memory may reach this share of the device, or the most that was ever in
 // use, before a new allocation gives it back.
 constexpr int kSpareShareDivisor = 4;
+
+constinit thread_local AllocatorScope* innermost_scope = nullptr;
 
 int64_t SizeClass(int64_t bytes) {
   const auto floor =
@@ -53,6 +56,18 @@ void Buffer::PrepareUnusualRead(Stream& reader) {
         "was updating an operand in place");
   }
   if (reader.immediate()) return;
+  const uint64_t capture = reader.CaptureId();
+  if (capture_ != 0 && capture_ != capture) {
+    throw DeviceError(
+        "this array has no value: it was evaluated while a CUDA graph was "
+        "being captured, and exists only inside that graph. Use eval_into to "
+        "get results out of a graph");
+  }
+  if (&reader == stream_) return;
+  if (capture != 0) {  // The graph keeps the buffer until it is gone.
+    if (capture_ != 0 || !stream_->Finished(ticket_)) reader.WaitFor(*stream_);
+    return;
+  }
   ForkSafeMutex& mutex = reader.device().resources().memory.mutex_;
   {
     std::lock_guard lock(mutex);
@@ -69,12 +84,25 @@ void BufferRef::Drop() noexcept {
   }
 }
 
+AllocatorScope::AllocatorScope(std::shared_ptr<const Allocator> allocator)
+    : allocator_(std::move(allocator)),
+      outer_(std::exchange(innermost_scope, this)) {}
+
+AllocatorScope::~AllocatorScope() { innermost_scope = outer_; }
+
 MemoryPool::MemoryPool(Device& device)
     : device_(device), exact_(WantsExactAllocation()) {
   limit_.Set(device.backend().memory_bytes());
 }
 
 BufferRef MemoryPool::Allocate(int64_t bytes, Stream& stream, int64_t offset) {
+  for (const AllocatorScope* scope = innermost_scope; scope != nullptr;
+       scope = scope->outer_) {
+    if (&scope->allocator_->device == &device_ && bytes > 0 &&
+        stream.CaptureId() == 0) {
+      return AllocateWith(scope->allocator_, bytes, stream, offset);
+    }
+  }
   const int64_t needed = offset + bytes;
   // A scatter changes a narrow element through an atomic on its whole word.
   const int64_t capacity =
@@ -84,9 +112,51 @@ BufferRef MemoryPool::Allocate(int64_t bytes, Stream& stream, int64_t offset) {
   buffer->offset_ = offset;
   buffer->bytes_ = bytes;
   buffer->ticket_ = 0;
+  buffer->capture_ = 0;
   buffer->lost_ = false;
   peak_used_bytes_.RaiseTo(used_bytes_.Add(buffer->capacity_));
   counters.peak_bytes_in_use.RaiseTo(counters.bytes_in_use.Add(bytes));
+  return BufferRef(buffer);
+}
+
+BufferRef MemoryPool::AllocateWith(
+    const std::shared_ptr<const Allocator>& allocator, int64_t bytes,
+    Stream& stream, int64_t offset) {
+  const size_t capacity = ir::RoundUp(offset + bytes, ir::kVectorBytes);
+  auto owner = std::make_unique<Buffer>();
+  void* memory = allocator->allocate(capacity, stream.native_handle());
+  if (memory == nullptr) {
+    throw OutOfMemoryError(absl::StrCat(
+        device_.name(), " is out of memory: the scope's allocator has no ",
+        BytesText(bytes)));
+  }
+  owner->memory_ = static_cast<std::byte*>(memory);
+  owner->offset_ = offset;
+  owner->bytes_ = bytes;
+  owner->stream_ = &stream;
+  owner->origin_ = Buffer::Origin::kAllocator;
+  owner->release_ = [allocator, memory, capacity, &stream] {
+    allocator->deallocate(memory, capacity, stream.native_handle());
+  };
+  BufferRef buffer(owner.release());
+  const int64_t alignment =
+      stream.immediate() ? ir::kVectorBytes : codegen::kBufferAlignment;
+  if (reinterpret_cast<uintptr_t>(memory) % alignment != 0) {
+    throw ValueError(absl::StrCat("the scope's allocator must align memory on ",
+                                  device_.name(), " to ", alignment, " bytes"));
+  }
+  return buffer;
+}
+
+BufferRef MemoryPool::Wrap(const void* memory, int64_t bytes, Stream& stream,
+                           std::function<void()> release) {
+  auto* buffer = new Buffer;
+  buffer->memory_ = static_cast<std::byte*>(const_cast<void*>(memory));
+  buffer->bytes_ = bytes;
+  buffer->stream_ = &stream;
+  buffer->ticket_ = stream.immediate() ? 0 : std::numeric_limits<Ticket>::max();
+  buffer->origin_ = Buffer::Origin::kForeign;
+  buffer->release_ = std::move(release);
   return BufferRef(buffer);
 }
 
@@ -148,13 +218,65 @@ void MemoryPool::SetLimit(int64_t bytes) {
   if (reserved_bytes() > limit()) Trim();
 }
 
+// Makes the buffer's stream follow every read. False if that must wait for the
+// end of a capture.
+bool MemoryPool::OrderAfterReads(Buffer& buffer) {
+  const bool only_pooled = buffer.origin_ == Buffer::Origin::kPool && !exact_ &&
+                           buffer.readers_.empty() && !buffer.read_elsewhere_ &&
+                           buffer.capacity_ == SizeClass(buffer.capacity_);
+  if (only_pooled || (buffer.foreign() && buffer.release_ == nullptr))
+    return true;
+  const auto is_captured = [](Stream* stream) {
+    return stream->CaptureId() != 0;
+  };
+  if (is_captured(buffer.stream_) ||
+      absl::c_any_of(buffer.readers_, is_captured)) {
+    return false;
+  }
+  if (buffer.read_elsewhere_.exchange(false))
+    device_.backend().SynchronizeAll();
+  for (Stream* reader : buffer.readers_) {
+    if (!buffer.foreign() || !reader->FinishedAll()) {
+      buffer.stream_->WaitFor(*reader);
+      buffer.stream_->TakeTicket();
+    }
+  }
+  buffer.readers_.clear();
+  return true;
+}
+
+void MemoryPool::GiveBack(Buffer* buffer) noexcept {
+  Stream& stream = *buffer->stream_;
+  std::function<void()> release = std::move(buffer->release_);
+  const bool in_use = buffer->foreign() && !stream.FinishedAll();
+  delete buffer;
+  if (release == nullptr) return;
+  if (in_use) {
+    device_.resources().releases.After(stream, stream.TakeTicket(),
+                                       std::move(release));
+  } else {
+    release();
+  }
+}
+
 void MemoryPool::Recycle(Buffer* buffer) noexcept {
+  bool ordered = false;
+  try {
+    if (!OrderAfterReads(*buffer)) {
+      device_.resources().releases.Soon([this, buffer] { Recycle(buffer); });
+      return;
+    }
+    ordered = true;
+  } catch (const std::exception&) {
+    // The device has failed, is shutting down, or belongs to the parent of this
+    // process. The next call that needs it reports that.
+  }
+  if (buffer->origin_ != Buffer::Origin::kPool) return GiveBack(buffer);
   used_bytes_.Add(-buffer->capacity_);
   counters.bytes_in_use.Add(-buffer->bytes_);
   try {
-    for (Stream* reader : buffer->readers_) buffer->stream_->WaitFor(*reader);
-    buffer->readers_.clear();
-    if (!exact_ && buffer->capacity_ == SizeClass(buffer->capacity_)) {
+    if (ordered && !exact_ &&
+        buffer->capacity_ == SizeClass(buffer->capacity_)) {
       std::lock_guard lock(mutex_);
       Buffer*& head = free_lists_[{buffer->stream_, buffer->capacity_}];
       buffer->next_free_ = std::exchange(head, buffer);
@@ -162,8 +284,7 @@ void MemoryPool::Recycle(Buffer* buffer) noexcept {
     }
     buffer->stream_->Synchronize();
   } catch (const std::exception&) {
-    // The device has failed, is shutting down, or belongs to the parent of this
-    // process. The next call that needs it reports that.
+    // As above.
   }
   Destroy(buffer);
 }
@@ -178,12 +299,19 @@ void MemoryPool::Destroy(Buffer* buffer) noexcept {
 }
 
 void MemoryPool::Trim() {
-  decltype(free_lists_) lists;
+  device_.resources().releases.Collect();
+  std::vector<std::pair<Stream*, int64_t>> keys;
   {
     std::lock_guard lock(mutex_);
-    lists.swap(free_lists_);
+    for (const auto& list : free_lists_) keys.push_back(list.first);
   }
-  for (auto [key, buffer] : lists) {
+  for (const auto& key : keys) {
+    if (key.first->CaptureId() != 0) continue;
+    Buffer* buffer = nullptr;
+    {
+      std::lock_guard lock(mutex_);
+      if (auto list = free_lists_.extract(key)) buffer = list.mapped();
+    }
     if (buffer != nullptr) key.first->Synchronize();
     while (buffer != nullptr) {
       Destroy(std::exchange(buffer, buffer->next_free_));

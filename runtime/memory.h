@@ -6,6 +6,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,20 +26,45 @@ class Buffer {
   // Where it is written, and where its memory is reused once it is dropped.
   Stream& stream() const { return *stream_; }
 
-  // When the latest write is over.
+  // When the latest write is over. That is never known of foreign memory.
   Ticket ticket() const { return ticket_; }
-  void set_ticket(Ticket ticket) { ticket_ = ticket; }
+  void set_ticket(Ticket ticket) {
+    if (!foreign()) ticket_ = ticket;
+  }
+
+  // Whether the memory is the user's own, to change once it has been read.
+  bool foreign() const { return origin_ == Origin::kForeign; }
+  // A power of two, at most ir::kVectorBytes, that divides the address.
+  int alignment() const {
+    const uintptr_t bits =
+        reinterpret_cast<uintptr_t>(data()) | ir::kVectorBytes;
+    return static_cast<int>(bits & -bits);
+  }
+  bool Overlaps(const Buffer& other) const {
+    return std::less()(data(), other.data() + other.bytes_) &&
+           std::less()(other.data(), data() + bytes_);
+  }
+
+  // The Stream::CaptureId of the work that writes it.
+  uint64_t capture() const { return capture_; }
+  void set_capture(uint64_t capture) { capture_ = capture; }
 
   // Call before queueing a read. It orders the read after the write, and the
-  // memory's reuse after the read. Throws DeviceError if the buffer is lost.
+  // memory's reuse after the read. Throws DeviceError if the buffer is lost, or
+  // is written by a captured graph that the read is no part of.
   void PrepareRead(Stream& reader) {
-    if (lost_ || &reader != stream_) PrepareUnusualRead(reader);
+    if (lost_ || capture_ != 0 || &reader != stream_)
+      PrepareUnusualRead(reader);
   }
+
+  // Some stream that Tarry cannot follow may read it.
+  void set_read_elsewhere() { read_elsewhere_ = true; }
 
   // Whether the one holder may have `writer` overwrite it.
   bool IsExclusiveTo(const Stream& writer) const {
     return references_.load(std::memory_order_acquire) == 1 &&
-           stream_ == &writer && readers_.empty();
+           stream_ == &writer && readers_.empty() && !foreign() &&
+           !read_elsewhere_;
   }
 
   // A run that was overwriting it failed half-way.
@@ -46,6 +73,8 @@ class Buffer {
  private:
   friend class BufferRef;
   friend class MemoryPool;
+
+  enum class Origin : uint8_t { kPool, kAllocator, kForeign };
 
   void PrepareUnusualRead(Stream& reader);
 
@@ -56,7 +85,11 @@ class Buffer {
   int64_t capacity_ = 0;
   Stream* stream_ = nullptr;
   Ticket ticket_ = 0;
+  uint64_t capture_ = 0;
   bool lost_ = false;
+  std::atomic<bool> read_elsewhere_{false};
+  Origin origin_ = Origin::kPool;
+  std::function<void()> release_;  // Of memory that is not the pool's.
   std::vector<Stream*> readers_;  // Other streams. Added under the pool's lock.
   Buffer* next_free_ = nullptr;
 };
@@ -87,6 +120,29 @@ class BufferRef {
   Buffer* buffer_ = nullptr;
 };
 
+// The user's source of memory for one device. It works in stream order.
+struct Allocator {
+  Device& device;
+  std::function<void*(size_t bytes, void* native_stream)> allocate;
+  std::function<void(void* memory, size_t bytes, void* native_stream)>
+      deallocate;
+};
+
+// Makes an allocator current for its device, on this thread. Scopes nest.
+class AllocatorScope {
+ public:
+  explicit AllocatorScope(std::shared_ptr<const Allocator> allocator);
+  AllocatorScope(const AllocatorScope&) = delete;
+  AllocatorScope& operator=(const AllocatorScope&) = delete;
+  ~AllocatorScope();
+
+ private:
+  friend class MemoryPool;
+
+  std::shared_ptr<const Allocator> allocator_;
+  AllocatorScope* outer_;
+};
+
 // A dropped buffer goes to a free list of its stream and size class, where the
 // next work on that stream can take it at once. So a steady loop makes no call
 // to the driver and takes no page fault.
@@ -96,8 +152,14 @@ class MemoryPool {
 
   // Gives back its spare memory and tries again before it throws
   // OutOfMemoryError. The data starts `offset` bytes past an address aligned to
-  // codegen::kBufferAlignment.
+  // codegen::kBufferAlignment. The thread's allocator comes before the pool,
+  // except during a capture.
   BufferRef Allocate(int64_t bytes, Stream& stream, int64_t offset = 0);
+
+  // The user's memory, which is ready in the order of `stream`. `release` may
+  // be null. It is called once the buffer is dropped and its reads are over.
+  static BufferRef Wrap(const void* memory, int64_t bytes, Stream& stream,
+                        std::function<void()> release);
 
   // Waits for the work that may use spare memory, and gives it all back.
   void Trim();
@@ -116,10 +178,14 @@ class MemoryPool {
   friend class Buffer;
   friend class BufferRef;
 
+  BufferRef AllocateWith(const std::shared_ptr<const Allocator>& allocator,
+                         int64_t bytes, Stream& stream, int64_t offset);
   Buffer* TakeSpare(int64_t capacity, Stream& stream);
   Buffer* Create(int64_t bytes, int64_t capacity, Stream& stream);
   void* Reserve(int64_t bytes);
   void Recycle(Buffer* buffer) noexcept;
+  bool OrderAfterReads(Buffer& buffer);
+  void GiveBack(Buffer* buffer) noexcept;
   void Destroy(Buffer* buffer) noexcept;
 
   Device& device_;

@@ -46,7 +46,7 @@ NodeRef MakeScalar(ir::Literal value, DType dtype, Device& device) {
 NodeRef MakeFromHost(const void* data, DType dtype, ir::ShapeSpan shape,
                      Device& device) {
   const int64_t bytes = ir::ElementCount(shape) * itemsize(dtype);
-  Stream& stream = CurrentStream(device);
+  Stream& stream = UncapturedStream(device);
   BufferRef buffer = device.resources().memory.Allocate(bytes, stream);
   if (bytes > 0) stream.CopyFromHost(buffer->data(), data, bytes);
   buffer->set_ticket(stream.TakeTicket());

@@ -89,7 +89,10 @@ class PlanExecutor final : public Executable {
   void AddArguments(const codegen::Launch& launch, const ir::Graph& graph);
   void AddArguments(const codegen::LibraryCall& call, const Routine& routine);
   Footprint FootprintOf(const Step& step) const;
-  void RunSteps(const Frame& frame, Stream& stream, size_t& done) const;
+  void PlaceResults(absl::Span<Buffer* const> targets,
+                    absl::Span<BufferRef> fresh) const;
+  void RunSteps(const Frame& frame, bool captured, Stream& stream,
+                size_t& done) const;
 
   const std::vector<PlanBuffer> buffers_;
   const std::vector<BufferId> results_;
@@ -100,6 +103,8 @@ class PlanExecutor final : public Executable {
   std::vector<BufferId> overwritten_;  // Donated inputs that are written to.
   std::vector<Argument> arguments_;    // Of all the steps, in turn.
   std::vector<Step> steps_;
+  // Buffers for which a library was promised the pool's alignment.
+  std::vector<BufferId> strictly_aligned_;
   std::unique_ptr<Replayer> replayer_;  // Null if the steps are not recorded.
   int64_t launches_ = 0;
   int64_t library_calls_ = 0;
@@ -140,6 +145,12 @@ PlanExecutor::PlanExecutor(const ir::Graph& graph, const codegen::Plan& plan,
     } else if (const auto* call = std::get_if<codegen::LibraryCall>(&action)) {
       TARRY_CHECK(step.routine != nullptr);
       AddArguments(*call, *step.routine);
+      for (const codegen::StridedArray& array : call->arrays) {
+        if (device.target().kind == codegen::Target::kCuda &&
+            buffers_[array.buffer].kind == PlanBuffer::kResult) {
+          strictly_aligned_.push_back(array.buffer);
+        }
+      }
     } else {
       const BufferId buffer = std::get<codegen::Clear>(action).buffer;
       step.cleared_bytes = buffers_[buffer].bytes;
@@ -221,6 +232,20 @@ Footprint PlanExecutor::FootprintOf(const Step& step) const {
   return footprint;
 }
 
+void PlanExecutor::PlaceResults(absl::Span<Buffer* const> targets,
+                                absl::Span<BufferRef> fresh) const {
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const BufferId id = results_[i];
+    const int64_t alignment = std::ranges::count(strictly_aligned_, id) > 0
+                                  ? codegen::kBufferAlignment
+                                  : ir::kVectorBytes;
+    if (targets[i] != nullptr && buffers_[id].kind == PlanBuffer::kResult &&
+        Word(targets[i]->data()) % alignment == 0) {
+      fresh[id] = BufferRef(targets[i]);
+    }
+  }
+}
+
 Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
   for (Buffer* input : arguments.buffers) input->PrepareRead(stream);
 
@@ -233,12 +258,16 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
     frame.arena = arena->data();
   }
   absl::FixedArray<BufferRef, 32> fresh(buffers_.size());
+  PlaceResults(arguments.targets, absl::MakeSpan(fresh));
   for (size_t id = 0; id < buffers_.size(); ++id) {
     const PlanBuffer& buffer = buffers_[id];
     if (buffer.kind == PlanBuffer::kInput) {
       frame.addresses[id] = arguments.buffers[id]->data();
     } else if (buffer.kind == PlanBuffer::kResult) {
-      fresh[id] = resources.memory.Allocate(buffer.bytes, stream);
+      if (fresh[id].get() == nullptr) {
+        fresh[id] = resources.memory.Allocate(buffer.bytes, stream);
+        fresh[id]->set_capture(arguments.capture);
+      }
       frame.addresses[id] = fresh[id]->data();
     } else {
       frame.addresses[id] = frame.arena + buffer.offset;
@@ -251,10 +280,23 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
     frame.error_word = flag->word;
   }
   Results results = {.checks = arguments.checks};
+  const bool captured = arguments.capture != 0;
+  if (captured) {
+    // The graph may run beside anything, and nothing can wait for its flag.
+    results.scratch = {std::make_shared<BufferRef>(arena), std::move(flag)};
+    flag = nullptr;
+    if (needs_kernel_counters_) {
+      const BufferRef own = resources.memory.Allocate(
+          codegen::kCounterCount * sizeof(uint32_t), stream);
+      results.scratch.push_back(std::make_shared<BufferRef>(own));
+      frame.kernel_counters = own->data();
+      stream.Clear(own->data(), own->bytes());
+    }
+  }
 
   size_t done = 0;
   try {
-    RunSteps(frame, stream, done);
+    RunSteps(frame, captured, stream, done);
     const Ticket ticket = stream.TakeTicket();
     for (const BufferId id : overwritten_) {
       arguments.buffers[id]->set_ticket(ticket);
@@ -275,7 +317,8 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
       results.checks = std::move(checks).Build();
     }
   } catch (...) {
-    if (flag != nullptr) flag->ticket = stream.TakeTicket();
+    const Ticket ticket = stream.TakeTicket();
+    if (flag != nullptr) flag->ticket = ticket;
     if (done > 0) {
       for (const BufferId id : overwritten_) arguments.buffers[id]->set_lost();
     }
@@ -287,13 +330,22 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
   return results;
 }
 
-void PlanExecutor::RunSteps(const Frame& frame, Stream& stream,
+void PlanExecutor::RunSteps(const Frame& frame, bool captured, Stream& stream,
                             size_t& done) const {
   // A kernel with no arguments still takes one word.
   absl::FixedArray<uint64_t, 256> words(arguments_.size() + 1);
   uint64_t* word = words.data();
   for (const Argument& argument : arguments_) *word++ = WordOf(argument, frame);
   *word = 0;
+  if (captured) {
+    for (; done < steps_.size(); ++done) {
+      // What comes before it in the host's graph need not be a kernel.
+      Step step = steps_[done];
+      step.launch.programmatic = false;
+      step.Run(stream, words.data());
+    }
+    return;
+  }
   if (replayer_ != nullptr && replayer_->TryRun(stream, words, done)) return;
   for (; done < steps_.size(); ++done) steps_[done].Run(stream, words.data());
 }

@@ -90,7 +90,11 @@ Replayer::History* Replayer::HistoryOf(Stream& stream) {
   if (histories_.size() >= kMostStreams) return nullptr;
   History history = {.left_out = std::vector<bool>(steps_.size())};
   for (size_t i = 0; i < steps_.size(); ++i) {
-    if (!IsPatchable(steps_[i])) history.fixed.push_back(i);
+    if (steps_[i].routine != nullptr && !steps_[i].routine->recordable()) {
+      history.left_out[i] = true;
+    } else if (!IsPatchable(steps_[i])) {
+      history.fixed.push_back(i);
+    }
   }
   return &(histories_[&stream] = std::move(history));
 }
@@ -153,7 +157,8 @@ void Replayer::Record(const History& history, Variant& variant,
     const absl::Span<const Step> steps = steps_.subspan(segment.begin, count);
     const std::vector<Predecessors> order =
         OrderSteps({&footprints_[segment.begin], count});
-    if (!IsWorthRecording(steps, order)) continue;
+    if (history.left_out[segment.begin] || !IsWorthRecording(steps, order))
+      continue;
     const Activity activity(Topic::kCompiles,
                             absl::StrCat("record ", count, " steps"));
     try {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/user_code.h"
 #include "runtime/device_resources.h"
 
 namespace tarry::runtime {
@@ -13,6 +14,19 @@ using codegen::StridedArray;
 // No library gains from more. Capping it lets calls at different places in the
 // arena share a routine.
 constexpr int64_t kMostAlignment = codegen::kBufferAlignment;
+
+class CustomRoutine final : public Routine {
+ public:
+  bool recordable() const override { return false; }
+
+  void Run(Stream& stream, absl::Span<void* const> arrays, double,
+           void*) const override {
+    stream.Call([&](void* native_stream) {
+      static_cast<const ir::Callback*>(arrays[0])->Call(
+          {arrays.data() + 1, arrays.size() - 2}, arrays.back(), native_stream);
+    });
+  }
+};
 
 int AlignmentOf(const ir::Graph& graph, const codegen::Plan& plan,
                 const StridedArray& array, DType dtype) {
@@ -52,6 +66,10 @@ std::vector<std::shared_ptr<const Routine>> LoadRoutines(
     std::shared_ptr<const Routine>& routine = routines.emplace_back();
     const auto* call = std::get_if<LibraryCall>(&step.action);
     if (call == nullptr) continue;
+    if (call->operation.op == ir::Op::kCustom) {
+      routine = std::make_shared<CustomRoutine>();
+      continue;
+    }
     std::vector<int> alignments;
     for (const StridedArray& array : call->arrays) {
       alignments.push_back(

@@ -11,7 +11,7 @@ void Stream::Synchronize() {
 }
 
 void Stream::Poll() {
-  if (polling_.exchange(true, std::memory_order_acquire)) return;
+  if (!CanPoll() || polling_.exchange(true, std::memory_order_acquire)) return;
   const absl::Cleanup done = [this] {
     polling_.store(false, std::memory_order_release);
   };

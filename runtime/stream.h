@@ -49,12 +49,23 @@ class Stream {
   virtual std::unique_ptr<Event> RecordEvent() = 0;
 
   // The driver's own object, or null on the CPU.
-  virtual void* native_handle() const = 0;
+  // Whoever has it may begin a capture.
+  virtual void* native_handle() = 0;
   // Between these, work goes to a queue that someone else owns. All of this
   // stream's work stays in one order, so buffers need not know. The caller is
   // the only one who evaluates on it.
   virtual void Borrow(void* native_handle) = 0;
-  virtual void EndBorrowing() = 0;
+  // Returns whether the stream can be lent again.
+  virtual bool EndBorrowing() = 0;
+  // Calls the user's code in the device's context.
+  virtual void Call(absl::FunctionRef<void(void* native_handle)> code) = 0;
+
+  // Names the CUDA graph into which the host is capturing this queue; 0 if
+  // there is none. Captured work runs whenever the host launches that graph,
+  // so nothing can wait for it.
+  virtual uint64_t CaptureId() { return 0; }
+  // Holds `needed` until the graph and its launches are gone.
+  virtual void KeepForCapture(std::shared_ptr<const void> /*needed*/) {}
 
   // A ticket for the work that this thread has queued. It costs no driver call.
   Ticket TakeTicket() { return immediate() ? 0 : issued_.Add(); }
@@ -62,6 +73,7 @@ class Stream {
   bool Finished(Ticket ticket) const {
     return ticket <= finished_.load(std::memory_order_acquire);
   }
+  bool FinishedAll() const { return Finished(issued_.value()); }
   void Synchronize();
   // Brings Finished forward without waiting, at best to the previous Poll.
   void Poll();
@@ -70,6 +82,7 @@ class Stream {
 
  protected:
   virtual void Drain() = 0;
+  virtual bool CanPoll() { return true; }
   // Moves the stream's one marker behind the work queued so far.
   virtual void SetMarker() = 0;
   virtual bool MarkerReached() = 0;

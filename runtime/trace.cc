@@ -52,6 +52,7 @@ Trace::Trace(absl::Span<Node* const> parameters,
 
 std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
                                 absl::Span<const ir::Literal> variables) const {
+  device_.resources().releases.Collect();
   std::vector<Node*> pending;
   for (const Source<NodeRef>& input : inputs_) {
     if (input.position >= 0 && !arguments[input.position].node->stored()) {
@@ -67,16 +68,18 @@ std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
     held.push_back(NodeRef::Share(argument.node));
   }
   Stream& stream = CurrentStream(device_);
-  Arguments bound;
+  Arguments bound = {.capture = stream.CaptureId()};
   IndexChecksBuilder checks;
-  std::vector<bool> donated(inputs_.size());
+  std::string uses(inputs_.size(), 0);
   bound.buffers.reserve(inputs_.size());
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const auto [node, given_up] = inputs_[i].position < 0
                                       ? Argument{inputs_[i].constant.get()}
                                       : arguments[inputs_[i].position];
-    donated[i] = given_up && node->references() == 2 &&
-                 node->buffer().IsExclusiveTo(stream);
+    const bool donated = given_up && bound.capture == 0 &&
+                         node->references() == 2 &&
+                         node->buffer().IsExclusiveTo(stream);
+    uses[i] = static_cast<char>(2 * node->buffer().alignment() + int{donated});
     bound.buffers.push_back(&node->buffer());
     checks.Add(node->checks());
   }
@@ -86,7 +89,8 @@ std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
     bound.scalars.push_back(position < 0 ? constant : variables[position]);
   }
 
-  Results results = ExecutableFor(donated)->Run(bound, stream);
+  Results results = Execute(ExecutableFor(uses), bound, stream);
+  Detach(results, stream);
   std::vector<NodeRef> nodes;
   nodes.reserve(results.buffers.size());
   for (size_t i = 0; i < results.buffers.size(); ++i) {
@@ -99,28 +103,27 @@ std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
 }
 
 std::shared_ptr<const Executable> Trace::ExecutableFor(
-    const std::vector<bool>& donated) const {
+    const std::string& uses) const {
   // Only tried, so that a forked child never waits for a thread that is gone.
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (lock.owns_lock()) {
-    if (executable_ != nullptr && donated_ == donated) {
+    if (executable_ != nullptr && uses_ == uses) {
       counters.plan_cache_hits.Add();
       return executable_;
     }
     lock.unlock();
   }
-  std::string key = key_.Hex();
-  key.append(donated.begin(), donated.end());
-  auto executable = FindOrBuild(Digest::Of(key), device_, [&] {
+  auto executable = FindOrBuild(Digest::Of(key_.Hex() + uses), device_, [&] {
     ir::Graph graph = graph_;
-    for (size_t i = 0; i < donated.size(); ++i) {
-      graph.inputs[i].donatable = donated[i];
+    for (size_t i = 0; i < uses.size(); ++i) {
+      graph.inputs[i].alignment = uses[i] / 2;
+      graph.inputs[i].donatable = uses[i] % 2 != 0;
     }
     return graph;
   });
   std::shared_ptr<const Executable> dropped;
   if (lock.try_lock()) {
-    donated_ = donated;
+    uses_ = uses;
     dropped = std::exchange(executable_, executable);
     lock.unlock();
   }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -48,8 +49,9 @@ class Trace {
     T constant = {};
   };
 
+  // `uses` has a byte for each input: twice its alignment, plus 1 if donated.
   std::shared_ptr<const Executable> ExecutableFor(
-      const std::vector<bool>& donated) const;
+      const std::string& uses) const;
 
   Device& device_;
   ir::Graph graph_;
@@ -59,7 +61,7 @@ class Trace {
 
   // The latest plan, which stays whatever the plan cache drops.
   mutable std::mutex mutex_;
-  mutable std::vector<bool> donated_;
+  mutable std::string uses_;
   mutable std::shared_ptr<const Executable> executable_;
 };
 

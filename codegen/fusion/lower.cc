@@ -169,6 +169,13 @@ class Lowering {
     if (node.is_view()) return read(node.operands[0]);
     ValueIds operands;
     for (NodeId operand : node.operands) operands.push_back(read(operand));
+    if (node.op == Op::kSource) {
+      return kernel_.Add({.kind = Value::kApply,
+                          .dtype = node.dtype,
+                          .op = node.op,
+                          .operands = std::move(operands),
+                          .number = node.attrs[0]});
+    }
     return kernel_.Apply(node.op, node.dtype, std::move(operands), node.math);
   }
 

@@ -106,6 +106,32 @@ LibraryCall ComplexCall(const ir::Graph& graph, const Node& node,
   return call;
 }
 
+// The operands differ in dtype, so none has an offset or strides.
+LibraryCall CustomCall(const ir::Graph& graph, const Node& node,
+                       NodeId result) {
+  LibraryCall call = {.operation = node};
+  for (NodeId id : node.operands) {
+    if (graph[id].op == Op::kReshape) id = graph[id].operands[0];
+    call.arrays.push_back(Stored(graph[id].shape, id));
+  }
+  call.arrays.push_back(Stored(node.shape, result));
+  return call;
+}
+
+Step CustomStep(const ir::Graph& graph, NodeId id) {
+  LibraryCall call = CustomCall(graph, graph[id], id);
+  call.library = "the caller";
+  StepReport report = {.schedule = std::string(ir::Info(Op::kCustom).name),
+                       .detail = ir::TypeText(graph[id].dtype, graph[id].shape),
+                       .bytes_written = graph[id].bytes(),
+                       .nodes = {id},
+                       .stored = {id}};
+  for (size_t i = 1; i + 1 < call.arrays.size(); ++i) {
+    report.bytes_read += graph[call.arrays[i].buffer].bytes();
+  }
+  return {std::move(call), std::move(report)};
+}
+
 std::string Detail(const LibraryCall& call) {
   const ir::Operation& node = call.operation;
   const auto type = [&](int i) {
@@ -136,6 +162,7 @@ std::string Detail(const LibraryCall& call) {
 }  // namespace
 
 LibraryCall CallOf(const ir::Graph& graph, const Node& node, NodeId result) {
+  if (node.op == Op::kCustom) return CustomCall(graph, node, result);
   if (IsComplexProduct(node)) return ComplexCall(graph, node, result);
   LibraryCall call = {.operation = node};
   for (size_t i = 0; i < node.operands.size(); ++i) {
@@ -164,6 +191,7 @@ absl::InlinedVector<NodeId, 3> LibraryReads(const ir::Graph& graph, NodeId id) {
 
 Step LibraryStep(const ir::Graph& graph, NodeId id, const Target& target) {
   const Node& node = graph[id];
+  if (node.op == Op::kCustom) return CustomStep(graph, id);
   LibraryCall call = CallOf(graph, node, id);
   StepReport report = {.schedule = std::string(ir::Info(node.op).name),
                        .detail = Detail(call),

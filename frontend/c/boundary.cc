@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "ir/shape.h"
 
 namespace tarry::frontend {
 namespace {
@@ -57,6 +58,17 @@ tarry_status Give(std::string_view function, tarry_value** result,
 
 void FailNull(std::string_view name) {
   throw ValueError(absl::StrCat(name, " is NULL"));
+}
+
+Shape ToShape(const int64_t* sizes, size_t count) {
+  if (count > ir::kMaxRank) {
+    throw ShapeError(absl::StrCat("an array has at most ", ir::kMaxRank,
+                                  " axes, not ", count));
+  }
+  Shape shape;
+  for (size_t i = 0; i < count; ++i)
+    shape.push_back(NotNull(sizes, "the shape")[i]);
+  return shape;
 }
 
 DType ToDType(int64_t dtype) {

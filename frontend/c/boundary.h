@@ -34,8 +34,16 @@ T* NotNull(T* pointer, std::string_view name) {
   return pointer;
 }
 
+template <typename T>
+const T& Expect(const tarry_value* handle, std::string_view kind) {
+  const Value& value = NotNull(handle, "the handle")->value;
+  if (!std::holds_alternative<T>(value)) FailExpected(kind, value);
+  return std::get<T>(value);
+}
+
 // These throw if the caller's number or struct makes no sense.
 DType ToDType(int64_t dtype);
+Shape ToShape(const int64_t* sizes, size_t count);
 Value FromArgument(const tarry_arg& argument);
 
 }  // namespace tarry::frontend

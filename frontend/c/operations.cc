@@ -96,6 +96,13 @@ tarry_status tarry_push_scope(const char* device, tarry_math math) {
   });
 }
 
+tarry_status tarry_push_stream(const char* device, void* stream) {
+  return frontend::Guard(__func__, [&] {
+    scopes.emplace_front(
+        tarry::Stream::borrow(stream, NotNull(device, "the device")));
+  });
+}
+
 tarry_status tarry_pop_scope() {
   return frontend::Guard(__func__, [] {
     if (scopes.empty())

@@ -9,13 +9,6 @@
 namespace tarry::frontend {
 namespace {
 
-template <typename T>
-const T& Expect(const tarry_value* handle, std::string_view kind) {
-  const Value& value = NotNull(handle, "the handle")->value;
-  if (!std::holds_alternative<T>(value)) FailExpected(kind, value);
-  return std::get<T>(value);
-}
-
 void Collect(const Value& value, std::vector<Array>& arrays) {
   if (const auto* array = std::get_if<Array>(&value)) arrays.push_back(*array);
   if (const auto* tuple = std::get_if<Sequence>(&value)) {
@@ -37,14 +30,8 @@ tarry_status tarry_from_host(const void* data, const int64_t* shape,
                              size_t ndim, tarry_dtype dtype,
                              tarry_value** array) {
   return frontend::Give(__func__, array, [&] {
-    if (ndim > tarry::ir::kMaxRank) {
-      throw tarry::ShapeError(absl::StrCat(
-          "an array has at most ", tarry::ir::kMaxRank, " axes, not ", ndim));
-    }
-    tarry::Shape sizes;
-    for (size_t i = 0; i < ndim; ++i)
-      sizes.push_back(NotNull(shape, "the shape")[i]);
-    return tarry::from_host(data, sizes, frontend::ToDType(dtype));
+    return tarry::from_host(data, frontend::ToShape(shape, ndim),
+                            frontend::ToDType(dtype));
   });
 }
 

@@ -5,7 +5,9 @@
 
 #include "frontend/grad/nodes.h"
 #include "frontend/ops/build.h"
+#include "frontend/ops/check.h"
 #include "ir/library.h"
+#include "ir/print.h"
 #include "tarry/creation.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
@@ -119,6 +121,12 @@ Share ConvolutionRule(const Step& s) {
               others);
 }
 
+Share NoRule(const Step& s) {
+  Fail<ValueError>(
+      kGrad, "Tarry cannot see into ", ir::OperationName(s.node),
+      "; give it a gradient with custom_vjp, or use stop_gradient");
+}
+
 Share PartRule(const Step& s) {
   const Array zero = Number(0, s.g);
   return s.node.attrs[0] == 0 ? complex(s.g, zero) : complex(zero, s.g);
@@ -143,6 +151,8 @@ Rule RuleOf(Op op) {
     case Op::kMatmul:      return MatmulRule;
     case Op::kConvolution: return ConvolutionRule;
     case Op::kAttention:   return RULE(s.i == 3 ? s.g : Array());
+    case Op::kCustom:
+    case Op::kSource:      return NoRule;
     case Op::kUpdate:      return UpdateRule;
     case Op::kScatter:     return ScatterRule;
     case Op::kSort:        return SortRule;

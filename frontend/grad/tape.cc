@@ -77,10 +77,9 @@ Array Alias(const Array& x) {
   return Wrap(runtime::MakeNode(IdentityOf(x), {&NodeOf(x)}, DeviceOf(x)));
 }
 
-std::vector<Array> RecordCall(CustomCall call,
-                              absl::Span<const Array> operands) {
+std::vector<Array> RecordCall(RuleCall call, absl::Span<const Array> operands) {
   for (Array& y : call.results) y = Alias(y);
-  const auto shared = std::make_shared<const CustomCall>(std::move(call));
+  const auto shared = std::make_shared<const RuleCall>(std::move(call));
   const std::vector<Array>& results = shared->results;
   for (Recorder* r = innermost; r != nullptr; r = r->outer()) {
     if (!r->Has(operands)) continue;

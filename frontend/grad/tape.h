@@ -21,7 +21,7 @@ namespace tarry::frontend {
 inline constexpr int kUnrecorded = -1;
 
 // A gradient that is given, and not derived from primitives.
-struct CustomCall {
+struct RuleCall {
   std::vector<Array> results;
   // From the results' cotangents to the operands', each of which may be empty.
   // `wanted` says which of those are used.
@@ -38,7 +38,7 @@ struct TapeEntry {
   Array result;
   absl::InlinedVector<Array, 2> operands = {};
   absl::InlinedVector<int, 2> sources = {};  // The operands' entries.
-  std::shared_ptr<const CustomCall> call = nullptr;
+  std::shared_ptr<const RuleCall> call = nullptr;
 };
 
 // Sources come before their users, and the arguments are first.
@@ -76,8 +76,7 @@ class Recorder {
 
 // New nodes with the values of the call's results, and its rule as their
 // gradient.
-std::vector<Array> RecordCall(CustomCall call,
-                              absl::Span<const Array> operands);
+std::vector<Array> RecordCall(RuleCall call, absl::Span<const Array> operands);
 
 constexpr bool HasGradient(DType dtype) {
   return ir::IsFloat(dtype) || ir::IsComplex(dtype);

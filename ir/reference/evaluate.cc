@@ -11,6 +11,8 @@
 #include "ir/reference/library.h"
 #include "ir/reference/movement.h"
 #include "ir/reference/scalar.h"
+#include "ir/user_code.h"
+#include "tarry/error.h"
 
 namespace tarry::ir::reference {
 namespace {
@@ -109,7 +111,7 @@ Outcome ComputeByParts(const Graph& graph, const Node& node, Operands operands,
 Outcome Compute(const Graph& graph, const Node& node, Operands operands,
                 absl::Span<const Literal> scalars, std::byte* result) {
   if (IsComplex(node.dtype) && node.op != Op::kComplex &&
-      node.op != Op::kMatmul) {
+      node.op != Op::kMatmul && node.op != Op::kCustom) {
     return ComputeByParts(graph, node, operands, result);
   }
   switch (node.op) {
@@ -149,6 +151,19 @@ Outcome Compute(const Graph& graph, const Node& node, Operands operands,
     case Op::kAttention:
       std::copy_n(operands[3], node.bytes(), result);
       return {};
+    case Op::kCustom: {
+      const std::vector<const void*> inputs(operands.begin() + 1,
+                                            operands.end());
+      if (node.size() == 0) return {};
+      reinterpret_cast<const Callback*>(operands[0])
+          ->Call(inputs, result, nullptr);
+      return {};
+    }
+    case Op::kSource:
+      throw DeviceError(
+          SourceFunction::Of(node.attrs[0]).name +
+          ": a function that is given as source needs a C++ compiler, but the "
+          "cpu is using the reference evaluator; `tarry doctor` says why");
     default:
       if (!Info(node.op).elementwise) {
         return Move(graph, node, operands, itemsize(node.dtype), result);

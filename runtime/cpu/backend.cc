@@ -109,13 +109,15 @@ class CpuStream final : public Stream {
     return std::make_unique<CpuEvent>(device());
   }
 
-  void* native_handle() const override { return nullptr; }
+  void* native_handle() override { return nullptr; }
 
   void Borrow(void*) override {
     throw DeviceError("borrow: the cpu has no streams but Tarry's own");
   }
 
-  void EndBorrowing() override {}
+  bool EndBorrowing() override { return true; }
+
+  void Call(absl::FunctionRef<void(void*)> code) override { code(nullptr); }
 
  private:
   void Drain() override {}
@@ -166,6 +168,8 @@ class CpuBackend final : public Backend {
   }
 
   void* AllocateShared(int64_t bytes) override { return operator new(bytes); }
+
+  bool Reaches(const void* address) override { return IsReadable(address); }
 
   bool interprets() const override { return interprets_; }
 

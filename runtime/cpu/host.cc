@@ -2,9 +2,11 @@
 
 #include <sched.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <fstream>
 #include <map>
 #include <string_view>
@@ -123,6 +125,17 @@ std::string ProcessorFeatures() {
     absl::StrAppend(&features, "\n", fields[name]);
   }
   return features;
+}
+
+// The system reads a signal mask before it sees that the request is invalid, so
+// this call changes nothing, and its error tells the two cases apart.
+bool IsReadable(const void* address) {
+  constexpr uintptr_t kMaskBytes = 8;
+  constexpr int kNoSuchRequest = -1;
+  const uintptr_t word = reinterpret_cast<uintptr_t>(address) & -kMaskBytes;
+  return word != 0 && (syscall(SYS_rt_sigprocmask, kNoSuchRequest, word,
+                               nullptr, kMaskBytes) == 0 ||
+                       errno != EFAULT);
 }
 
 }  // namespace tarry::runtime::cpu

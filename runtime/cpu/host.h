@@ -22,6 +22,10 @@ std::string ProcessorName();
 // The model and instruction sets: what code built for this processor needs.
 std::string ProcessorFeatures();
 
+// False for an address that a read would fault on, such as one in a GPU's
+// memory.
+bool IsReadable(const void* address);
+
 }  // namespace tarry::runtime::cpu
 
 #endif  // TARRY_RUNTIME_CPU_HOST_H_

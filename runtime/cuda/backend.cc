@@ -35,8 +35,9 @@ constexpr int kClassicArgumentBytes = 4096;
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(CUcontext context, int arch, int64_t memory_bytes)
+  CudaBackend(CUcontext context, int ordinal, int arch, int64_t memory_bytes)
       : context_(context),
+        ordinal_(ordinal),
         arch_(arch),
         memory_bytes_(memory_bytes),
         identity_(NvrtcIdentity(arch)),
@@ -76,6 +77,29 @@ class CudaBackend final : public Backend {
                                                  CU_MEMHOSTALLOC_DEVICEMAP),
           "allocating pinned host memory");
     return memory;
+  }
+
+  // Kernels also reach pinned host memory and managed memory. The type of any
+  // address that CUDA does not know stays 0.
+  bool Reaches(const void* address) override {
+    unsigned type = 0;
+    unsigned managed = 0;
+    int ordinal = -1;
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    void* answers[] = {&type, &managed, &ordinal};
+    Check(ContextScope(context_)->cuPointerGetAttributes(
+              std::size(asked), asked, answers,
+              std::bit_cast<CUdeviceptr>(address)),
+          "asking where memory lies");
+    return managed != 0 || type == CU_MEMORYTYPE_HOST ||
+           (type == CU_MEMORYTYPE_DEVICE && ordinal == ordinal_);
+  }
+
+  void SynchronizeAll() override {
+    const std::lock_guard lock(CaptureMutex());
+    Check(ContextScope(context_)->cuCtxSynchronize(), "waiting for the GPU");
   }
 
   std::string CompilerIdentity() override { return identity_; }
@@ -118,6 +142,7 @@ class CudaBackend final : public Backend {
 
  private:
   const CUcontext context_;
+  const int ordinal_;
   const int arch_;
   const int64_t memory_bytes_;
   const std::string identity_;
@@ -193,7 +218,8 @@ std::unique_ptr<Device> CreateDevice(int ordinal) {
       absl::StrCat("cuda:", ordinal),
       absl::StrCat(card, ", sm_", card_arch, ", ", target.processors,
                    " multiprocessors, ", BytesText(memory_bytes)),
-      target, std::make_unique<CudaBackend>(context, arch, memory_bytes));
+      target,
+      std::make_unique<CudaBackend>(context, ordinal, arch, memory_bytes));
 }
 
 }  // namespace

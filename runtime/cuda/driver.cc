@@ -181,15 +181,20 @@ void ThrowDriverError(CUresult result, std::string_view doing) {
   throw DeviceError(message);
 }
 
-ContextScope::ContextScope(CUcontext context) : driver_(GetDriver()) {
+ContextScope::ContextScope(CUcontext context, Calls calls)
+    : driver_(GetDriver()) {
   CUcontext current = nullptr;
   Check(driver_.cuCtxGetCurrent(&current), "reading the current context");
-  if (current == context) return;
-  Check(driver_.cuCtxPushCurrent(context), "entering the device's context");
-  pushed_ = true;
+  if (current != context) {
+    Check(driver_.cuCtxPushCurrent(context), "entering the device's context");
+    pushed_ = true;
+  }
+  relaxed_ = calls == Calls::kAny && driver_.cuThreadExchangeStreamCaptureMode(
+                                         &outer_mode_) == CUDA_SUCCESS;
 }
 
 ContextScope::~ContextScope() {
+  if (relaxed_) driver_.cuThreadExchangeStreamCaptureMode(&outer_mode_);
   CUcontext popped = nullptr;
   if (pushed_) driver_.cuCtxPopCurrent(&popped);
 }

@@ -48,25 +48,30 @@ namespace tarry::runtime::cuda {
   X(cuModuleGetFunction, 2000)      \
   X(cuModuleLoadData, 2000)         \
   X(cuModuleUnload, 2000)           \
+  X(cuPointerGetAttributes, 7000)   \
   X(cuStreamCreate, 2000)           \
   X(cuStreamGetCtx, 9020)           \
+  X(cuStreamIsCapturing, 10000)     \
   X(cuStreamSynchronize, 2000)      \
-  X(cuStreamWaitEvent, 3020)
+  X(cuStreamWaitEvent, 3020)        \
+  X(cuThreadExchangeStreamCaptureMode, 10010)
 
 // A driver for CUDA 12.3 has all of these, and programmatic edges. With an
 // older one they are null.
 inline constexpr int kOldestVersionForGraphs = 12030;
-#define TARRY_CUDA_GRAPH_FUNCTIONS(X)      \
-  X(cuGraphDestroy, 10000)                 \
-  X(cuGraphExecDestroy, 10000)             \
-  X(cuGraphExecKernelNodeSetParams, 12000) \
-  X(cuGraphInstantiateWithFlags, 11040)    \
-  X(cuGraphLaunch, 10000)                  \
-  X(cuGraphNodeGetType, 10000)             \
-  X(cuStreamBeginCapture, 10010)           \
-  X(cuStreamEndCapture, 10000)             \
-  X(cuStreamGetCaptureInfo, 12030)         \
-  X(cuStreamUpdateCaptureDependencies, 12030)
+#define TARRY_CUDA_GRAPH_FUNCTIONS(X)         \
+  X(cuGraphDestroy, 10000)                    \
+  X(cuGraphExecDestroy, 10000)                \
+  X(cuGraphExecKernelNodeSetParams, 12000)    \
+  X(cuGraphInstantiateWithFlags, 11040)       \
+  X(cuGraphLaunch, 10000)                     \
+  X(cuGraphNodeGetType, 10000)                \
+  X(cuGraphRetainUserObject, 11030)           \
+  X(cuStreamBeginCapture, 10010)              \
+  X(cuStreamEndCapture, 10000)                \
+  X(cuStreamGetCaptureInfo, 12030)            \
+  X(cuStreamUpdateCaptureDependencies, 12030) \
+  X(cuUserObjectCreate, 11030)
 
 // cuda.h's macros add a suffix to some of these names, here and in callers
 // alike.
@@ -103,7 +108,11 @@ inline void Check(CUresult result, std::string_view doing) {
 // Makes a context current, and then leaves the thread's as it found it.
 class ContextScope {
  public:
-  explicit ContextScope(CUcontext context);
+  // While the host program captures a graph, CUDA forbids allocating and
+  // waiting, even on other streams, unless the thread relaxes that rule.
+  enum class Calls : uint8_t { kAny, kOnlyQueueing };
+
+  explicit ContextScope(CUcontext context, Calls calls = Calls::kAny);
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope();
@@ -113,6 +122,8 @@ class ContextScope {
  private:
   const Driver& driver_;
   bool pushed_ = false;
+  bool relaxed_ = false;
+  CUstreamCaptureMode outer_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
 // For destructors. Does nothing where the context cannot be entered, after a

@@ -3,6 +3,7 @@
 #include <bit>
 #include <limits>
 #include <mutex>
+#include <tuple>
 
 #include "absl/strings/str_cat.h"
 #include "ir/check.h"
@@ -10,6 +11,7 @@
 #include "runtime/cuda/graph.h"
 #include "runtime/cuda/staging.h"
 #include "runtime/device.h"
+#include "runtime/device_resources.h"
 #include "tarry/error.h"
 
 namespace tarry::runtime::cuda {
@@ -64,7 +66,7 @@ void CudaStream::Launch(const Kernel& loaded, const codegen::Launch& launch,
                         const uint64_t* words) {
   TARRY_CHECK(launch.blocks <= std::numeric_limits<int32_t>::max());
   const auto& kernel = static_cast<const CudaKernel&>(loaded);
-  const ContextScope driver(context_);
+  const ContextScope driver(context_, ContextScope::Calls::kOnlyQueueing);
   if (launch.cluster > kLargestPortableCluster &&
       !kernel.allows_large_clusters_) {
     Check(driver->cuFuncSetAttribute(
@@ -119,6 +121,7 @@ void CudaStream::CopyFromHost(void* to, const void* from, int64_t bytes) {
 }
 
 void CudaStream::CopyToHost(void* to, const void* from, int64_t bytes) {
+  PrepareWait();
   const Ticket ticket = TakeTicket();
   const std::shared_lock lock(moving_);
   staging_.Download(device(), stream_, to, Address(from), bytes);
@@ -126,10 +129,13 @@ void CudaStream::CopyToHost(void* to, const void* from, int64_t bytes) {
 }
 
 void CudaStream::WaitFor(Stream& other) {
-  const ContextScope driver(context_);
+  auto& earlier = static_cast<CudaStream&>(other);
+  // An event cannot order a capture's work with any outside it.
+  const uint64_t capture = CaptureId();
+  if (capture != earlier.CaptureId()) return earlier.Synchronize();
+  if (capture == 0) earlier.PrepareWait();
   const CudaEvent event(device(), context_);
   {
-    auto& earlier = static_cast<CudaStream&>(other);
     const std::shared_lock lock(earlier.moving_);
     event.Record(earlier.stream_);
   }
@@ -148,6 +154,12 @@ std::unique_ptr<Event> CudaStream::RecordEvent() {
   return event;
 }
 
+void* CudaStream::native_handle() {
+  exposed_ = true;
+  const std::shared_lock lock(moving_);
+  return stream_;
+}
+
 void CudaStream::Borrow(void* native_handle) {
   const auto stream = static_cast<CUstream>(native_handle);
   if (stream == CU_STREAM_PER_THREAD) {
@@ -163,7 +175,94 @@ void CudaStream::Borrow(void* native_handle) {
         "borrow: the stream does not belong to the primary context of ",
         device().name()));
   }
-  MoveTo(stream);
+  exposed_ = true;
+  borrowed_in_capture_ = CaptureOf(stream).id;
+  if (borrowed_in_capture_ == 0) return MoveTo(stream);
+  Synchronize();
+  const std::lock_guard lock(moving_);
+  stream_ = stream;
+}
+
+bool CudaStream::EndBorrowing() {
+  const uint64_t capture = CaptureId();
+  if (capture == 0) {
+    MoveTo(own_stream_);
+    return true;
+  }
+  // What was queued before the capture began is now out of an event's reach.
+  adrift_ = capture != borrowed_in_capture_;
+  const std::lock_guard lock(moving_);
+  stream_ = own_stream_;
+  return !adrift_;
+}
+
+void CudaStream::Call(absl::FunctionRef<void(void*)> code) {
+  const ContextScope scope(context_, ContextScope::Calls::kOnlyQueueing);
+  code(stream_);
+}
+
+CudaStream::Capture CudaStream::CaptureOf(CUstream stream) const {
+  constexpr std::string_view kDoing = "asking whether a stream is captured";
+  if (stream == nullptr || stream == CU_STREAM_LEGACY) return {};
+  const ContextScope driver(context_, ContextScope::Calls::kOnlyQueueing);
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  Check(driver->cuStreamIsCapturing(stream, &status), kDoing);
+  if (status == CU_STREAM_CAPTURE_STATUS_NONE) return {};
+  if (DriverVersion() < kOldestVersionForGraphs) {
+    throw DeviceError(
+        "running inside a graph's capture needs a driver for CUDA 12.3 or "
+        "later");
+  }
+  cuuint64_t id = 0;
+  CUgraph graph = nullptr;
+  Check(driver->cuStreamGetCaptureInfo(stream, &status, &id, &graph, nullptr,
+                                       nullptr, nullptr),
+        kDoing);
+  if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+    ThrowDriverError(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, kDoing);
+  }
+  return {id + 1, graph};
+}
+
+uint64_t CudaStream::CaptureId() {
+  if (!exposed_.load(std::memory_order_relaxed)) return 0;
+  const std::shared_lock lock(moving_);
+  return CaptureOf(stream_).id;
+}
+
+void CudaStream::KeepForCapture(std::shared_ptr<const void> needed) {
+  struct Kept {
+    Releases& releases;
+    std::shared_ptr<const void> needed;
+  };
+  // CUDA calls this on a thread of its own, where nothing may call CUDA.
+  const CUhostFn drop = [](void* pointer) {
+    auto* kept = static_cast<Kept*>(pointer);
+    kept->releases.Soon([kept] { delete kept; });
+  };
+  constexpr std::string_view kDoing = "tying memory to a captured graph";
+  const ContextScope driver(context_);
+  std::unique_ptr<Kept> kept(
+      new Kept{device().resources().releases, std::move(needed)});
+  CUuserObject object = nullptr;
+  Check(driver->cuUserObjectCreate(&object, kept.get(), drop, 1,
+                                   CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
+        kDoing);
+  std::ignore = kept.release();
+  Check(driver->cuGraphRetainUserObject(CaptureOf(stream_).graph, object, 1,
+                                        CU_GRAPH_USER_OBJECT_MOVE),
+        kDoing);
+}
+
+void CudaStream::PrepareWait() {
+  if (CaptureId() != 0) {
+    throw DeviceError(
+        "cannot wait for a stream, or read its arrays from the host or from "
+        "another stream, while it is being captured into a CUDA graph");
+  }
+  if (!adrift_) return;
+  device().backend().SynchronizeAll();
+  adrift_ = false;
 }
 
 void CudaStream::MoveTo(CUstream stream) {
@@ -175,6 +274,7 @@ void CudaStream::MoveTo(CUstream stream) {
 }
 
 void CudaStream::Drain() {
+  PrepareWait();
   const ContextScope driver(context_);
   const std::shared_lock lock(moving_);
   Check(driver->cuStreamSynchronize(stream_), "waiting for the GPU");

@@ -56,16 +56,28 @@ class CudaStream final : public Stream {
   void WaitFor(Stream& other) override;
   void WaitFor(const Event& event) override;
   std::unique_ptr<Event> RecordEvent() override;
-  void* native_handle() const override { return stream_; }
+  void* native_handle() override;
   void Borrow(void* native_handle) override;
-  void EndBorrowing() override { MoveTo(own_stream_); }
+  bool EndBorrowing() override;
+  void Call(absl::FunctionRef<void(void*)> code) override;
+  uint64_t CaptureId() override;
+  void KeepForCapture(std::shared_ptr<const void> needed) override;
 
  private:
+  struct Capture {
+    uint64_t id = 0;
+    CUgraph graph = nullptr;
+  };
+
   void Drain() override;
+  bool CanPoll() override { return !adrift_ && CaptureId() == 0; }
   void SetMarker() override;
   bool MarkerReached() override { return marker_.Reached(); }
 
+  Capture CaptureOf(CUstream stream) const;
   void MoveTo(CUstream stream);
+  // Call before waiting for the work queued so far, or ordering any after it.
+  void PrepareWait();
 
   const CUcontext context_;
   Staging& staging_;
@@ -75,6 +87,11 @@ class CudaStream final : public Stream {
   // Shared by the calls that a buffer's holder may make while `stream_` moves.
   std::shared_mutex moving_;
   CUstream stream_ = nullptr;
+  // Whether the host program has, or has had, the handle.
+  std::atomic<bool> exposed_{false};
+  // Earlier work lies on a borrowed queue, which `stream_` does not follow.
+  std::atomic<bool> adrift_{false};
+  uint64_t borrowed_in_capture_ = 0;
   bool may_start_early_ = true;
   void* counters_ = nullptr;
 };

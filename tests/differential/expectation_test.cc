@@ -49,6 +49,8 @@ TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
   EXPECT_GT(sharpness, 0.85);
   // tests/library has the random graphs for these two.
   ops.insert({Op::kConvolution, Op::kAttention});
+  // These run users' code, and are tested in tests/embed.
+  ops.insert({Op::kCustom, Op::kSource});
   EXPECT_EQ(ops.size(), ir::AllOps().size());
   EXPECT_EQ(dtypes.size(), ir::kAllDTypes.size() + 2);  // And c64 and c128.
 }

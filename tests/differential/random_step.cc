@@ -217,7 +217,7 @@ Term RandomElementwise(Generator& g, const Term& x) {
   ir::OpInfo info = ir::Info(g.Pick(
       {Op::kAdd, Op::kSubtract, Op::kMultiply, Op::kMaximum, Op::kWhere}));
   if (g.Chance(0.6)) info = g.Pick(ir::AllOps());
-  while (!info.elementwise || info.op == Op::kCast ||
+  while (!info.elementwise || info.op == Op::kCast || info.op == Op::kSource ||
          !ir::Accepts(info.takes, x.dtype)) {
     info = g.Pick(ir::AllOps());
   }

@@ -161,4 +161,50 @@ TEST(CApi, ScopesNestAndAFailedPushIsNoScope) {
   EXPECT_FAILS(tarry_pop_scope(), TARRY_VALUE_ERROR, "no scope");
 }
 
+TEST(CApi, TheCallersMemoryIsBorrowedWrittenAndLent) {
+  ASSERT_EQ(tarry_push_scope("cpu", TARRY_MATH_STANDARD), TARRY_OK);
+  float in[] = {1, 2, 3, 4};
+  float out[2] = {};
+  const int64_t shape[] = {2};
+  const int64_t strides[] = {2};
+  const tarry_buffer from = {in, shape, 1, TARRY_F32, nullptr, strides};
+  tarry_buffer to = {out, shape, 1, TARRY_F32, "cpu"};
+  int releases = 0;
+  tarry_value* x = nullptr;
+  ASSERT_EQ(tarry_borrow(
+                &from, [](void* count) { ++*static_cast<int*>(count); },
+                &releases, &x),
+            TARRY_OK);
+  const Handle y = Call("negative", {tarry_use(x)});
+  tarry_release(x);
+  const tarry_value* const results[] = {y.get(), nullptr};
+  tarry_event* done = nullptr;
+  ASSERT_EQ(tarry_eval_into(results, &to, 1, &done), TARRY_OK);
+  EXPECT_EQ(tarry_event_synchronize(done), TARRY_OK);
+  tarry_event_release(done);
+  EXPECT_THAT(out, ElementsAre(-1, -3));
+
+  DLManagedTensorVersioned* tensor = nullptr;
+  ASSERT_EQ(tarry_to_dlpack(y.get(), &tensor), TARRY_OK);
+  EXPECT_EQ(releases, 1);
+  ASSERT_EQ(tarry_from_dlpack(tensor, &x), TARRY_OK);
+  EXPECT_THAT(Read(x, 2), ElementsAre(-1, -3));
+  tarry_release(x);
+
+  EXPECT_FAILS(tarry_eval_into(results + 1, &to, 1, nullptr), TARRY_VALUE_ERROR,
+               "NULL");
+  EXPECT_FAILS(tarry_borrow(nullptr, nullptr, nullptr, &x), TARRY_VALUE_ERROR,
+               "NULL");
+  EXPECT_FAILS(tarry_push_stream("cpu", nullptr), TARRY_DEVICE_ERROR,
+               "no streams");
+  to.dtype = TARRY_I32;
+  EXPECT_FAILS(tarry_eval_into(results, &to, 1, &done), TARRY_DTYPE_ERROR,
+               "i32[2]");
+  EXPECT_EQ(done, nullptr);
+  to.data = reinterpret_cast<void*>(4096);
+  EXPECT_FAILS(tarry_borrow(&to, nullptr, nullptr, &x), TARRY_DEVICE_ERROR,
+               "not on cpu");
+  EXPECT_EQ(tarry_pop_scope(), TARRY_OK);
+}
+
 }  // namespace

@@ -118,7 +118,7 @@ TEST(Reference, AgreesWithNumpyOnEveryElementwisePrimitiveAndDtype) {
     }
     for (const ir::OpInfo& info : ir::AllOps()) {
       if (!info.elementwise || info.gives == ir::Gives::kAny ||
-          !ir::Accepts(info.takes, dtype)) {
+          info.op == ir::Op::kSource || !ir::Accepts(info.takes, dtype)) {
         continue;
       }
       std::vector<Term> operands;

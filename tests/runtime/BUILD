@@ -3,6 +3,7 @@ cc_library(
     testonly = True,
     srcs = ["support.cc"],
     hdrs = ["support.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//codegen:plan",
         "//ir",
@@ -31,20 +32,34 @@ cc_test(
     ],
 )
 
-# The binary exports the mock's symbols, so the runtime finds it already loaded.
+# A binary exports the mock's symbols, so the runtime finds it already loaded.
+cc_library(
+    name = "mock_cuda",
+    testonly = True,
+    srcs = [
+        "mock_cublas.cc",
+        "mock_cuda.cc",
+        "mock_cuda_graph.cc",
+    ],
+    hdrs = ["mock_cuda.h"],
+    linkopts = ["-rdynamic"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//third_party:cuda_headers",
+        "//third_party:gtest",
+    ],
+    alwayslink = True,
+)
+
 cc_test(
     name = "mock_cuda_test",
     size = "medium",
     srcs = [
-        "mock_cublas.cc",
-        "mock_cuda.cc",
-        "mock_cuda.h",
-        "mock_cuda_graph.cc",
         "mock_cuda_test.cc",
         "replay_test.cc",
     ],
-    linkopts = ["-rdynamic"],
     deps = [
+        ":mock_cuda",
         ":support",
         "//codegen:plan",
         "//ir",

@@ -10,6 +10,7 @@ struct CUctx_st {};
 struct CUstream_st {};
 struct CUevent_st {
   CUstream stream = nullptr;
+  CUgraph capture = nullptr;
 };
 struct CUfunc_st {
   std::string name;
@@ -39,6 +40,12 @@ CUresult InMockContext() {
   }
   ADD_FAILURE() << "a call was made outside the primary context";
   return CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult InMockContextAndSafe() {
+  EXPECT_TRUE(!IsHostCapturing() ||
+              Mock().capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED);
+  return InMockContext();
 }
 
 namespace {
@@ -85,6 +92,21 @@ CUresult Allocate(CUdeviceptr* address, size_t bytes) {
   *address = reinterpret_cast<CUdeviceptr>(memory);
   Mock().memory[*address] = bytes;
   ++Mock().allocations;
+  return InMockContextAndSafe();
+}
+
+CUresult DescribePointer(unsigned count, CUpointer_attribute* asked,
+                         void** answers, CUdeviceptr address) {
+  const auto after = Mock().memory.upper_bound(address);
+  const bool known =
+      after != Mock().memory.begin() &&
+      address < std::prev(after)->first + std::prev(after)->second;
+  for (unsigned i = 0; i < count; ++i) {
+    *static_cast<int*>(answers[i]) =
+        known && asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+            ? CU_MEMORYTYPE_DEVICE
+            : 0;
+  }
   return InMockContext();
 }
 
@@ -158,32 +180,56 @@ const MockFunctions& Functions() {
                    Mock().context_stack.pop_back();
                    return CUDA_SUCCESS;
                  }),
-      TARRY_MOCK(cuCtxSynchronize, InMockContext),
+      TARRY_MOCK(cuCtxSynchronize,
+                 [] {
+                   EXPECT_FALSE(IsHostCapturing());
+                   ++Mock().context_synchronisations;
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(cuThreadExchangeStreamCaptureMode,
+                 [](CUstreamCaptureMode* mode) {
+                   std::swap(*mode, Mock().capture_mode);
+                   return CUDA_SUCCESS;
+                 }),
+      TARRY_MOCK(cuStreamIsCapturing,
+                 [](CUstream stream, CUstreamCaptureStatus* status) {
+                   return Give(status, IsCapturing(stream)
+                                           ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                           : CU_STREAM_CAPTURE_STATUS_NONE);
+                 }),
+      TARRY_MOCK(cuPointerGetAttributes, DescribePointer),
       TARRY_MOCK(cuMemAlloc, Allocate),
       TARRY_MOCK(cuMemFree,
                  [](CUdeviceptr address) {
                    EXPECT_EQ(Mock().memory.erase(address), 1);
                    std::free(reinterpret_cast<void*>(address));
-                   return InMockContext();
+                   return InMockContextAndSafe();
                  }),
       TARRY_MOCK(cuMemHostAlloc,
                  [](void** out, size_t bytes, unsigned) {
                    *out = std::memset(std::malloc(bytes), 0xff, bytes);
                    ++Mock().host_allocations;
-                   return InMockContext();
+                   return InMockContextAndSafe();
                  }),
-      TARRY_MOCK(cuMemcpyHtoDAsync,
-                 [](CUdeviceptr to, const void* from, size_t bytes, CUstream) {
-                   return Copy(Range(to, bytes), from, bytes);
-                 }),
+      TARRY_MOCK(
+          cuMemcpyHtoDAsync,
+          [](CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+            EXPECT_FALSE(IsCapturing(stream));
+            return Copy(Range(to, bytes), from, bytes);
+          }),
       TARRY_MOCK(cuMemcpyDtoHAsync,
-                 [](void* to, CUdeviceptr from, size_t bytes, CUstream) {
+                 [](void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+                   EXPECT_FALSE(IsCapturing(stream));
                    return Copy(to, Range(from, bytes), bytes);
                  }),
-      TARRY_MOCK(cuMemcpyDtoDAsync,
-                 [](CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
-                   return Copy(Range(to, bytes), Range(from, bytes), bytes);
-                 }),
+      TARRY_MOCK(
+          cuMemcpyDtoDAsync,
+          [](CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+            Enqueue(stream, {[=] {
+                      std::memcpy(Range(to, bytes), Range(from, bytes), bytes);
+                    }});
+            return InMockContext();
+          }),
       TARRY_MOCK(cuMemsetD8Async,
                  [](CUdeviceptr to, unsigned char value, size_t bytes,
                     CUstream stream) {
@@ -199,12 +245,14 @@ const MockFunctions& Functions() {
                    return InMockContext();
                  }),
       TARRY_MOCK(cuStreamSynchronize,
-                 [](CUstream) {
+                 [](CUstream stream) {
+                   EXPECT_FALSE(IsCapturing(stream));
                    ++Mock().synchronisations;
-                   return InMockContext();
+                   return InMockContextAndSafe();
                  }),
       TARRY_MOCK(cuStreamWaitEvent,
                  [](CUstream stream, CUevent event, unsigned) {
+                   EXPECT_EQ(CaptureOf(stream), event->capture);
                    Mock().waits.emplace_back(stream, event->stream);
                    return InMockContext();
                  }),
@@ -220,18 +268,20 @@ const MockFunctions& Functions() {
                  }),
       TARRY_MOCK(cuEventRecord,
                  [](CUevent event, CUstream stream) {
-                   event->stream = stream;
+                   *event = {stream, CaptureOf(stream)};
                    return InMockContext();
                  }),
       TARRY_MOCK(cuEventQuery,
-                 [](CUevent) {
-                   InMockContext();
+                 [](CUevent event) {
+                   EXPECT_EQ(event->capture, nullptr);
+                   InMockContextAndSafe();
                    return Mock().event_result;
                  }),
       TARRY_MOCK(cuEventSynchronize,
-                 [](CUevent) {
+                 [](CUevent event) {
+                   EXPECT_EQ(event->capture, nullptr);
                    ++Mock().synchronisations;
-                   return InMockContext();
+                   return InMockContextAndSafe();
                  }),
       TARRY_MOCK(cuStreamGetCtx,
                  [](CUstream, CUcontext* out) { return Give(out, &primary); }),
@@ -242,7 +292,7 @@ const MockFunctions& Functions() {
                    EXPECT_EQ(std::memcmp(image, "\177ELF", 4), 0);
                    *out = new CUmod_st;
                    ++Mock().modules;
-                   return InMockContext();
+                   return InMockContextAndSafe();
                  }),
       TARRY_MOCK(cuModuleUnload,
                  [](CUmodule module) {

@@ -45,6 +45,7 @@ struct MockCuda {
   int allocations = 0;
   int host_allocations = 0;
   int synchronisations = 0;
+  int context_synchronisations = 0;
   int modules = 0;
   int graphs_made = 0;
   int graphs_alive = 0;
@@ -53,12 +54,30 @@ struct MockCuda {
   int graph_roots = 0;  // Of the latest graph.
   std::map<CUdeviceptr, size_t> memory;
   std::vector<CUcontext> context_stack;
+  CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
   std::vector<MockLaunch> launches;
   // The stream that waits, and the one that it waits for.
   std::vector<std::pair<CUstream, CUstream>> waits;
 };
 
 MockCuda& Mock();
+
+// A graph that the host program captures in CUDA's default mode. Until it ends,
+// a call that CUDA forbids during a capture fails the test.
+class MockHostGraph {
+ public:
+  explicit MockHostGraph(CUstream stream);
+  MockHostGraph(const MockHostGraph&) = delete;
+  MockHostGraph& operator=(const MockHostGraph&) = delete;
+  ~MockHostGraph();
+
+  void EndCapture();
+  void Launch() const;
+
+ private:
+  const CUstream stream_;
+  const CUgraph graph_;
+};
 
 // The runtime opens the driver once, so each test runs in a fork of a process
 // that never has.
@@ -82,7 +101,12 @@ struct MockWork {
 // Does the work now, unless the stream is being captured.
 void Enqueue(CUstream stream, MockWork work);
 bool IsCapturing(CUstream stream);
+// Null if the stream is not being captured.
+CUgraph CaptureOf(CUstream stream);
+bool IsHostCapturing();
 CUresult InMockContext();
+// For calls that allocate, free or wait.
+CUresult InMockContextAndSafe();
 
 using MockFunctions = std::map<std::string_view, void*>;
 MockFunctions GraphFunctions();

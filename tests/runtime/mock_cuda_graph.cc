@@ -13,7 +13,13 @@ struct CUgraphNode_st {
   tarry::runtime::MockWork work;
   std::vector<CUgraphNode> after;
 };
+struct CUuserObject_st {
+  void* pointer;
+  CUhostFn destroy;
+};
 struct CUgraph_st {
+  cuuint64_t id = 0;  // Not 0 if the host made it.
+  std::vector<std::unique_ptr<CUuserObject_st>> objects;
   std::vector<std::unique_ptr<CUgraphNode_st>> nodes;
   std::vector<CUgraphNode> last;
 };
@@ -88,6 +94,33 @@ CUresult SetParameters(CUgraphExec executable, CUgraphNode node,
 
 bool IsCapturing(CUstream stream) { return Captures().contains(stream); }
 
+CUgraph CaptureOf(CUstream stream) {
+  return IsCapturing(stream) ? Captures().at(stream) : nullptr;
+}
+
+bool IsHostCapturing() {
+  return std::ranges::any_of(
+      Captures(), [](const auto& entry) { return entry.second->id != 0; });
+}
+
+MockHostGraph::MockHostGraph(CUstream stream)
+    : stream_(stream), graph_(new CUgraph_st) {
+  static cuuint64_t count = 0;
+  graph_->id = ++count;
+  Captures()[stream] = graph_;
+}
+
+MockHostGraph::~MockHostGraph() {
+  for (const auto& object : graph_->objects) object->destroy(object->pointer);
+  delete graph_;
+}
+
+void MockHostGraph::EndCapture() { Captures().erase(stream_); }
+
+void MockHostGraph::Launch() const {
+  for (const auto& node : graph_->nodes) Perform(node->work, stream_);
+}
+
 void Enqueue(CUstream stream, MockWork work) {
   if (!IsCapturing(stream)) return Perform(std::move(work), stream);
   CUgraph graph = Captures()[stream];
@@ -112,14 +145,32 @@ MockFunctions GraphFunctions() {
                    return InMockContext();
                  }),
       TARRY_MOCK(cuStreamGetCaptureInfo,
-                 [](CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*,
-                    CUgraph*, const CUgraphNode** nodes,
+                 [](CUstream stream, CUstreamCaptureStatus* status,
+                    cuuint64_t* id, CUgraph* graph, const CUgraphNode** nodes,
                     const CUgraphEdgeData**, size_t* count) {
                    *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
-                   *nodes = Captures().at(stream)->last.data();
-                   *count = Captures().at(stream)->last.size();
+                   const CUgraph capture = Captures().at(stream);
+                   if (id != nullptr) *id = capture->id;
+                   if (graph != nullptr) *graph = capture;
+                   if (nodes != nullptr) *nodes = capture->last.data();
+                   if (count != nullptr) *count = capture->last.size();
                    return InMockContext();
                  }),
+      TARRY_MOCK(cuUserObjectCreate,
+                 [](CUuserObject* out, void* pointer, CUhostFn destroy,
+                    unsigned count, unsigned flags) {
+                   EXPECT_EQ(count, 1);
+                   EXPECT_EQ(flags, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+                   *out = new CUuserObject_st{pointer, destroy};
+                   return InMockContext();
+                 }),
+      TARRY_MOCK(
+          cuGraphRetainUserObject,
+          [](CUgraph graph, CUuserObject object, unsigned, unsigned flags) {
+            EXPECT_EQ(flags, CU_GRAPH_USER_OBJECT_MOVE);
+            graph->objects.emplace_back(object);
+            return InMockContext();
+          }),
       TARRY_MOCK(cuStreamUpdateCaptureDependencies,
                  [](CUstream stream, CUgraphNode* nodes, const CUgraphEdgeData*,
                     size_t count, unsigned flags) {

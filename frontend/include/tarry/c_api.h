@@ -157,7 +157,47 @@ TARRY_API tarry_status tarry_assign(const tarry_value* array, tarry_arg index,
 // Sets this thread's device and math mode until the matching pop. A NULL device
 // stays as it is.
 TARRY_API tarry_status tarry_push_scope(const char* device, tarry_math math);
+// The same for a GPU and the caller's CUstream or cudaStream_t on it.
+TARRY_API tarry_status tarry_push_stream(const char* device, void* stream);
 TARRY_API tarry_status tarry_pop_scope(void);
+
+// The rest is as in tarry/embed.h.
+
+// The caller's memory.
+typedef struct {
+  void* data;
+  const int64_t* shape;
+  size_t ndim;
+  tarry_dtype dtype;
+  const char* device;      // NULL for the thread's.
+  const int64_t* strides;  // In elements. NULL for row-major.
+} tarry_buffer;
+
+// `release` may be NULL. It gets `context` after the last read, and never after
+// a failure.
+TARRY_API tarry_status tarry_borrow(const tarry_buffer* buffer,
+                                    void (*release)(void* context),
+                                    void* context, tarry_value** array);
+
+// The end of some work on a stream.
+typedef struct tarry_event tarry_event;
+
+// `done` may be NULL.
+TARRY_API tarry_status tarry_eval_into(const tarry_value* const* arrays,
+                                       const tarry_buffer* buffers,
+                                       size_t count, tarry_event** done);
+TARRY_API tarry_status tarry_event_synchronize(const tarry_event* event);
+// Takes NULL too.
+TARRY_API void tarry_event_release(tarry_event* event);
+
+struct DLManagedTensorVersioned;
+
+// The tensor stays the caller's after a failure.
+TARRY_API tarry_status
+tarry_from_dlpack(struct DLManagedTensorVersioned* tensor, tarry_value** array);
+// The data is ready in the order of the thread's stream.
+TARRY_API tarry_status tarry_to_dlpack(
+    const tarry_value* array, struct DLManagedTensorVersioned** tensor);
 
 #ifdef __cplusplus
 }

@@ -22,6 +22,8 @@ namespace detail {
 struct Access;
 }  // namespace detail
 
+class Allocator;
+
 // Where an array lives and its work runs.
 class TARRY_API Device {
  public:
@@ -72,6 +74,7 @@ class TARRY_API Event {
 
  private:
   friend class Stream;
+  friend struct detail::Access;
   struct State;
 
   explicit Event(std::shared_ptr<const State> state)
@@ -124,9 +127,10 @@ class TARRY_API Stream {
   std::shared_ptr<runtime::Stream> stream_;
 };
 
-// Sets this thread's device, stream or math mode until it is destroyed:
-// `Scope scope{"cpu", Math::fast};`. A stream also selects its device. Scopes
-// nest, and a later setting wins over an earlier one.
+// Sets this thread's device, stream, allocator or math mode until it is
+// destroyed: `Scope scope{"cpu", Math::fast};`. A stream or an allocator also
+// selects its device. Scopes nest, and a later setting wins over an earlier
+// one.
 class TARRY_API Scope {
  public:
   template <typename First, typename... Rest>
@@ -145,6 +149,7 @@ class TARRY_API Scope {
   Scope();
   void set(Device device);
   void set(const Stream& stream);
+  void set(const Allocator& allocator);
   void set(Math math);
 
   std::unique_ptr<State> state_;

@@ -12,6 +12,7 @@
 #include "tarry/dtype.h"
 #include "tarry/dtype_info.h"
 #include "tarry/elementwise.h"
+#include "tarry/embed.h"
 #include "tarry/error.h"
 #include "tarry/eval.h"
 #include "tarry/grad.h"
@@ -29,5 +30,6 @@
 #include "tarry/scalar.h"
 #include "tarry/shape.h"
 #include "tarry/sorting.h"
+#include "tarry/source.h"
 
 #endif  // TARRY_TARRY_H_
