@@ -1,9 +1,10 @@
-// Branch cuts are those of C, with the sign of zero choosing the side. The
-// inverse functions and tanh use the forms of W. Kahan, "Branch Cuts for
+// Branch cuts, and the results for infinities and NaN, are those of C, with the
+// sign of zero choosing the side. The inverse functions and tanh use the forms of W. Kahan, "Branch Cuts for
 // Complex Elementary Functions", which avoid cancellation.
 
 #include "frontend/ops/complex.h"
 
+#include <limits>
 #include <numbers>
 
 #include "frontend/grad/record.h"
@@ -18,6 +19,9 @@ namespace frontend {
 namespace {
 
 using ir::Op;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kHalfPi = std::numbers::pi / 2;
 
 struct Parts {
   Array re;
@@ -40,6 +44,11 @@ Array Modulated(const Array& factor, const Array& wave) {
   return where(wave == 0, copysign(1, factor), factor) * wave;
 }
 
+Array IsInfinite(const Parts& z) { return isinf(z.re) | isinf(z.im); }
+
+// Whether exp(z) is zero or infinite, in a direction that is not known.
+Array HasOnlySize(const Parts& z) { return isinf(z.re) & ~isfinite(z.im); }
+
 Parts Multiply(const Parts& a, const Parts& b) {
   return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
@@ -56,11 +65,15 @@ Parts Divide(const Parts& a, const Parts& b) {
 
 Parts Exp(const Parts& z) {
   const Array size = exp(z.re);
-  return {size * cos(z.im), Modulated(size, sin(z.im))};
+  return Choose(HasOnlySize(z), {size, size * 0},
+                {size * cos(z.im), Modulated(size, sin(z.im))});
 }
 
 Parts Expm1(const Parts& z) {
-  return {expm1(z.re) * cos(z.im) - 2 * square(sin(z.im * 0.5)), Exp(z).im};
+  const Array grown = where(z.re == 0, 0, expm1(z.re));
+  return {where(HasOnlySize(z), grown,
+                grown * cos(z.im) - 2 * square(sin(z.im * 0.5))),
+          Exp(z).im};
 }
 
 Parts Log(const Parts& z) {
@@ -96,11 +109,13 @@ Parts Pow(const Parts& z, const Parts& w) {
 }
 
 Parts Sinh(const Parts& z) {
-  return {sinh(z.re) * cos(z.im), Modulated(cosh(z.re), sin(z.im))};
+  const Array kept = (isinf(z.re) | (z.re == 0)) & ~isfinite(z.im);
+  return {where(kept, z.re, sinh(z.re) * cos(z.im)), Modulated(cosh(z.re), sin(z.im))};
 }
 
 Parts Cosh(const Parts& z) {
-  return {cosh(z.re) * cos(z.im), Modulated(sinh(z.re), sin(z.im))};
+  return {where(HasOnlySize(z), kInfinity, cosh(z.re) * cos(z.im)),
+          where((z.re == 0) & ~isfinite(z.im), 0, Modulated(sinh(z.re), sin(z.im)))};
 }
 
 Parts Tanh(const Parts& z) {
@@ -110,35 +125,46 @@ Parts Tanh(const Parts& z) {
   const Array s = sinh(z.re);
   const Array secant2 = 1 + t * t;
   const Array bottom = 1 + secant2 * s * s;
-  return Choose(abs(z.re) > kSaturated,
+  const Parts plain = Choose((abs(z.re) > kSaturated) & isfinite(z.im),
                 {copysign(1, z.re), 4 * t / secant2 * exp(-2 * abs(z.re))},
                 {secant2 * sqrt(1 + s * s) * s / bottom, t / bottom});
+  return Choose(HasOnlySize(z), {copysign(1, z.re), copysign(0, z.im)},
+                {where(z.re == 0, z.re, plain.re), where(z.im == 0, z.im, plain.im)});
 }
 
 Parts Asin(const Parts& z) {
   const Parts a = Sqrt({1 - z.re, -z.im});
   const Parts b = Sqrt({1 + z.re, z.im});
-  return {atan2(z.re, a.re * b.re - a.im * b.im),
-          asinh(a.re * b.im - a.im * b.re)};
+  const Array infinite = IsInfinite(z);
+  const Array cosine = where(infinite, abs(z.im), a.re * b.re - a.im * b.im);
+  return {where(z.re == 0, z.re, atan2(z.re, cosine)),
+          where(infinite, copysign(kInfinity, z.im), asinh(a.re * b.im - a.im * b.re))};
 }
 
 Parts Acos(const Parts& z) {
   const Parts a = Sqrt({1 - z.re, -z.im});
   const Parts b = Sqrt({1 + z.re, z.im});
-  return {2 * atan2(a.re, b.re), asinh(b.re * a.im - b.im * a.re)};
+  return Choose(IsInfinite(z), {atan2(abs(z.im), z.re), copysign(kInfinity, -z.im)},
+                {where(z.re == 0, kHalfPi, 2 * atan2(a.re, b.re)), asinh(b.re * a.im - b.im * a.re)});
 }
 
 Parts Acosh(const Parts& z) {
   const Parts a = Sqrt({z.re - 1, z.im});
   const Parts b = Sqrt({z.re + 1, z.im});
-  return {asinh(a.re * b.re + a.im * b.im), 2 * atan2(a.im, b.re)};
+  return Choose(IsInfinite(z), {full_like(z.re, kInfinity), atan2(z.im, z.re)},
+                {asinh(a.re * b.re + a.im * b.im),
+                 where(z.re == 0, copysign(kHalfPi, z.im), 2 * atan2(a.im, b.re))});
 }
 
 Parts Atanh(const Parts& z) {
   const Array x = abs(z.re);
   const Array distance = hypot(1 - x, z.im);
-  return {copysign(0.25 * log1p(4 * (x / distance / distance)), z.re),
-          0.5 * atan2(2 * z.im, (1 - x) * (1 + x) - z.im * z.im)};
+  const Array infinite = IsInfinite(z);
+  const Array size = 0.25 * log1p(4 * (x / distance / distance));
+  // Halving both of its arguments keeps the first from overflowing.
+  const Array angle = 0.5 * atan2(z.im, 0.5 * ((1 - x) * (1 + x) - z.im * z.im));
+  return {copysign(where(infinite | (x == 0), 0, size), z.re),
+          where(infinite & ~isnan(z.im), copysign(kHalfPi, z.im), angle)};
 }
 
 [[noreturn]] void FailComplex(std::string_view op, DType dtype) {

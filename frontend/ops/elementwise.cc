@@ -211,7 +211,7 @@ Array clip(const Array& x, std::optional<Operand> min,
 
 Array sign(const Array& x) {
   if (x.dtype() == bool_) return x;
-  if (ir::IsComplex(x.dtype())) return where(x == 0, x, x / abs(x));
+  if (ir::IsComplex(x.dtype())) return where(x == 0, 0, x / abs(x));
   const Array unit = astype(x > 0, x.dtype()) - astype(x < 0, x.dtype());
   return ir::IsFloat(x.dtype()) ? where(isnan(x), x, unit) : unit;
 }
