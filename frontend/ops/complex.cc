@@ -1,6 +1,7 @@
 // Branch cuts, and the results for infinities and NaN, are those of C, with the
-// sign of zero choosing the side. The inverse functions and tanh use the forms of W. Kahan, "Branch Cuts for
-// Complex Elementary Functions", which avoid cancellation.
+// sign of zero choosing the side. The inverse functions and tanh use the forms
+// of W. Kahan, "Branch Cuts for Complex Elementary Functions", which avoid
+// cancellation.
 
 #include "frontend/ops/complex.h"
 
@@ -110,12 +111,14 @@ Parts Pow(const Parts& z, const Parts& w) {
 
 Parts Sinh(const Parts& z) {
   const Array kept = (isinf(z.re) | (z.re == 0)) & ~isfinite(z.im);
-  return {where(kept, z.re, sinh(z.re) * cos(z.im)), Modulated(cosh(z.re), sin(z.im))};
+  return {where(kept, z.re, sinh(z.re) * cos(z.im)),
+          Modulated(cosh(z.re), sin(z.im))};
 }
 
 Parts Cosh(const Parts& z) {
   return {where(HasOnlySize(z), kInfinity, cosh(z.re) * cos(z.im)),
-          where((z.re == 0) & ~isfinite(z.im), 0, Modulated(sinh(z.re), sin(z.im)))};
+          where((z.re == 0) & ~isfinite(z.im), 0,
+                Modulated(sinh(z.re), sin(z.im)))};
 }
 
 Parts Tanh(const Parts& z) {
@@ -125,11 +128,13 @@ Parts Tanh(const Parts& z) {
   const Array s = sinh(z.re);
   const Array secant2 = 1 + t * t;
   const Array bottom = 1 + secant2 * s * s;
-  const Parts plain = Choose((abs(z.re) > kSaturated) & isfinite(z.im),
-                {copysign(1, z.re), 4 * t / secant2 * exp(-2 * abs(z.re))},
-                {secant2 * sqrt(1 + s * s) * s / bottom, t / bottom});
-  return Choose(HasOnlySize(z), {copysign(1, z.re), copysign(0, z.im)},
-                {where(z.re == 0, z.re, plain.re), where(z.im == 0, z.im, plain.im)});
+  const Parts plain =
+      Choose((abs(z.re) > kSaturated) & isfinite(z.im),
+             {copysign(1, z.re), 4 * t / secant2 * exp(-2 * abs(z.re))},
+             {secant2 * sqrt(1 + s * s) * s / bottom, t / bottom});
+  return Choose(
+      HasOnlySize(z), {copysign(1, z.re), copysign(0, z.im)},
+      {where(z.re == 0, z.re, plain.re), where(z.im == 0, z.im, plain.im)});
 }
 
 Parts Asin(const Parts& z) {
@@ -138,22 +143,26 @@ Parts Asin(const Parts& z) {
   const Array infinite = IsInfinite(z);
   const Array cosine = where(infinite, abs(z.im), a.re * b.re - a.im * b.im);
   return {where(z.re == 0, z.re, atan2(z.re, cosine)),
-          where(infinite, copysign(kInfinity, z.im), asinh(a.re * b.im - a.im * b.re))};
+          where(infinite, copysign(kInfinity, z.im),
+                asinh(a.re * b.im - a.im * b.re))};
 }
 
 Parts Acos(const Parts& z) {
   const Parts a = Sqrt({1 - z.re, -z.im});
   const Parts b = Sqrt({1 + z.re, z.im});
-  return Choose(IsInfinite(z), {atan2(abs(z.im), z.re), copysign(kInfinity, -z.im)},
-                {where(z.re == 0, kHalfPi, 2 * atan2(a.re, b.re)), asinh(b.re * a.im - b.im * a.re)});
+  return Choose(IsInfinite(z),
+                {atan2(abs(z.im), z.re), copysign(kInfinity, -z.im)},
+                {where(z.re == 0, kHalfPi, 2 * atan2(a.re, b.re)),
+                 asinh(b.re * a.im - b.im * a.re)});
 }
 
 Parts Acosh(const Parts& z) {
   const Parts a = Sqrt({z.re - 1, z.im});
   const Parts b = Sqrt({z.re + 1, z.im});
-  return Choose(IsInfinite(z), {full_like(z.re, kInfinity), atan2(z.im, z.re)},
-                {asinh(a.re * b.re + a.im * b.im),
-                 where(z.re == 0, copysign(kHalfPi, z.im), 2 * atan2(a.im, b.re))});
+  return Choose(
+      IsInfinite(z), {full_like(z.re, kInfinity), atan2(z.im, z.re)},
+      {asinh(a.re * b.re + a.im * b.im),
+       where(z.re == 0, copysign(kHalfPi, z.im), 2 * atan2(a.im, b.re))});
 }
 
 Parts Atanh(const Parts& z) {
@@ -162,7 +171,8 @@ Parts Atanh(const Parts& z) {
   const Array infinite = IsInfinite(z);
   const Array size = 0.25 * log1p(4 * (x / distance / distance));
   // Halving both of its arguments keeps the first from overflowing.
-  const Array angle = 0.5 * atan2(z.im, 0.5 * ((1 - x) * (1 + x) - z.im * z.im));
+  const Array angle =
+      0.5 * atan2(z.im, 0.5 * ((1 - x) * (1 + x) - z.im * z.im));
   return {copysign(where(infinite | (x == 0), 0, size), z.re),
           where(infinite & ~isnan(z.im), copysign(kHalfPi, z.im), angle)};
 }

@@ -19,6 +19,8 @@ void BindDevices(nb::module_& module);
 void BindValues(nb::module_& module);
 void BindArray(nb::module_& module);
 void BindBuffers(nb::module_& module);
+void BindDlpack(nb::module_& module);
+void BindSource(nb::module_& module);
 void BindFunctions(nb::module_& module);
 void BindNests(nb::module_& module);
 void BindCompile(nb::module_& module);

@@ -4,6 +4,7 @@
 #include "frontend/host_data.h"
 #include "frontend/python/values.h"
 #include "tarry/creation.h"
+#include "tarry/embed.h"
 #include "tarry/error.h"
 
 namespace tarry::python {
@@ -73,6 +74,23 @@ Array CopyBuffer(nb::handle object) {
   return WithoutGil([&] { return from_host(data, view.shape(), dtype); });
 }
 
+Array ShareBuffer(nb::handle object) {
+  auto view =
+      ShareWithTarry(std::make_unique<const View>(object, PyBUF_RECORDS_RO));
+  const View& memory = **view;
+  ConstBuffer buffer = {memory->buf, memory.shape(), memory.dtype(), "cpu"};
+  for (int axis = 0; axis < memory->ndim && memory->strides != nullptr;
+       ++axis) {
+    if (memory->strides[axis] % memory->itemsize != 0) {
+      throw ValueError(
+          "asarray: copy=False, but a stride is not a whole number of "
+          "elements");
+    }
+    buffer.strides.push_back(memory->strides[axis] / memory->itemsize);
+  }
+  return WithoutGil([&] { return borrow(buffer, [view] {}); });
+}
+
 Array FromBytes(const nb::bytes& data, const nb::tuple& sizes, DType dtype) {
   const Shape shape = frontend::ToIntegers(ToValue(sizes));
   if (std::cmp_not_equal(zeros(shape, dtype).nbytes(), data.size())) {
@@ -97,6 +115,7 @@ void BindBuffers(nb::module_& module) {
       [](nb::handle object) { return PyObject_CheckBuffer(object.ptr()) != 0; },
       nb::arg().none());
   module.def("copy_buffer", CopyBuffer);
+  module.def("share_buffer", ShareBuffer);
   module.def("from_bytes", FromBytes);
   module.def("read_into", ReadInto);
 }

@@ -30,7 +30,6 @@ class Operation {
       const nb::handle given = PyDict_GetItemString(kwargs.ptr(), "device");
       if (given.is_valid() && !given.is_none()) device = ToDevice(given);
     }
-    // Lists and NumPy's arrays go where the other arguments are.
     std::optional<Scope> scope;
     if (const auto place = device ? device : FirstDevice(args)) {
       scope.emplace(*place);
@@ -46,13 +45,6 @@ class Operation {
   }
 
  private:
-  static std::optional<Device> FirstDevice(const nb::args& args) {
-    for (const nb::handle argument : args) {
-      if (const Array* x = ArrayIn(argument)) return x->device();
-    }
-    return std::nullopt;
-  }
-
   // The registry gives a key as its bits.
   static nb::object WithKeys(Value result) {
     if (const auto* bits = std::get_if<Scalar>(&result)) {

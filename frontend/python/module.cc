@@ -12,6 +12,8 @@ NB_MODULE(_core, module) {  // NOLINT
   python::BindValues(module);
   python::BindArray(module);
   python::BindBuffers(module);
+  python::BindDlpack(module);
+  python::BindSource(module);
   python::BindFunctions(module);
   python::BindNests(module);
   python::BindCompile(module);

@@ -265,6 +265,13 @@ Device ToDevice(nb::handle device) {
   return WithoutGil([&] { return Device(name); });
 }
 
+std::optional<Device> FirstDevice(const nb::args& args) {
+  for (const nb::handle argument : args) {
+    if (const Array* x = ArrayIn(argument)) return x->device();
+  }
+  return std::nullopt;
+}
+
 std::vector<Array> ToArrays(const nb::list& arrays) {
   std::vector<Array> all;
   for (const nb::handle item : arrays) {

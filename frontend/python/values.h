@@ -33,6 +33,9 @@ frontend::Value ToValue(nb::handle object);
 // A tarry.Device or its name; the default device for None.
 Device ToDevice(nb::handle device);
 
+// That of the first tarry.Array, to which lists and NumPy's arrays then go.
+std::optional<Device> FirstDevice(const nb::args& args);
+
 // A list in which None stands for an array that holds nothing.
 std::vector<Array> ToArrays(const nb::list& arrays);
 

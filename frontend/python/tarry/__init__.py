@@ -20,6 +20,7 @@ from ._core import Device as Device
 from ._core import DeviceError as DeviceError
 from ._core import DType as DType
 from ._core import DTypeError as DTypeError
+from ._core import ElementwiseFunction as ElementwiseFunction
 from ._core import Error as Error
 from ._core import Event as Event
 from ._core import IndexError as IndexError
@@ -37,6 +38,7 @@ from ._core import math_mode as math_mode
 from ._core import reset_peak_memory as reset_peak_memory
 from ._core import set_memory_limit as set_memory_limit
 from ._core import trim_memory as trim_memory
+from ._dlpack import from_dlpack as from_dlpack
 from ._dtypes import *  # noqa: F403
 from ._evaluation import Benchmark as Benchmark
 from ._evaluation import MemoryStats as MemoryStats

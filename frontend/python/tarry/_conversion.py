@@ -5,6 +5,7 @@ from typing import Any
 
 from . import _core
 from ._core import Array, DType, Scope
+from ._dlpack import from_dlpack
 from ._registry import Function
 from ._types import ArrayLike, DeviceLike, Ints
 
@@ -42,10 +43,10 @@ def asarray(
     elif copy is False:
         x = _shared(obj)
     elif place is None:
-        x = _copied(obj, dtype)
+        x = _copied(obj, dtype, None)
     else:
         with Scope(place):
-            x = _copied(obj, dtype)
+            x = _copied(obj, dtype, place)
     if dtype in (None, x.dtype) and place in (None, x.device):
         return x
     if copy is False:
@@ -57,12 +58,19 @@ def asarray(
 
 
 def _shared(obj: Any) -> Array:
+    if hasattr(obj, "__dlpack__"):
+        try:
+            return from_dlpack(obj)
+        except BufferError as error:
+            raise _core.ValueError(f"asarray: copy=False, but {error}") from error
+    if _core.has_buffer(obj):
+        return _core.share_buffer(obj)
     raise _core.ValueError(
         f"asarray: copy=False, but a '{type(obj).__name__}' has no memory to share"
     )
 
 
-def _copied(obj: Any, dtype: DType | None) -> Array:
+def _copied(obj: Any, dtype: DType | None, device: DeviceLike) -> Array:
     if type(obj) in _PLAIN:
         return _core.from_python(obj, dtype)
     numpy = sys.modules.get("numpy")
@@ -75,6 +83,12 @@ def _copied(obj: Any, dtype: DType | None) -> Array:
             raise _core.DTypeError(f"asarray: Tarry has no dtype like {obj.dtype!r}")
         bits = _core.copy_buffer(dense.view(numpy.uint16))
         return _bitcast(bits, DType.bfloat16)  # type: ignore[no-any-return]
+    if hasattr(obj, "__dlpack__"):
+        shared = from_dlpack(obj)
+        stays = device is None and shared.device.name != "cpu"
+        return _core.snapshot(
+            shared, shared.device if stays else _core.default_device()
+        )
     if _core.has_buffer(obj):
         return _core.copy_buffer(obj)
     return _core.from_python(obj, dtype)

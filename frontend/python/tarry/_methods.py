@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from . import _conversion, _core, _info, _operations
+from . import _conversion, _core, _dlpack, _info, _operations
 from ._core import Array, DType, Stream
 from ._types import ArrayLike, DeviceLike
 
@@ -112,7 +112,7 @@ def __array__(self: Array, dtype: Any = None, copy: bool | None = None) -> Any:
     elif copy is False:
         if self.device.name != "cpu":
             raise _core.ValueError(f"NumPy needs a copy of an array on {self.device}")
-        host = numpy.from_dlpack(self)  # type: ignore[arg-type]
+        host = numpy.from_dlpack(self)
     else:
         host = numpy.empty(self.shape, self.dtype.name)
         _core.read_into(self, host)
@@ -163,6 +163,7 @@ def install() -> None:
     methods = (
         *(_conversion.astype, reshape, transpose, to_device),
         *(__array_namespace__, __array__, __iter__, __contains__, __format__),
+        *(_dlpack.__dlpack__, _dlpack.__dlpack_device__),
         *(__divmod__, __rdivmod__, __deepcopy__, __reduce__),
         *(getattr(_operations, name) for name in FUNCTIONS),
     )
