@@ -7,10 +7,12 @@ pytest_test(
     size = "medium",
     srcs = ["package_test.py"],
     data = [
+        "//examples:cuda_host.cu",
         "//examples:softmax.c",
         "//frontend:header_files",
         "//package:tree",
     ],
+    tags = ["unsanitized"],
 )
 
 cc_test(

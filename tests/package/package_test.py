@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 EXAMPLE = Path("examples/softmax.c").absolute()
+CUDA_HOST = Path("examples/cuda_host.cu").absolute()
 SOFTMAX = "0.0900 0.2447 0.6652\n0.3333 0.3333 0.3333\n"
 PROGRAM = """
 #include <tarry/tarry.h>
@@ -103,3 +104,25 @@ def test_a_cpp_program_builds_with_cmake(prefix, tmp_path):
     run("cmake", "-S", tmp_path, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", build)
     assert run(build / "user", TARRY_CACHE_DIR=str(tmp_path / "cache")) == "22.0 caught"
+
+
+@needs("clang++")
+def test_the_headers_compile_with_clang(prefix, tmp_path):
+    (tmp_path / "main.cc").write_text(PROGRAM)
+    strict = ["-std=c++17", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+    run("clang++", *strict, f"-I{prefix}/include", "-fsyntax-only", tmp_path / "main.cc")
+
+
+def test_a_cuda_program_runs_it_between_its_kernels_and_in_a_graph(prefix, tmp_path):
+    if "cuda:0" not in run(prefix / "bin/tarry", "doctor") or not shutil.which("nvcc"):
+        assert os.environ.get("TARRY_REQUIRE_GPU") != "1", "needs a GPU and nvcc"
+        pytest.skip("needs a GPU and nvcc")
+    flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Xlinker=-rpath={prefix}/lib"]
+    program = tmp_path / "host"
+    run("nvcc", "-std=c++17", "-arch=native", CUDA_HOST, *flags, "-ltarry", "-o", program)
+    step = (2 / 3) ** 0.5
+    assert run(program, **os.environ).splitlines() == [
+        f"4 steps: {10 * step:.2f}",
+        f"and 6 from a graph: {55 * step:.2f}",
+        "copies by Tarry: 0",
+    ]
