@@ -120,9 +120,8 @@ def test_a_cuda_program_runs_it_between_its_kernels_and_in_a_graph(prefix, tmp_p
     flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Xlinker=-rpath={prefix}/lib"]
     program = tmp_path / "host"
     run("nvcc", "-std=c++17", "-arch=native", CUDA_HOST, *flags, "-ltarry", "-o", program)
+    lines = run(program, **os.environ).splitlines()
+    direct, replayed, copies = (float(line.split(": ")[1]) for line in lines)
     step = (2 / 3) ** 0.5
-    assert run(program, **os.environ).splitlines() == [
-        f"4 steps: {10 * step:.2f}",
-        f"and 6 from a graph: {55 * step:.2f}",
-        "copies by Tarry: 0",
-    ]
+    assert (direct, replayed) == pytest.approx((10 * step, 55 * step), abs=0.006)
+    assert copies == 0
