@@ -1,8 +1,8 @@
 """Writes the tables and charts of the documentation from JSON results.
 
 A table replaces the text between `<!-- begin NAME -->` and `<!-- end NAME -->`,
-where NAME is targets, gpu, indexing, library, first-result, sweep or cpu. Each comes
-whole from one run: the last file that has it.
+where NAME is targets, gpu, fields, indexing, library, first-result, sweep or cpu. Each
+comes whole from one run: the last file that has it.
 """
 
 import argparse

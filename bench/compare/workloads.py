@@ -9,7 +9,11 @@ from bench.compare.program import Program, parse
 FOLDER = Path(__file__).parent.parent / "workloads"
 
 # Subfolders that run on a GPU alone, with tables of their own, and their peers.
-GROUPS = {"indexing": ("eager",), "library": ("eager", "operator", "compile")}
+GROUPS = {
+    "fields": ("max-autotune", "compile", "eager", "jax"),
+    "indexing": ("eager",),
+    "library": ("eager", "operator", "compile"),
+}
 
 # These are limited by arithmetic or by the host, not by memory.
 ARITHMETIC_BOUND = ("kmeans_assign", "nbody")
