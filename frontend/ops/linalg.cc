@@ -7,6 +7,8 @@
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/promotion.h"
+#include "tarry/creation.h"
+#include "tarry/elementwise.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
@@ -200,6 +202,41 @@ Array diagonal(const Array& x, Int offset, Int axis1, Int axis2) {
 
 Array trace(const Array& x, Int offset, Int axis1, Int axis2) {
   return sum(diagonal(x, offset, axis1, axis2), -1);
+}
+
+Array diag(const Array& x, Int k) {
+  if (x.ndim() == 2) return diagonal(x, k);
+  if (x.ndim() != 1) {
+    frontend::Fail<ShapeError>("diag", "takes a vector or a matrix, but got ",
+                               frontend::TypeText(x));
+  }
+  if (k < -ir::kMaxElements || k > ir::kMaxElements) {
+    frontend::Fail<ShapeError>("diag", "no matrix has a diagonal ", int64_t{k});
+  }
+  const int64_t above = std::max<int64_t>(k, 0);
+  const int64_t below = std::max<int64_t>(-k, 0);
+  const Array columns = pad(x, {above, below});
+  const Scope scope{x.device()};
+  return where(eye(columns.size(), none, k, bool_), columns,
+               zeros_like(columns));
+}
+
+Array cross(const Array& x1, const Array& x2, Int axis) {
+  const auto parts = [&](const Array& x) {
+    const int along = frontend::CheckAxis("cross", axis, x.ndim());
+    if (x.shape(along) != 3) {
+      frontend::Fail<ShapeError>("cross", "axis ", int64_t{axis}, " of ",
+                                 frontend::TypeText(x), " must have size 3");
+    }
+    return unstack(x, along);
+  };
+  const std::vector<Array> a = parts(x1);
+  const std::vector<Array> b = parts(x2);
+  frontend::Broadcast("cross", frontend::ShapeOf(a[0]),
+                      frontend::ShapeOf(b[0]));
+  return stack({a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2],
+                a[0] * b[1] - a[1] * b[0]},
+               axis);
 }
 
 }  // namespace tarry

@@ -164,16 +164,63 @@ Array flip(const Array& x, const Axes& axis) {
   return frontend::View("flip", x, shape, map);
 }
 
-Array roll(const Array& x, Int shift, std::optional<Int> axis) {
-  if (!axis) return Reshape("roll", roll(ravel(x), shift, 0), ShapeOf(x));
-  const int along = CheckAxis("roll", *axis, x.ndim());
+namespace {
+
+Array RollAxis(const Array& x, int64_t shift, int along) {
   const int64_t size = ShapeOf(x)[along];
-  const int64_t cut = size == 0 ? 0 : (size - int64_t{shift} % size) % size;
+  const int64_t cut = size == 0 ? 0 : (size - shift % size) % size;
   if (cut == 0) return x;
   return Concat("roll",
                 {frontend::SliceAxis(x, along, slice(cut, none)),
                  frontend::SliceAxis(x, along, slice(cut))},
                 along);
+}
+
+// With leading axes of size 1, up to that rank.
+std::vector<Array> AtLeast(std::string_view op, int rank,
+                           std::vector<Array> arrays) {
+  if (arrays.empty()) Fail<ValueError>(op, "needs at least one array");
+  for (Array& x : arrays) {
+    while (x.ndim() < rank) x = expand_dims(x, 0);
+  }
+  return arrays;
+}
+
+}  // namespace
+
+Array roll(const Array& x, const Shape& shift, const Axes& axis) {
+  const Shape& axes = axis.list();
+  if (shift.size() != 1 && (axis.all() || axes.size() != shift.size())) {
+    Fail<ValueError>("roll", "needs an axis for each of ", shift.size(),
+                     " shifts");
+  }
+  if (axis.all())
+    return Reshape("roll", RollAxis(ravel(x), shift[0], 0), ShapeOf(x));
+  Array rolled = x;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    rolled = RollAxis(rolled, shift[shift.size() == 1 ? 0 : i],
+                      CheckAxis("roll", axes[i], x.ndim()));
+  }
+  return rolled;
+}
+
+Array hstack(const std::vector<Array>& arrays) {
+  const std::vector<Array> parts = AtLeast("hstack", 1, arrays);
+  return Concat("hstack", parts, parts[0].ndim() == 1 ? 0 : 1);
+}
+
+Array vstack(const std::vector<Array>& arrays) {
+  return Concat("vstack", AtLeast("vstack", 2, arrays), 0);
+}
+
+Shape broadcast_shapes(const std::vector<Shape>& shapes) {
+  constexpr std::string_view kOp = "broadcast_shapes";
+  ir::Shape common;
+  for (const Shape& shape : shapes) {
+    frontend::CheckShape(kOp, shape);
+    common = frontend::Broadcast(kOp, common, shape);
+  }
+  return frontend::PublicShape(common);
 }
 
 Array concat(const std::vector<Array>& arrays, std::optional<Int> axis) {

@@ -106,41 +106,20 @@ Array searchsorted(const Array& x1, const Operand& x2, Side side,
   return low;
 }
 
-Array median(const Array& x, const Axes& axis, KeepDims keep) {
-  constexpr std::string_view kOp = "median";
-  CheckOrdered(kOp, x.dtype());
-  const int64_t mask = frontend::AxisMask(kOp, axis, x.ndim());
-  ir::Shape order;
-  ir::Shape reduced;
-  ir::Shape shape;
-  int64_t count = 1;
-  for (int a = 0; a < x.ndim(); ++a) {
-    const bool reduces = frontend::InMask(mask, a);
-    (reduces ? reduced : order).push_back(a);
-    if (reduces) count *= x.shape(a);
-    if (!reduces || keep) shape.push_back(reduces ? 1 : x.shape(a));
+Array isin(const Operand& x1, const Operand& x2) {
+  // Up to here, comparing with each costs less than sorting and searching.
+  constexpr int64_t kMostCompared = 32;
+  const DType dtype = frontend::Promote("isin", {x1, x2});
+  runtime::Device& device = frontend::DeviceOf({x1, x2});
+  const Array sought = frontend::ToArray("isin", x1, dtype, device);
+  Array members = ravel(frontend::ToArray("isin", x2, dtype, device));
+  if (members.size() <= kMostCompared || ir::IsComplex(dtype)) {
+    return any(equal(expand_dims(sought, -1), members), -1);
   }
-  order.insert(order.end(), reduced.begin(), reduced.end());
-  const DType dtype = frontend::PromoteToFloat({x});
-  if (count == 0) {
-    const Array nan =
-        frontend::ToArray(kOp, std::numeric_limits<double>::quiet_NaN(), dtype,
-                          frontend::DeviceOf(x));
-    return frontend::BroadcastTo(kOp, nan, shape);
-  }
-
-  const Array sorted = sort(frontend::Reshape(kOp, frontend::Permute(x, order),
-                                              {x.size() / count, count}));
-  const auto column = [&](int64_t i) {
-    return astype(sorted(slice(), i), ir::ComputeType(dtype));
-  };
-  Array middle = column(count / 2);
-  if (count % 2 == 0) middle = (column(count / 2 - 1) + middle) / 2;
-  if (ir::IsFloat(x.dtype())) {
-    const Array last = column(count - 1);
-    middle = where(isnan(last), last, middle);
-  }
-  return frontend::Reshape(kOp, astype(middle, dtype), shape);
+  members = sort(members);
+  const Array place =
+      minimum(searchsorted(members, sought), members.size() - 1);
+  return equal(take(members, place), sought);
 }
 
 }  // namespace tarry

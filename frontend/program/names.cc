@@ -9,6 +9,7 @@
 
 #include "frontend/ops/check.h"
 #include "frontend/program/numbers.h"
+#include "frontend/registry/numpy_names.h"
 
 namespace tarry::frontend {
 namespace {
@@ -142,6 +143,10 @@ Value CallFunction(std::string_view name, Arguments arguments) {
                                   "() only gives an input its data, as in ",
                                   "'x: f32[8] = uniform(0, 1)'; elsewhere use ",
                                   "random.normal(shape) and the like"));
+  }
+  if (const std::string_view ours = InPlaceOfNumpys(name); !ours.empty()) {
+    throw ValueError(
+        absl::StrCat("unknown function '", name, "'; use '", ours, "'"));
   }
   std::vector<std::string_view> known;
   for (const Function& function : AllFunctions())

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "frontend/ops/check.h"
 #include "frontend/python/values.h"
+#include "frontend/registry/numpy_names.h"
 #include "frontend/registry/registry.h"
 #include "tarry/random.h"
 
@@ -106,6 +107,7 @@ void BindFunctions(nb::module_& module) {
       .def(nb::init<std::string_view, bool>())
       .def("__call__", &Operation::Call);
   module.def("registry", Registry);
+  module.def("in_place_of_numpys", frontend::InPlaceOfNumpys);
 }
 
 }  // namespace tarry::python

@@ -2,10 +2,12 @@
 #include <complex>
 #include <iterator>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "frontend/ops/check.h"
 #include "frontend/registry/registry.h"
 #include "frontend/registry/topics.h"
+#include "ir/check.h"
 
 namespace tarry::frontend {
 namespace {
@@ -35,9 +37,12 @@ Value DefaultValue(std::string_view text) {
   if (text == "()") return Sequence(Sequence::kTuple, {});
   if (text.starts_with('\''))
     return std::string(text.substr(1, text.size() - 2));
-  if (text.find('.') != std::string_view::npos)
-    return Scalar(std::stod(std::string(text)));
-  return Scalar(std::stoi(std::string(text)));
+  // These two, unlike the C library's, ignore the host program's locale.
+  if (int64_t integer = 0; absl::SimpleAtoi(text, &integer))
+    return Scalar(integer);
+  double number = 0;
+  TARRY_CHECK(absl::SimpleAtod(text, &number));
+  return Scalar(number);
 }
 
 std::string_view FirstName(std::string_view names) {

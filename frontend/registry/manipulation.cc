@@ -1,4 +1,3 @@
-#include "frontend/ops/check.h"
 #include "frontend/registry/entry.h"
 #include "frontend/registry/topics.h"
 #include "tarry/tarry.h"
@@ -26,28 +25,11 @@ std::vector<Array> Split(const Array& x, const Value& where, Int axis) {
              : split(x, ToIntegers(where), axis);
 }
 
-// Several axes may share one shift.
-Array Roll(const Array& x, const Shape& shifts,
-           const std::optional<Shape>& axes) {
-  if (shifts.size() != 1 && (!axes || axes->size() != shifts.size())) {
-    Fail<ValueError>("roll", "needs an axis for each of ", shifts.size(),
-                     " shifts");
-  }
-  if (!axes) return roll(x, shifts[0]);
-  Array rolled = x;
-  for (size_t i = 0; i < axes->size(); ++i) {
-    rolled = roll(rolled, shifts[shifts.size() == 1 ? 0 : i], (*axes)[i]);
-  }
-  return rolled;
-}
-
 Sequence BroadcastShapes(const Value& shapes) {
-  ir::Shape common;
-  for (const Value& item : std::get<Sequence>(shapes).items()) {
-    const std::vector<int64_t> shape = ToIntegers(item);
-    CheckShape("broadcast_shapes", shape);
-    common = Broadcast("broadcast_shapes", common, shape);
-  }
+  std::vector<Shape> given;
+  for (const Value& item : std::get<Sequence>(shapes).items())
+    given.emplace_back(ToIntegers(item));
+  const Shape common = broadcast_shapes(given);
   std::vector<Value> sizes;
   for (const int64_t size : common) sizes.emplace_back(Scalar(size));
   return {Sequence::kTuple, std::move(sizes)};
@@ -68,9 +50,11 @@ std::vector<Function> ManipulationFunctions() {
       Plain("moveaxis", moveaxis, "x, source, destination"),
       Plain("broadcast_to", broadcast_to, "x, shape"),
       Plain("flip", flip, "x, axis=None"),
-      Plain("roll", Roll, "x, shift, axis=None"),
+      Plain("roll", roll, "x, shift, axis=None"),
       Plain("concat", concat, "arrays, axis=0"),
       Plain("stack", stack, "arrays, axis=0"),
+      Plain("hstack", hstack, "arrays"),
+      Plain("vstack", vstack, "arrays"),
       Plain("pad", Pad, "x, pad_width, mode='constant', constant_values=0"),
       Plain("ascontiguousarray", ascontiguousarray, "x"),
       Plain("take", take, "x, indices, axis=None"),

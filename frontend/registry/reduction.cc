@@ -60,6 +60,8 @@ std::vector<Function> ReductionFunctions() {
       Plain("tensordot", Tensordot, "x1, x2, axes=2"),
       Einsum::Of("einsum", einsum, "subscripts, *operands"),
       Plain("diagonal", diagonal, "x, offset=0, axis1=0, axis2=1"),
+      Plain("diag", diag, "x, k=0"),
+      Plain("cross", cross, "x1, x2, axis=-1"),
       Plain("trace", trace, "x, offset=0, axis1=0, axis2=1"),
   };
 }

@@ -4,7 +4,6 @@
 #include <string_view>
 #include <variant>
 
-#include "frontend/ops/promotion.h"
 #include "frontend/registry/entry.h"
 #include "frontend/registry/topics.h"
 #include "tarry/tarry.h"
@@ -38,21 +37,16 @@ Array Search(X x1, const Operand& x2, std::string_view side,
 }
 
 Array IsIn(const Operand& x1, const Operand& x2, bool invert) {
-  // Up to here, comparing with each costs less than sorting and searching.
-  constexpr int64_t kMostCompared = 32;
-  const DType dtype = Promote("isin", {x1, x2});
-  const Array sought = asarray(x1, dtype);
-  Array members = ravel(asarray(x2, dtype));
-  Array found;
-  if (members.size() <= kMostCompared || ir::IsComplex(dtype)) {
-    found = any(equal(expand_dims(sought, -1), members), -1);
-  } else {
-    members = sort(members);
-    const Array place =
-        minimum(searchsorted(members, sought), members.size() - 1);
-    found = equal(take(members, place), sought);
-  }
+  const Array found = isin(x1, x2);
   return invert ? logical_not(found) : found;
+}
+
+// Shares written as numbers must not be rounded to f32.
+Array Quantile(X x, const Value& q, const Axes& axis, KeepDims keep) {
+  if (!std::holds_alternative<Sequence>(q))
+    return quantile(x, HeldOperand(q), axis, keep);
+  const Scope scope{x.device()};
+  return quantile(x, AsArray(q, f64), axis, keep);
 }
 
 Value UniqueCountsTuple(X x) {
@@ -109,6 +103,7 @@ std::vector<Function> SortingFunctions() {
       Plain("searchsorted", Search, "x1, x2, side='left', sorter=None"),
       Entry<X, const Axes&, KeepDims>::Of("median", median,
                                           "x, axis=None, keepdims=False"),
+      Plain("quantile", Quantile, "x, q, axis=None, keepdims=False"),
       Plain("isin", IsIn, "x1, x2, invert=False"),
       Plain("unique_values", unique_values, "x"),
       Plain("unique_counts", UniqueCountsTuple, "x"),

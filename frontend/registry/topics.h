@@ -14,6 +14,7 @@ std::vector<Function> DTypeFunctions();
 std::vector<Function> ElementwiseFunctions();
 std::vector<Function> ManipulationFunctions();
 std::vector<Function> NetworkFunctions();
+std::vector<Function> NumericFunctions();
 std::vector<Function> RandomFunctions();
 std::vector<Function> ReductionFunctions();
 std::vector<Function> SortingFunctions();
@@ -25,6 +26,7 @@ inline constexpr std::vector<Function> (*kTopics[])() = {
     ElementwiseFunctions,
     ManipulationFunctions,
     NetworkFunctions,
+    NumericFunctions,
     RandomFunctions,
     ReductionFunctions,
     SortingFunctions,

@@ -70,7 +70,7 @@ TEST(ProgramText, ErrorsGiveTheLineTheColumnAndTheCause) {
       {"a, b = 1, 2, 3", "1:1: expected 2 values to unpack"},
       {"total = 1\ntotl", "2:1: unknown name 'totl'; did you mean 'total'?"},
       {"np.sum(1)", "1:1: unknown name 'np'; functions are called with no"},
-      {"concatenate([])", "did you mean 'concat'?"},
+      {"concatt([])", "did you mean 'concat'?"},
       {"sum(ones(2), axes=0)", "1:1: sum: has no argument 'axes'"},
       {"sum(ones(2), 0, axis=0)", "got two values for 'axis'"},
       {"sum(axis=0, ones(2))", "1:13: a positional argument follows"},

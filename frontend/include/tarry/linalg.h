@@ -50,6 +50,12 @@ TARRY_API Array diagonal(const Array& x, Int offset = 0, Int axis1 = 0,
 TARRY_API Array trace(const Array& x, Int offset = 0, Int axis1 = 0,
                       Int axis2 = 1);
 
+// A matrix with a vector on diagonal `k`; or that diagonal of a matrix.
+TARRY_API Array diag(const Array& x, Int k = 0);
+
+// The cross product along an axis of size 3. The other axes broadcast.
+TARRY_API Array cross(const Array& x1, const Array& x2, Int axis = -1);
+
 }  // namespace tarry
 
 #endif  // TARRY_LINALG_H_

@@ -39,14 +39,22 @@ TARRY_API Array moveaxis(const Array& x, const Axes& source,
 TARRY_API Array broadcast_to(const Array& x, const Shape& shape);
 // Reverses the elements along these axes.
 TARRY_API Array flip(const Array& x, const Axes& axis = all_axes);
-// Shifts the elements along an axis, or in row-major order, wrapping round.
-TARRY_API Array roll(const Array& x, Int shift, std::optional<Int> axis = none);
+// Shifts the elements along these axes, or in row-major order, wrapping round.
+// There is a shift for each axis, or one for them all.
+TARRY_API Array roll(const Array& x, const Shape& shift,
+                     const Axes& axis = all_axes);
 
 // Joins arrays along an axis that they have. With `none`, ravels them first.
 TARRY_API Array concat(const std::vector<Array>& arrays,
                        std::optional<Int> axis = 0);
 // Joins arrays of one shape along a new axis.
 TARRY_API Array stack(const std::vector<Array>& arrays, Int axis = 0);
+
+// Joins arrays side by side: along axis 1, or end to end if they are vectors.
+TARRY_API Array hstack(const std::vector<Array>& arrays);
+
+// Joins arrays one above another. A vector is a row.
+TARRY_API Array vstack(const std::vector<Array>& arrays);
 
 // How much `pad` adds: one number for every side, `{before, after}` for every
 // axis, or `{{before, after}, ...}` with a pair for each axis.
@@ -83,6 +91,9 @@ TARRY_API Array pad(const Array& x, const PadWidth& pad_width, PadMode mode);
 
 // The arrays, broadcast to one shape.
 TARRY_API std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays);
+// The shape to which all of these broadcast.
+TARRY_API Shape broadcast_shapes(const std::vector<Shape>& shapes);
+
 // Repeats the whole array along each of the last axes.
 TARRY_API Array tile(const Array& x, const Shape& repetitions);
 // Repeats each element along an axis, or in row-major order. An array of

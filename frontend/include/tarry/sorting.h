@@ -61,6 +61,16 @@ inline Array median(const Array& x, KeepDims keep) {
   return median(x, all_axes, keep);
 }
 
+// The value below which a share `q` of the elements lie, interpolated linearly,
+// with the dtypes and NaNs of `median`. The axes of `q` come first. A host
+// number outside [0, 1] throws, and such an element of an array gives NaN.
+TARRY_API Array quantile(const Array& x, const Operand& q,
+                         const Axes& axis = all_axes,
+                         KeepDims keep = KeepDims(false));
+
+// Whether each of `x1` equals any of `x2`. They may be complex.
+TARRY_API Array isin(const Operand& x1, const Operand& x2);
+
 }  // namespace tarry
 
 #endif  // TARRY_SORTING_H_

@@ -24,6 +24,7 @@
 #include "tarry/memory.h"
 #include "tarry/nest.h"
 #include "tarry/nn.h"
+#include "tarry/numeric.h"
 #include "tarry/operators.h"
 #include "tarry/random.h"
 #include "tarry/reduction.h"

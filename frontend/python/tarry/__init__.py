@@ -8,8 +8,9 @@ from math import e as e
 from math import inf as inf
 from math import nan as nan
 from math import pi as pi
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import _methods
+from . import _core, _methods
 from . import nn as nn
 from . import random as random
 from ._conversion import asarray as asarray
@@ -72,3 +73,11 @@ __version__ = "0.1.0"
 newaxis = None
 
 _methods.install()
+
+# A type checker that saw this would accept any name.
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        ours = _core.in_place_of_numpys(name)
+        hint = f"; use '{ours}'" if ours else ""
+        raise AttributeError(f"module 'tarry' has no attribute '{name}'{hint}")

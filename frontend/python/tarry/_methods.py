@@ -75,6 +75,16 @@ def transpose(self: Array, *axes: Any) -> Array:
     return _operations.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
 
+def copy(self: Array) -> Array:
+    """An array that later assignments to this one do not change. It costs nothing."""
+    return self.__copy__()
+
+
+def flatten(self: Array) -> Array:
+    """The same elements along one axis."""
+    return _operations.ravel(self)
+
+
 def to_device(
     self: Array, device: DeviceLike, /, *, stream: Stream | None = None
 ) -> Array:
@@ -161,7 +171,7 @@ def unpickle(
 
 def install() -> None:
     methods = (
-        *(_conversion.astype, reshape, transpose, to_device),
+        *(_conversion.astype, reshape, transpose, copy, flatten, to_device),
         *(__array_namespace__, __array__, __iter__, __contains__, __format__),
         *(_dlpack.__dlpack__, _dlpack.__dlpack_device__),
         *(__divmod__, __rdivmod__, __deepcopy__, __reduce__),

@@ -400,6 +400,12 @@ def concat(arrays: Sequence[ArrayLike], axis: int | None = 0) -> Array:
 def stack(arrays: Sequence[ArrayLike], axis: int = 0) -> Array:
     """Joins arrays of one shape along a new axis."""
 
+def hstack(arrays: Sequence[ArrayLike]) -> Array:
+    """Joins arrays side by side: along axis 1, or end to end if they are vectors."""
+
+def vstack(arrays: Sequence[ArrayLike]) -> Array:
+    """Joins arrays one above another. A vector is a row."""
+
 def pad(
     x: ArrayLike,
     pad_width: int | Sequence[Ints],
@@ -599,6 +605,12 @@ def einsum(subscripts: str, *operands: ArrayLike) -> Array:
 def diagonal(x: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A diagonal of two axes, as a last axis in their place."""
 
+def diag(x: ArrayLike, k: int = 0) -> Array:
+    """A matrix with a vector on diagonal `k`; or that diagonal of a matrix."""
+
+def cross(x1: ArrayLike, x2: ArrayLike, axis: int = -1) -> Array:
+    """The cross product along an axis of size 3. The other axes broadcast."""
+
 def trace(x: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """The sum of a diagonal of two axes."""
 
@@ -626,6 +638,14 @@ def searchsorted(
 
 def median(x: ArrayLike, axis: Ints | None = None, keepdims: bool = False) -> Array:
     """The middle element, or the mean of the middle two. NaN if there is a NaN."""
+
+def quantile(
+    x: ArrayLike, q: ArrayLike, axis: Ints | None = None, keepdims: bool = False
+) -> Array:
+    """The value below which a share `q` of the elements lie, interpolated linearly.
+
+    The axes of `q` come first. An element of it outside [0, 1] gives NaN.
+    """
 
 def isin(x1: ArrayLike, x2: ArrayLike, invert: bool = False) -> Array:
     """Whether each element of `x1` equals any element of `x2`."""
@@ -658,3 +678,50 @@ def histogram(
 
     A bin has its left edge, and the last one has both.
     """
+
+def isclose(
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
+) -> Array:
+    """Whether `abs(a - b) <= atol + rtol * abs(b)`, or the two are equal."""
+
+def allclose(
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
+) -> Array:
+    """Whether `isclose` holds everywhere."""
+
+def nan_to_num(
+    x: ArrayLike,
+    nan: float = 0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+) -> Array:
+    """Replaces NaN and the infinities. Those become the dtype's limits by default."""
+
+def interp(
+    x: ArrayLike,
+    xp: ArrayLike,
+    fp: ArrayLike,
+    left: float | None = None,
+    right: float | None = None,
+) -> Array:
+    """The line through the points (`xp`, `fp`), read at `x`. `xp` ascends."""
+
+def cov(
+    m: ArrayLike,
+    y: ArrayLike | None = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: float | None = None,
+) -> Array:
+    """The sample covariance of the rows of `m` and `y`, or of their columns."""
+
+def corrcoef(x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True) -> Array:
+    """Pearson's correlations of the rows of `x` and `y`, or of their columns."""

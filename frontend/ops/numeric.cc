@@ -1,0 +1,129 @@
+#include "tarry/numeric.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "frontend/ops/build.h"
+#include "frontend/ops/check.h"
+#include "frontend/ops/promotion.h"
+#include "tarry/creation.h"
+#include "tarry/dtype_info.h"
+#include "tarry/elementwise.h"
+#include "tarry/indexing.h"
+#include "tarry/linalg.h"
+#include "tarry/manipulation.h"
+#include "tarry/operators.h"
+#include "tarry/sorting.h"
+
+namespace tarry {
+namespace {
+
+using frontend::Fail;
+using frontend::TypeText;
+
+Array Close(std::string_view op, const Operand& a, const Operand& b,
+            double rtol, double atol, EqualNan nans) {
+  DType dtype = frontend::Promote(op, {a, b});
+  // f32 would merge large integers, and the default tolerances vanish in a
+  // half.
+  dtype = frontend::KindRank(dtype) < frontend::KindRank(f32) ? f64
+          : ir::IsHalf(dtype)                                 ? f32
+                                                              : dtype;
+  runtime::Device& device = frontend::DeviceOf({a, b});
+  const Array x = frontend::ToArray(op, a, dtype, device);
+  const Array y = frontend::ToArray(op, b, dtype, device);
+  frontend::Broadcast(op, frontend::ShapeOf(x), frontend::ShapeOf(y));
+  const Array close =
+      ((abs(x - y) <= atol + rtol * abs(y)) & isfinite(y)) | (x == y);
+  return nans ? close | (isnan(x) & isnan(y)) : close;
+}
+
+// With a row for each variable, less its mean.
+Array Deviations(std::string_view op, const Array& m,
+                 const std::optional<Array>& y) {
+  for (const Array& x : {m, y.value_or(m)}) {
+    if (x.ndim() < 1 || x.ndim() > 2 || x.shape(-1) != m.shape(-1)) {
+      Fail<ShapeError>(
+          op, "takes vectors or matrices with rows of one length, but got ",
+          TypeText(m), y ? " and " + TypeText(*y) : "");
+    }
+  }
+  Array rows = y ? vstack({m, *y}) : vstack({m});
+  rows = astype(rows, frontend::PromoteToFloat({rows}));
+  return rows - mean(rows, 1, keepdims);
+}
+
+}  // namespace
+
+Array isclose(const Operand& a, const Operand& b, double rtol, double atol,
+              EqualNan nans) {
+  return Close("isclose", a, b, rtol, atol, nans);
+}
+
+Array allclose(const Operand& a, const Operand& b, double rtol, double atol,
+               EqualNan nans) {
+  return all(Close("allclose", a, b, rtol, atol, nans));
+}
+
+Array nan_to_num(const Array& x, double nan, std::optional<double> posinf,
+                 std::optional<double> neginf) {
+  if (ir::IsComplex(x.dtype())) {
+    return complex(nan_to_num(real(x), nan, posinf, neginf),
+                   nan_to_num(imag(x), nan, posinf, neginf));
+  }
+  if (!ir::IsFloat(x.dtype())) return x;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const FloatInfo limits = finfo(x.dtype());
+  return where(isnan(x), nan,
+               where(x == kInfinity, posinf.value_or(limits.max),
+                     where(x == -kInfinity, neginf.value_or(limits.min), x)));
+}
+
+Array interp(const Operand& x, const Array& xp, const Array& fp,
+             std::optional<double> left, std::optional<double> right) {
+  constexpr std::string_view kOp = "interp";
+  if (xp.ndim() != 1 || xp.size() == 0 || xp.shape() != fp.shape()) {
+    Fail<ShapeError>(
+        kOp,
+        "the points need two vectors of one length, which is not 0, but got ",
+        TypeText(xp), " and ", TypeText(fp));
+  }
+  const DType result = frontend::PromoteToFloat({x, xp, fp});
+  if (ir::IsComplex(result))
+    Fail<DTypeError>(kOp, "takes real numbers, but got ", name(result));
+  const DType dtype = ir::ComputeType(result);
+  const Array at = frontend::ToArray(kOp, x, dtype, frontend::DeviceOf(xp));
+  const Array xs = astype(xp, dtype);
+  const Array ys = astype(fp, dtype);
+  const int64_t last = xs.size() - 1;
+  const Array low = clip(searchsorted(xs, at, Side::right) - 1, 0, last);
+  const Array high = minimum(low + 1, last);
+  const Array offset = at - xs(low);
+  const Array slope = (ys(high) - ys(low)) / (xs(high) - xs(low));
+  Array y = where((offset <= 0) | (at >= xs(last)), ys(low),
+                  ys(low) + slope * offset);
+  if (left) y = where(at < xs(0), *left, y);
+  if (right) y = where(at > xs(last), *right, y);
+  return astype(y, result);
+}
+
+Array cov(const Array& m, const std::optional<Array>& y, Correction ddof) {
+  const Array d = Deviations("cov", m, y);
+  const double count =
+      std::max(static_cast<double>(d.shape(1)) - ddof.value, 0.0);
+  // A half would overflow before the division.
+  const Array wide = ir::IsHalf(d.dtype()) ? astype(d, f32) : d;
+  return squeeze(
+      astype(matmul(wide, matrix_transpose(conj(wide))) / count, d.dtype()));
+}
+
+Array corrcoef(const Array& x, const std::optional<Array>& y) {
+  const Array d = Deviations("corrcoef", x, y);
+  const Array wide = ir::IsHalf(d.dtype()) ? astype(d, f32) : d;
+  const Array unit = wide / norm(wide, none, 1, keepdims);
+  const Array r =
+      squeeze(astype(matmul(unit, matrix_transpose(conj(unit))), d.dtype()));
+  return ir::IsComplex(r.dtype()) ? r : clip(r, -1, 1);
+}
+
+}  // namespace tarry

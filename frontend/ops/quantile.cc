@@ -1,0 +1,111 @@
+#include <limits>
+#include <string_view>
+
+#include "frontend/ops/build.h"
+#include "frontend/ops/check.h"
+#include "frontend/ops/promotion.h"
+#include "tarry/creation.h"
+#include "tarry/elementwise.h"
+#include "tarry/manipulation.h"
+#include "tarry/operators.h"
+#include "tarry/sorting.h"
+
+namespace tarry {
+namespace {
+
+using frontend::Fail;
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+// The elements of each reduction, sorted.
+class Ranked {
+ public:
+  Ranked(std::string_view op, const Array& x, const Axes& axis, KeepDims keep)
+      : op_(op), dtype_(frontend::PromoteToFloat({x})) {
+    if (ir::IsComplex(dtype_)) {
+      Fail<DTypeError>(op, "complex numbers have no order, but got ",
+                       name(dtype_));
+    }
+    const int64_t mask = frontend::AxisMask(op, axis, x.ndim());
+    ir::Shape order;
+    ir::Shape reduced;
+    for (int a = 0; a < x.ndim(); ++a) {
+      const bool reduces = frontend::InMask(mask, a);
+      (reduces ? reduced : order).push_back(a);
+      if (reduces) count_ *= x.shape(a);
+      if (!reduces || keep) shape_.push_back(reduces ? 1 : x.shape(a));
+    }
+    order.insert(order.end(), reduced.begin(), reduced.end());
+    const int64_t lines = ir::ElementCount(shape_);
+    if (count_ == 0) {
+      count_ = 1;
+      const Array nan =
+          frontend::ToArray(op, kNan, dtype_, frontend::DeviceOf(x));
+      sorted_ = frontend::BroadcastTo(op, nan, {1, lines});
+    } else {
+      sorted_ = transpose(sort(
+          frontend::Reshape(op, frontend::Permute(x, order), {lines, count_})));
+    }
+  }
+
+  int64_t count() const { return count_; }
+
+  // The axes of `rank`, and then one for the reductions.
+  Array At(const Index& rank) const {
+    return astype(sorted_(rank), ir::ComputeType(dtype_));
+  }
+
+  // Takes what was computed from At.
+  Array Finish(Array values) const {
+    ir::Shape shape = frontend::CopyShape(frontend::ShapeOf(values));
+    shape.pop_back();
+    shape.insert(shape.end(), shape_.begin(), shape_.end());
+    if (ir::IsFloat(sorted_.dtype())) {
+      const Array last = At(count_ - 1);
+      values = where(isnan(last), last, values);
+    }
+    return frontend::Reshape(op_, astype(values, dtype_), shape);
+  }
+
+ private:
+  std::string_view op_;
+  DType dtype_;
+  int64_t count_ = 1;
+  ir::Shape shape_;
+  Array sorted_;
+};
+
+}  // namespace
+
+Array median(const Array& x, const Axes& axis, KeepDims keep) {
+  const Ranked ranked("median", x, axis, keep);
+  const int64_t half = ranked.count() / 2;
+  return ranked.Finish(ranked.count() % 2 == 1
+                           ? ranked.At(half)
+                           : (ranked.At(half - 1) + ranked.At(half)) / 2);
+}
+
+Array quantile(const Array& x, const Operand& q, const Axes& axis,
+               KeepDims keep) {
+  constexpr std::string_view kOp = "quantile";
+  const Ranked ranked(kOp, x, axis, keep);
+  const Array share = frontend::ToArray(kOp, q, f64, frontend::DeviceOf(x));
+  if (const double given = q.scalar().as_double();
+      q.array() == nullptr && !(given >= 0 && given <= 1)) {
+    Fail<ValueError>(kOp, "q must be between 0 and 1, but is ", given);
+  }
+  const Array valid = (share >= 0) & (share <= 1);
+  const Array position = where(valid, share, 0) * (ranked.count() - 1);
+  const Array low = ranked.At(astype(floor(position), i64));
+  const Array high = ranked.At(astype(ceil(position), i64));
+  const Array t =
+      expand_dims(astype(position - floor(position), low.dtype()), -1);
+  // From the nearer end, so that the result never leaves the interval.
+  const Array between =
+      where(t < 0.5, low + (high - low) * t, high - (high - low) * (1 - t));
+  return ranked.Finish(where(expand_dims(valid, -1),
+                             where((low == high) & isinf(low), low, between),
+                             kNan));
+}
+
+}  // namespace tarry
