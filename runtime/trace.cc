@@ -50,8 +50,9 @@ Trace::Trace(absl::Span<Node* const> parameters,
   counters.traces.Add();
 }
 
-std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
-                                absl::Span<const ir::Literal> variables) const {
+Results Trace::Launch(absl::Span<const Argument> arguments,
+                      absl::Span<const ir::Literal> variables,
+                      absl::Span<Buffer* const> targets, Stream& stream) const {
   device_.resources().releases.Collect();
   std::vector<Node*> pending;
   for (const Source<NodeRef>& input : inputs_) {
@@ -67,8 +68,7 @@ std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
   for (const Argument& argument : arguments) {
     held.push_back(NodeRef::Share(argument.node));
   }
-  Stream& stream = CurrentStream(device_);
-  Arguments bound = {.capture = stream.CaptureId()};
+  Arguments bound = {.targets = targets, .capture = stream.CaptureId()};
   IndexChecksBuilder checks;
   std::string uses(inputs_.size(), 0);
   bound.buffers.reserve(inputs_.size());
@@ -88,8 +88,13 @@ std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
   for (const auto& [position, constant] : scalars_) {
     bound.scalars.push_back(position < 0 ? constant : variables[position]);
   }
+  return Execute(ExecutableFor(uses), bound, stream);
+}
 
-  Results results = Execute(ExecutableFor(uses), bound, stream);
+std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
+                                absl::Span<const ir::Literal> variables) const {
+  Stream& stream = CurrentStream(device_);
+  Results results = Launch(arguments, variables, {}, stream);
   Detach(results, stream);
   std::vector<NodeRef> nodes;
   nodes.reserve(results.buffers.size());
@@ -100,6 +105,30 @@ std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
                                             results.checks)));
   }
   return nodes;
+}
+
+IndexChecks Trace::RunInto(absl::Span<const Argument> arguments,
+                           absl::Span<const ir::Literal> variables,
+                           absl::Span<void* const> places) const {
+  Stream& stream = CurrentStream(device_);
+  std::vector<BufferRef> wrapped;
+  std::vector<Buffer*> targets;
+  for (size_t i = 0; i < places.size(); ++i) {
+    const ir::Node& output = graph_[graph_.outputs[i]];
+    const int64_t bytes =
+        ir::ElementCount(output.shape) * itemsize(output.dtype);
+    wrapped.push_back(MemoryPool::Wrap(places[i], bytes, stream, nullptr));
+    targets.push_back(wrapped.back().get());
+  }
+  Results results = Launch(arguments, variables, targets, stream);
+  // A result may be an input, a constant, or the same as another.
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (const std::byte* data = results.buffers[i]->data(); data != places[i]) {
+      stream.Copy(places[i], data, targets[i]->bytes());
+    }
+  }
+  stream.TakeTicket();
+  return results.checks;
 }
 
 std::shared_ptr<const Executable> Trace::ExecutableFor(

@@ -13,11 +13,14 @@
 #include "absl/types/span.h"
 #include "ir/graph.h"
 #include "runtime/digest.h"
+#include "runtime/index_check.h"
 #include "runtime/node.h"
 
 namespace tarry::runtime {
 
+class Buffer;
 class Executable;
+struct Results;
 
 // Threads may run one at once.
 class Trace {
@@ -41,6 +44,12 @@ class Trace {
   std::vector<NodeRef> Run(absl::Span<const Argument> arguments,
                            absl::Span<const ir::Literal> variables) const;
 
+  // The same, but it writes each output, row-major, to its place. No output is
+  // empty, and the places are apart from each other and from the arguments.
+  IndexChecks RunInto(absl::Span<const Argument> arguments,
+                      absl::Span<const ir::Literal> variables,
+                      absl::Span<void* const> places) const;
+
  private:
   // One of Graph::inputs or Graph::scalars.
   template <typename T>
@@ -48,6 +57,10 @@ class Trace {
     int32_t position = -1;  // Among the parameters or variables, or else:
     T constant = {};
   };
+
+  Results Launch(absl::Span<const Argument> arguments,
+                 absl::Span<const ir::Literal> variables,
+                 absl::Span<Buffer* const> targets, Stream& stream) const;
 
   // `uses` has a byte for each input: twice its alignment, plus 1 if donated.
   std::shared_ptr<const Executable> ExecutableFor(

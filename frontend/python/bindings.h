@@ -26,6 +26,7 @@ void BindNests(nb::module_& module);
 void BindCompile(nb::module_& module);
 void BindTransforms(nb::module_& module);
 void BindFiles(nb::module_& module);
+void BindHosts(nb::module_& module);
 
 // Even building a node may compile or wait, so all of Tarry's work goes through
 // this. Another thread may rebind an array meanwhile: `work` must use copies.

@@ -19,5 +19,6 @@ NB_MODULE(_core, module) {  // NOLINT
   python::BindCompile(module);
   python::BindTransforms(module);
   python::BindFiles(module);
+  python::BindHosts(module);
   module.attr("__name__") = name;
 }

@@ -1,0 +1,65 @@
+"""Writes a partition out as one Python function."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.fx import Graph, GraphModule, Node
+
+from . import _report
+from ._partition import Group, Partition
+from ._segment import Segment
+
+aten = torch.ops.aten
+
+
+def assemble(
+    module: GraphModule, partition: Partition, entry: _report.Graph, guarded: bool
+) -> Callable[..., Any]:
+    graph = Graph()
+    made: dict[Node, Node] = {}
+    from_tarry: set[Node] = set()
+    updates: dict[Node, Node] = {}  # The new values of mutated inputs.
+
+    def read(node: Node) -> Node:
+        if node not in made:  # A view.
+            made[node] = graph.node_copy(node, read)
+        return made[node]
+
+    def update_inputs() -> None:
+        # Together, since on a GPU that takes one launch for each dtype.
+        for dtype in dict.fromkeys(node.meta["val"].dtype for node in updates):
+            alike = [node for node in updates if node.meta["val"].dtype == dtype]
+            lists = [read(n) for n in alike], [read(updates[n]) for n in alike]
+            graph.call_function(torch._foreach_copy_, lists)
+        updates.clear()
+
+    for step in partition.steps:
+        if isinstance(step, Node) and step.target == aten.copy_.default:
+            target, source = step.args[:2]
+            if source in from_tarry and target not in updates:
+                updates[target] = source
+                made[step] = read(target)
+                continue
+        update_inputs()
+        if isinstance(step, Group):
+            segment = Segment(step, partition.device, entry, guarded)
+            inputs = tuple(map(read, segment.inputs))
+            results = graph.call_function(_as_function(segment), inputs)
+            for i, node in enumerate(step.outputs):
+                made[node] = graph.call_function(operator.getitem, (results, i))
+            from_tarry.update(step.outputs)
+        else:
+            read(step)
+    forward: Callable[..., Any] = GraphModule(module, graph).forward
+    return forward
+
+
+def _as_function(segment: Segment) -> Callable[..., list[Any]]:
+    """FX calls only what has a name."""
+
+    def run_in_tarry(*values: Any) -> list[Any]:
+        return segment.run(values)
+
+    return run_in_tarry

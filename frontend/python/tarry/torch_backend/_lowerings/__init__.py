@@ -1,0 +1,17 @@
+"""For each of PyTorch's operators that Tarry runs, a function that builds it."""
+
+from . import (  # noqa: F401
+    attention,
+    creation,
+    elementwise,
+    indexing,
+    normalization,
+    pooling,
+    products,
+    random,
+    reductions,
+    views,
+)
+from .table import TABLE, Call, Context, Settings, Unsupported
+
+__all__ = ["TABLE", "Call", "Context", "Settings", "Unsupported"]

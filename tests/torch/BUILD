@@ -1,0 +1,46 @@
+# The torch.compile back end, against eager PyTorch.
+
+load("//tools:pytest.bzl", "pytest_test")
+
+# Compiling the kernels of some hundreds of small graphs would take minutes.
+INTERPRETED = {"TARRY_CPU": "reference"}
+
+[
+    pytest_test(
+        name = name,
+        size = "enormous" if tags else "large",
+        srcs = srcs,
+        data = [
+            "cases.py",
+            "comparing.py",
+            "conftest.py",
+            "//frontend/python:package",
+        ],
+        env = env | {"PYTHONPATH": "frontend/python/site"},
+        env_inherit = ["TARRY_TORCH_PYTHON"],
+        tags = tags,
+    )
+    for name, srcs, env, tags in [
+        (
+            "backend_test",
+            [
+                "backend_test.py",
+                "lowerings_test.py",
+            ],
+            INTERPRETED,
+            [],
+        ),
+        (
+            "models_test",
+            ["models_test.py"],
+            {},
+            [],
+        ),
+        (
+            "full_test",
+            glob(["*_test.py"]),
+            {"TARRY_FULL_MODELS": "1"},
+            ["manual"],
+        ),
+    ]
+]

@@ -1,0 +1,26 @@
+import os
+
+import pytest
+import torch
+from tarry import torch_backend
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        if os.environ.get("TARRY_REQUIRE_GPU") == "1":
+            pytest.fail("TARRY_REQUIRE_GPU is set, but PyTorch finds no GPU")
+        pytest.skip("PyTorch finds no GPU")
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def fresh_state():
+    # Not torch.compiler.reset, which takes longer than most tests.
+    torch_backend.clear_report()
+    torch.manual_seed(0)
+    torch.backends.cudnn.conv.fp32_precision = "ieee"
+    with torch._dynamo.config.patch(
+        recompile_limit=64, fail_on_recompile_limit_hit=True
+    ):
+        yield

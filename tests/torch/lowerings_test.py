@@ -1,0 +1,38 @@
+"""Each lowering against eager PyTorch."""
+
+import inspect
+
+import pytest
+from cases import CASES, inputs
+from comparing import assert_all_in_tarry, check
+from tarry.torch_backend import _lowering
+from tarry.torch_backend._lowerings import TABLE
+
+_lowered = set()
+_passed = set()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_operation_matches_eager(name, device, monkeypatch):
+    lower = _lowering.lower
+    monkeypatch.setattr(
+        _lowering,
+        "lower",
+        lambda node, *rest: (_lowered.add(node.target), lower(node, *rest))[1],
+    )
+    values = inputs()
+    given = [values[p] for p in inspect.signature(CASES[name]).parameters]
+    check(
+        CASES[name],
+        *(x.detach().to(device).requires_grad_(x.requires_grad) for x in given),
+    )
+    assert_all_in_tarry()
+    _passed.add(name)
+
+
+def test_the_table_reaches_every_lowering():
+    if _passed != set(CASES):
+        pytest.skip("it needs the whole table to have run")
+    # Other tests have the random draws, and the attention kernels of GPUs.
+    missed = {str(op) for op in TABLE if op not in _lowered and not TABLE[op].draws}
+    assert {op for op in missed if "scaled_dot_product" not in op} == set()

@@ -1,0 +1,106 @@
+"""Published architectures, with random weights, against eager PyTorch.
+
+GPT-2 and BERT are cut down unless TARRY_FULL_MODELS=1.
+"""
+
+import copy
+import os
+
+import pytest
+import torch
+import torch.nn.functional as F
+import torchvision
+import transformers
+from comparing import assert_all_in_tarry, compiled, fallbacks
+
+FULL = os.environ.get("TARRY_FULL_MODELS") == "1"
+
+
+def resnet():
+    images = torch.randn(4, 3, *[224 if FULL else 64] * 2)
+    return torchvision.models.resnet18(), {"x": images}
+
+
+def gpt2():
+    small = {"n_layer": 2, "n_embd": 32, "n_head": 4, "vocab_size": 99}
+    config = transformers.GPT2Config(
+        bos_token_id=0, eos_token_id=0, **({} if FULL else small)
+    )
+    return transformers.GPT2LMHeadModel(config), text(config)
+
+
+def bert():
+    small = {
+        "num_hidden_layers": 2,
+        "hidden_size": 32,
+        "num_attention_heads": 4,
+        "intermediate_size": 48,
+        "vocab_size": 99,
+    }
+    config = transformers.BertConfig(**({} if FULL else small))
+    return transformers.BertForMaskedLM(config), text(config)
+
+
+def text(config):
+    tokens = torch.randint(config.vocab_size, (2, 12))
+    # The second sequence is padded.
+    return {
+        "input_ids": tokens,
+        "attention_mask": (torch.arange(12) < torch.tensor([[12], [7]])).long(),
+    }
+
+
+def observe(model, run, inputs):
+    """The logits, and after a training step the gradients and the buffers."""
+    torch.manual_seed(1)
+    with torch.set_grad_enabled(model.training):
+        output = run(**inputs)
+    logits = getattr(output, "logits", output)
+    if not model.training:
+        return {"logits": logits}
+    rows = logits.flatten(0, -2)
+    F.cross_entropy(rows, torch.arange(len(rows), device=rows.device)).backward()
+    found = {name: p.grad for name, p in model.named_parameters()}
+    return {"logits": logits, **found, **dict(model.named_buffers())}
+
+
+def compare(model, inputs, device, **settings):
+    """Tarry's f32 must be about as close to f64 as eager's f32 is."""
+    model = model.to(device)
+    inputs = {name: x.to(device) for name, x in inputs.items()}
+    eager, precise = copy.deepcopy(model), copy.deepcopy(model).double()
+    doubled = {n: x.double() if x.is_floating_point() else x for n, x in inputs.items()}
+    got = observe(model, compiled(model, **settings), inputs)
+    expected = observe(eager, eager, inputs)
+    truth = observe(precise, precise, doubled)
+    assert got.keys() == expected.keys()
+    for name, exact in truth.items():
+        assert (got[name].dtype, got[name].stride()) == (
+            expected[name].dtype,
+            expected[name].stride(),
+        )
+        error, eagers = ((x[name] - exact).double().norm() for x in (got, expected))
+        assert error <= 4 * eagers + 2e-6 * exact.double().norm(), name
+
+
+def without_dropout(model):
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
+    return model
+
+
+@pytest.mark.parametrize("training", [False, True], ids=["inference", "training"])
+@pytest.mark.parametrize("build", [resnet, gpt2, bert])
+def test_a_model_matches_eager_with_no_fallback(build, training, device):
+    model, inputs = build()
+    compare(without_dropout(model).train(training), inputs, device)
+    assert_all_in_tarry()
+
+
+@pytest.mark.skipif(not FULL, reason="it needs TARRY_FULL_MODELS=1")
+@pytest.mark.parametrize("build", [gpt2, bert])
+def test_a_model_with_dropout_matches_eager_given_its_draws(build):
+    model, inputs = build()
+    compare(model.train(), inputs, "cpu", options={"eager_random": True})
+    assert fallbacks() == {"aten.native_dropout.default"}
