@@ -38,6 +38,19 @@ std::string EscapeWildcards(const std::string& path) {
       path, {{"\\", "\\\\"}, {"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}});
 }
 
+// Of the library or the program that holds this code, with links resolved.
+std::string OwnFolder() {
+  Dl_info info = {};
+  link_map* module = nullptr;
+  dladdr1(reinterpret_cast<void*>(&OwnFolder), &info,
+          reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP);
+  const bool in_program = module == nullptr || *module->l_name == '\0';
+  std::error_code ignored;
+  return std::filesystem::canonical(
+             in_program ? "/proc/self/exe" : module->l_name, ignored)
+      .parent_path();
+}
+
 // The package folders of the environments that the user is likely to mean.
 std::vector<std::string> PythonPackageFolders() {
   std::vector<std::string> prefixes = {GetVariable("VIRTUAL_ENV"),
@@ -53,6 +66,10 @@ std::vector<std::string> PythonPackageFolders() {
   }
   prefixes.emplace_back("/usr/local");
   std::vector<std::string> folders = GetFolders("PYTHONPATH");
+  // The Python module's own environment need not have been activated.
+  if (const std::string own = OwnFolder(); absl::EndsWith(own, "/tarry/_core")) {
+    folders.emplace(folders.begin(), absl::StripSuffix(own, "/tarry/_core"));
+  }
   for (const std::string& prefix : prefixes) {
     if (prefix.empty()) continue;
     for (const std::string& folder :
@@ -61,19 +78,6 @@ std::vector<std::string> PythonPackageFolders() {
     }
   }
   return folders;
-}
-
-// Of the library or the program that holds this code, with links resolved.
-std::string OwnFolder() {
-  Dl_info info = {};
-  link_map* module = nullptr;
-  dladdr1(reinterpret_cast<void*>(&OwnFolder), &info,
-          reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP);
-  const bool in_program = module == nullptr || *module->l_name == '\0';
-  std::error_code ignored;
-  return std::filesystem::canonical(
-             in_program ? "/proc/self/exe" : module->l_name, ignored)
-      .parent_path();
 }
 
 // Each Try returns whether the search is over.

@@ -40,8 +40,15 @@ struct Blas {
   Routines c128;
 };
 
+// The builds that the host program has loaded. It may have NumPy's while Tarry
+// uses another.
+struct HostBuilds {
+  bool plain = IsLibraryLoaded("libopenblas");
+  bool scipy = IsLibraryLoaded("libscipy_openblas");
+};
+
 // The builds inside NumPy's and SciPy's wheels decorate their symbols.
-void Bind(const SharedLibrary& library, bool ours, Blas& blas,
+void Bind(const SharedLibrary& library, HostBuilds host, Blas& blas,
           LibraryReport& report) {
   std::string prefix;
   std::string suffix;
@@ -75,6 +82,8 @@ void Bind(const SharedLibrary& library, bool ours, Blas& blas,
   const std::vector<std::string> words = absl::StrSplit(config, ' ');
   report.version = words.size() > 1 ? words[1] : config;
   report.path = library.PathOf(name("cblas_sgemm"));
+  // The host program's own OpenBLAS keeps the threads that it was given.
+  const bool ours = !(prefix.empty() ? host.plain : host.scipy);
   // Its threads spin on each other, so on a busy machine every call would last
   // whole time slices. Ours share out tiles instead.
   if (ours) set_threads(1);
@@ -85,8 +94,7 @@ void Bind(const SharedLibrary& library, bool ours, Blas& blas,
 const Blas& GetBlas() {
   static const Blas* const loaded = [] {
     ThreadCount();  // Throws here, if at all.
-    // The host program's own OpenBLAS keeps the threads that it was given.
-    const bool ours = !IsLibraryLoaded("openblas");
+    const HostBuilds host;
     auto blas = std::make_unique<Blas>();
     blas->report = LoadLibrary(
         {.name = "OpenBLAS",
@@ -98,7 +106,7 @@ const Blas& GetBlas() {
          .probe = "openblas_get_config",
          .wheel_folders = {"numpy.libs", "scipy.libs", "scipy_openblas*/lib"}},
         [&](const SharedLibrary& library, LibraryReport& report) {
-          Bind(library, ours, *blas, report);
+          Bind(library, host, *blas, report);
         });
     return blas.release();
   }();
