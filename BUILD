@@ -1,4 +1,6 @@
 exports_files([
     "LICENSE",
     "README.md",
+    "docs/python.md",
+    "pyproject.toml",
 ])

@@ -1,6 +1,8 @@
 # What tools/install copies: the shared library, its headers, the command, and
 # the files through which CMake and pkg-config find them.
 
+exports_files(["wheel_hook.py"])
+
 cc_binary(
     name = "libtarry.so.0",
     additional_linker_inputs = ["exports.map"],

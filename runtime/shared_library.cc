@@ -67,7 +67,8 @@ std::vector<std::string> PythonPackageFolders() {
   prefixes.emplace_back("/usr/local");
   std::vector<std::string> folders = GetFolders("PYTHONPATH");
   // The Python module's own environment need not have been activated.
-  if (const std::string own = OwnFolder(); absl::EndsWith(own, "/tarry/_core")) {
+  if (const std::string own = OwnFolder();
+      absl::EndsWith(own, "/tarry/_core")) {
     folders.emplace(folders.begin(), absl::StripSuffix(own, "/tarry/_core"));
   }
   for (const std::string& prefix : prefixes) {

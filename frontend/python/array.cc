@@ -35,7 +35,7 @@ template <typename Function>
 nb::object Combine(const Array& self, nb::handle other, Function function) {
   const Value x = NotDonated(self);
   const Scope scope(self.device());  // For lists and NumPy's arrays.
-  const std::optional<Value> y = ValueIn(other);
+  const std::optional<Value> y = ValueIn(FittedTo(self.dtype(), other));
   if (!y || !(std::holds_alternative<Array>(*y) ||
               std::holds_alternative<Scalar>(*y) ||
               std::holds_alternative<frontend::Sequence>(*y))) {
@@ -97,7 +97,7 @@ Array Updated(const Array& self, std::string_view method, nb::handle index,
   const Value x = NotDonated(self);
   const Scope scope(self.device());
   const Value where = ToValue(index);
-  const Value part = ToValue(value);
+  const Value part = ToValue(FittedTo(self.dtype(), value));
   return std::get<Array>(
       WithoutGil([&] { return frontend::ApplyAt(method, x, where, part); }));
 }

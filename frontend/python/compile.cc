@@ -56,6 +56,23 @@ CompiledLeaves FlattenResult(nb::handle result) {
   return flat;
 }
 
+nb::object Trace(nb::handle function, const nb::tuple& args,
+                 const nb::dict& kwargs, bool has_numbers) {
+  PyObject* result = InPython(
+      [&] { return PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()); });
+  if (result != nullptr) return nb::steal(result);
+  nb::python_error error;
+  const nb::module_ core = nb::module_::import_("tarry._core");
+  if (has_numbers && (error.matches(core.attr("DTypeError")) ||
+                      error.matches(core.attr("ValueError")))) {
+    error.value().attr("add_note")(
+        "A compiled function gets its ints and floats as arrays. To use one as "
+        "a size, an axis or a condition, list it in static_argnums or "
+        "static_argnames.");
+  }
+  throw std::move(error);
+}
+
 // Writes the parts of arguments that are not run-time values into a signature.
 class Constants {
  public:
@@ -214,7 +231,7 @@ class Traces {
     arguments.Finish();
 
     const auto trace = [&](CompiledLeaves given) {
-      const nb::gil_scoped_acquire acquired;
+      const GilHeld gil;
       auto nest = arguments.nests.begin();
       nb::list positional;
       for (size_t i = 0; i < args.size(); ++i) {
@@ -224,7 +241,8 @@ class Traces {
       for (const auto entry : kwargs) {
         named[entry.first] = (nest++)->Rebuild(given);
       }
-      return FlattenResult(function(*positional, **named));
+      return FlattenResult(Trace(function, nb::tuple(positional), named,
+                                 !arguments.call.numbers.empty()));
     };
     CompiledLeaves results = WithoutGil(
         [&] { return cache_.call(arguments.call, std::cref(trace)); });

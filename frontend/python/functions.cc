@@ -58,6 +58,17 @@ class Operation {
     return nb::tuple(list);
   }
 
+  // f64 if any array or dtype among the arguments is inexact, and else i64.
+  static DType KindOf(const nb::args& args, const nb::kwargs& kwargs) {
+    for (const nb::handle item : nb::list(args) + kwargs.values()) {
+      DType dtype = i64;
+      if (const Array* x = ArrayIn(item)) dtype = x->dtype();
+      nb::try_cast(item, dtype, /*convert=*/false);
+      if (ir::IsFloat(dtype) || ir::IsComplex(dtype)) return f64;
+    }
+    return i64;
+  }
+
   Value Convert(nb::handle argument) const {
     if (uses_keys_ && nb::isinstance<random::Key>(argument)) {
       return Scalar(nb::cast<random::Key>(argument).bits());
@@ -71,14 +82,19 @@ class Operation {
 
   frontend::BoundArguments Bind(const nb::args& args,
                                 const nb::kwargs& kwargs) const {
+    const auto convert = [&](nb::handle argument) {
+      return IsHuge(argument)
+                 ? Convert(FittedTo(KindOf(args, kwargs), argument))
+                 : Convert(argument);
+    };
     frontend::Arguments arguments;
     for (const nb::handle argument : args) {
-      arguments.positional.push_back(Convert(argument));
+      arguments.positional.push_back(convert(argument));
     }
     for (const auto [key, argument] : kwargs) {
       const auto keyword = nb::cast<std::string_view>(key);
       if (takes_device_ && keyword == "device") continue;
-      arguments.keywords.emplace_back(keyword, Convert(argument));
+      arguments.keywords.emplace_back(keyword, convert(argument));
     }
     try {
       return {function_->name, function_->parameters, std::move(arguments)};

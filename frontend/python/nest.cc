@@ -141,7 +141,7 @@ void BindNests(nb::module_& module) {
       [](nb::handle function, nb::handle nest) {
         std::vector<nb::object> leaves;
         const Structure structure(nest, [&](nb::handle leaf) {
-          leaves.push_back(function(leaf));
+          leaves.push_back(InPython([&] { return function(leaf); }));
           return true;
         });
         auto next = leaves.begin();

@@ -16,8 +16,11 @@ using detail::Arrays;
 // Calls a Python function of lists of arrays, from code that has no GIL.
 template <typename... Lists>
 Arrays CallBack(nb::handle function, Lists... lists) {
-  const nb::gil_scoped_acquire acquired;
-  return ToArrays(nb::cast<nb::list>(function(ToList(std::move(lists))...)));
+  const GilHeld gil;
+  return [&](const auto&... arguments) {
+    return ToArrays(
+        nb::cast<nb::list>(InPython([&] { return function(arguments...); })));
+  }(ToList(std::move(lists))...);
 }
 
 template <auto kFunction>

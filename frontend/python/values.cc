@@ -126,7 +126,7 @@ std::optional<Value> ValueAt(nb::handle object, size_t depth) {
 // Unlike a Sequence, this takes any number of elements.
 class NestedList {
  public:
-  explicit NestedList(nb::handle nest) {
+  NestedList(nb::handle nest, std::optional<DType> dtype) : dtype_(dtype) {
     for (nb::object level = nb::borrow(nest); IsSequence(level);) {
       const size_t length = nb::len(level);
       shape_.push_back(length);
@@ -137,8 +137,8 @@ class NestedList {
     Gather(nest, 0);
   }
 
-  Array ToArray(std::optional<DType> dtype) const {
-    return frontend::FromElements(elements_, shape_, dtype);
+  Array ToArray() const {
+    return frontend::FromElements(elements_, shape_, dtype_);
   }
 
  private:
@@ -153,7 +153,8 @@ class NestedList {
       for (const nb::handle item : object) Gather(item, axis + 1);
     } else if (const Array* x = ArrayIn(object)) {
       elements_.emplace_back(arrays_.emplace_back(*x));
-    } else if (const auto number = NumberIn(object)) {
+    } else if (const auto number =
+                   NumberIn(FittedTo(dtype_.value_or(i64), object))) {
       elements_.emplace_back(*number);
     } else if (auto foreign = ForeignArrayIn(object)) {
       elements_.emplace_back(arrays_.emplace_back(*std::move(foreign)));
@@ -163,15 +164,17 @@ class NestedList {
     }
   }
 
+  std::optional<DType> dtype_;
   Shape shape_;
   std::deque<Array> arrays_;  // What the elements point to.
   std::vector<Operand> elements_;
 };
 
 Array FromPython(nb::handle object, std::optional<DType> dtype) {
-  if (const auto number = NumberIn(object)) return asarray(*number, dtype);
-  const NestedList list(object);
-  return WithoutGil([&] { return list.ToArray(dtype); });
+  if (const auto number = NumberIn(FittedTo(dtype.value_or(i64), object)))
+    return asarray(*number, dtype);
+  const NestedList list(object, dtype);
+  return WithoutGil([&] { return list.ToArray(); });
 }
 
 void BindDType(nb::module_& module) {
@@ -235,13 +238,27 @@ std::optional<Scalar> NumberIn(nb::handle object) {
   return PlainNumberIn(object.attr("item")());
 }
 
+bool IsHuge(nb::handle object) {
+  if (!PyLong_Check(object.ptr())) return false;
+  int overflow = 0;
+  PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
+  return overflow < 0 ||
+         (overflow > 0 && object.attr("bit_length")() > nb::int_(64));
+}
+
+nb::object FittedTo(DType dtype, nb::handle object) {
+  const bool inexact = ir::IsFloat(dtype) || ir::IsComplex(dtype);
+  return inexact && IsHuge(object) ? nb::float_(object) : nb::borrow(object);
+}
+
 std::optional<Array> ForeignArrayIn(nb::handle object) {
   if (!nb::hasattr(object.type(), "__dlpack__") ||
       object.type().is(array_type)) {
     return std::nullopt;
   }
-  return nb::cast<Array>(
-      nb::module_::import_("tarry._conversion").attr("asarray")(object));
+  const nb::object asarray =
+      nb::module_::import_("tarry._conversion").attr("asarray");
+  return nb::cast<Array>(InPython([&] { return asarray(object); }));
 }
 
 std::optional<Value> ValueIn(nb::handle object) { return ValueAt(object, 0); }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "frontend/python/bindings.h"
+#include "frontend/python/gil.h"
 #include "frontend/registry/value.h"
 
 namespace tarry::python {
@@ -21,6 +21,12 @@ const Array& NotDonated(const Array& x);
 
 // A Python or NumPy number. Throws DTypeError for an integer beyond 64 bits.
 std::optional<Scalar> NumberIn(nb::handle object);
+
+// Whether it is such an integer.
+bool IsHuge(nb::handle object);
+// Such an integer as a float, if `dtype` is a float or complex one, as in
+// NumPy. Otherwise the object itself.
+nb::object FittedTo(DType dtype, nb::handle object);
 
 // A copy of another library's array, and nothing for any other object.
 std::optional<Array> ForeignArrayIn(nb::handle object);

@@ -81,3 +81,12 @@ if not _TYPE_CHECKING:
         ours = _core.in_place_of_numpys(name)
         hint = f"; use '{ours}'" if ours else ""
         raise AttributeError(f"module 'tarry' has no attribute '{name}'{hint}")
+
+
+# A star import must not hide the built-in errors of the same names. Type checkers
+# cannot follow a computed `__all__`, so they are not shown it.
+globals()["__all__"] = [
+    name
+    for name in list(globals())
+    if not name.startswith("_") and name not in ("IndexError", "ValueError")
+]

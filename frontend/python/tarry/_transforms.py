@@ -1,6 +1,7 @@
 """Transforms of functions over nests: tuples, lists and dicts of arrays."""
 
 import functools
+import numbers
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -103,7 +104,12 @@ def compile(
 
 def _differentiable(leaf: Any) -> Any:
     """Makes floats and other libraries' arrays Tarry's. Other leaves are constants."""
-    is_data = isinstance(leaf, float | complex) or hasattr(leaf, "__dlpack__")
+    if isinstance(leaf, numbers.Integral):
+        raise _core.DTypeError(
+            f"cannot differentiate by the '{type(leaf).__name__}' {leaf}; "
+            f"write {float(leaf)}, or pass it in another argument"
+        )
+    is_data = isinstance(leaf, numbers.Number) or hasattr(leaf, "__dlpack__")
     return asarray(leaf) if is_data else leaf
 
 

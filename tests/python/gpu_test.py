@@ -1,0 +1,74 @@
+"""Streams are kept busy, so that a missing wait gives a wrong value."""
+
+import numpy as np
+import pytest
+import tarry as ta
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+N = 1 << 20
+# About a tenth of a second.
+BUSY_CYCLES = 200_000_000
+
+
+def test_arrays_on_different_devices_do_not_mix(gpu):
+    x = ta.ones(2, device=gpu)
+    with pytest.raises(ta.DeviceError, match=r"cuda:0.*cpu|cpu.*cuda:0"):
+        x + ta.ones(2)
+    with pytest.raises(ValueError, match="copy"):
+        np.asarray(x, copy=False)
+    with pytest.raises(ta.ValueError, match="cpu"):
+        ta.from_dlpack(np.ones(2), device=gpu, copy=False)
+
+
+def test_host_data_follows_the_other_operand(gpu):
+    y = ta.ones(2, device=gpu) + np.float32([1, 2])
+    assert (y.device, y.__dlpack_device__()) == (gpu, (2, 0))
+    assert np.asarray(y).tolist() == np.from_dlpack(y, device="cpu").tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("take", [ta.from_dlpack, ta.asarray])
+def test_tarry_waits_for_pytorchs_stream(gpu, peer, take):
+    torch = peer("torch")
+    tensor = torch.zeros(N, device="cuda")
+    take(tensor).sum().item()  # So that no compile hides the race.
+    with torch.cuda.stream(torch.cuda.Stream()), ta.Scope(ta.Stream(gpu)):
+        torch.cuda._sleep(BUSY_CYCLES)
+        tensor.fill_(1)
+        assert take(tensor).sum().item() == N
+
+
+def test_pytorch_waits_for_tarrys_stream(gpu, peer):
+    torch = peer("torch")
+    busy = torch.cuda.Stream()
+    x = ta.asarray(np.zeros(N, "float32"), device=gpu)
+    ta.wait(x + 2)
+    with ta.Scope(ta.Stream.borrow(busy.cuda_stream, gpu)):
+        with torch.cuda.stream(busy):
+            torch.cuda._sleep(BUSY_CYCLES)
+        with torch.cuda.stream(torch.cuda.Stream()):
+            assert torch.from_dlpack(x + 1).sum().item() == N
+
+
+def test_pytorch_shares_without_a_copy(gpu, peer):
+    torch = peer("torch")
+    tensor = torch.ones(8, device="cuda", dtype=torch.bfloat16)
+    assert torch.from_dlpack(ta.from_dlpack(tensor)).data_ptr() == tensor.data_ptr()
+    copy = ta.asarray(tensor)
+    tensor.zero_()
+    assert (copy.device, copy.tolist()) == (gpu, [1] * 8)
+
+
+def test_cupy_both_ways_on_its_own_stream(gpu, peer):
+    cupy = peer("cupy")
+    with cupy.cuda.Stream(non_blocking=True):
+        data = cupy.arange(N, dtype="int32")
+        assert cupy.from_dlpack(ta.from_dlpack(data)).data.ptr == data.data.ptr
+        assert (cupy.from_dlpack(ta.from_dlpack(data[::2]) + 1) == data[1::2]).all()
+
+
+def test_jax_both_ways(gpu, peer):
+    jnp = peer("jax.numpy")
+    x = ta.from_dlpack(jnp.arange(N) * 2)
+    assert x.device == gpu
+    assert (jnp.from_dlpack(x + 1) == jnp.arange(1, 2 * N, 2)).all()
