@@ -199,6 +199,7 @@ def loop():
     [
         (lambda: ta.ones(2) + ta.ones(3), (ta.ShapeError, ValueError), r"add.*\(2,\)"),
         (lambda: ta.ones(2) << 1, (ta.DTypeError, TypeError), "shift.*f32"),
+        (lambda: ta.expand_dims(1, -2), (ta.ShapeError, IndexError), "axis -2"),
         (lambda: ta.ones(2)[2], (ta.IndexError, IndexError), "2"),
         (lambda: ta.ones(2)[ta.asarray([5])].tolist(), (ta.IndexError,), "range"),
         (lambda: ta.ones(2, device="tpu"), (ta.DeviceError, RuntimeError), "tpu"),

@@ -15,6 +15,7 @@ from . import nn as nn
 from . import random as random
 from ._conversion import asarray as asarray
 from ._conversion import astype as astype
+from ._conversion import expand_dims as expand_dims
 from ._conversion import reshape as reshape
 from ._core import Array as Array
 from ._core import Device as Device

@@ -1,4 +1,4 @@
-"""Making arrays of other things, and the functions that take `copy`."""
+"""Making arrays of other things, and where the standard asks more than the registry."""
 
 import sys
 from typing import Any
@@ -11,6 +11,7 @@ from ._types import ArrayLike, DeviceLike, Ints
 
 _astype = Function("astype")
 _bitcast = Function("bitcast")
+_expand_dims = Function("expand_dims")
 _reshape = Function("reshape")
 
 _PLAIN = (bool, int, float, complex, list, tuple, range)
@@ -120,4 +121,20 @@ def reshape(x: ArrayLike, /, shape: Ints, *, copy: bool | None = None) -> Array:
     `copy` changes nothing: the result costs no copy, and behaves as one.
     """
     result: Array = _reshape(x, shape)
+    return result
+
+
+class _AxisError(_core.ShapeError, IndexError):
+    pass
+
+
+def expand_dims(x: ArrayLike, /, axis: Ints = 0) -> Array:
+    """Inserts axes of size 1, at these positions of the result.
+
+    The ShapeError for a wrong position is also an IndexError, as the standard asks.
+    """
+    try:
+        result: Array = _expand_dims(x, axis)
+    except _core.ShapeError as error:
+        raise _AxisError(*error.args) from None
     return result

@@ -364,9 +364,6 @@ def angle(x: ArrayLike) -> Array:
 def ravel(x: ArrayLike) -> Array:
     """The same elements along one axis, in row-major order."""
 
-def expand_dims(x: ArrayLike, axis: Ints = 0) -> Array:
-    """Inserts axes of size 1, at these positions of the result."""
-
 def squeeze(x: ArrayLike, axis: Ints | None = None) -> Array:
     """Removes these axes, which have size 1; by default, all that have."""
 
