@@ -161,8 +161,12 @@ class Arguments {
     nests.push_back({std::move(structure), std::move(leaves)});
   }
 
-  // Only now, since one array may be passed twice.
   void Finish() {
+    for (const auto& [owner, position] : foreign_) {
+      const Scope beside_the_others(device_ ? *device_ : ToDevice(nb::none()));
+      arrays_[position] = CopyForeignArray(owner);
+    }
+    // Only now, since one array may be passed twice.
     for (const auto& [owner, position] : donated_) {
       *nb::inst_ptr<Array>(owner) = Array();
     }
@@ -178,6 +182,7 @@ class Arguments {
  private:
   std::optional<Leaf> Take(nb::handle leaf, bool is_donated) {
     if (const Array* x = ArrayIn(leaf)) {
+      if (!device_) device_ = x->device();
       if (is_donated) donated_.emplace_back(nb::borrow(leaf), arrays_.size());
       return TakeArray(*x, is_donated);
     }
@@ -194,9 +199,9 @@ class Arguments {
       call.keys.push_back(nb::cast<random::Key>(leaf));
       return kKey;
     }
-    if (auto copy = ForeignArrayIn(leaf))
-      return TakeArray(*std::move(copy), false);
-    return std::nullopt;
+    if (!IsForeignArray(leaf)) return std::nullopt;
+    foreign_.emplace_back(nb::borrow(leaf), arrays_.size());
+    return TakeArray(Array(), false);
   }
 
   Leaf TakeArray(Array x, bool given_up) {
@@ -206,7 +211,10 @@ class Arguments {
   }
 
   std::vector<Array> arrays_;
+  std::optional<Device> device_;
+  // Objects, and their positions in `arrays_`.
   std::vector<std::pair<nb::object, size_t>> donated_;
+  std::vector<std::pair<nb::object, size_t>> foreign_;
 };
 
 class Traces {

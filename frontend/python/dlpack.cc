@@ -13,6 +13,8 @@
 namespace tarry::python {
 namespace {
 
+constexpr uintptr_t kPerThreadStream = 2;
+
 // A consumer renames the capsule, and then owns the tensor.
 template <typename Tensor>
 constexpr const char* kFresh = "dltensor";
@@ -107,8 +109,13 @@ nb::object ToCapsule(const Array& self, std::optional<uintptr_t> stream,
                      bool versioned, bool copy) {
   DLManagedTensorVersioned* tensor = WithoutGil([&, x = NotDonated(self)] {
     const Array lent = copy ? CopyOfBorrowed(from_dlpack(to_dlpack(x))) : x;
-    return stream ? to_dlpack(lent, reinterpret_cast<void*>(*stream))  // NOLINT
-                  : to_dlpack(lent);
+    if (!stream) return to_dlpack(lent);
+    if (*stream != kPerThreadStream) {
+      return to_dlpack(lent, reinterpret_cast<void*>(*stream));  // NOLINT
+    }
+    // Tarry cannot keep track of that stream. The legacy one follows its reads.
+    wait(lent);
+    return to_dlpack(lent, nullptr);
   });
   if (copy) tensor->flags = DLPACK_FLAG_BITMASK_IS_COPIED;
   return versioned ? Encapsulate(tensor)

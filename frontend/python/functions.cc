@@ -31,10 +31,10 @@ class Operation {
       const nb::handle given = PyDict_GetItemString(kwargs.ptr(), "device");
       if (given.is_valid() && !given.is_none()) device = ToDevice(given);
     }
+    std::optional<Device> place = device ? device : FirstDevice(args);
+    if (!place && !kwargs.empty()) place = FirstDevice(kwargs.values());
     std::optional<Scope> scope;
-    if (const auto place = device ? device : FirstDevice(args)) {
-      scope.emplace(*place);
-    }
+    if (place) scope.emplace(*place);
     const frontend::BoundArguments bound = Bind(args, kwargs);
     Value result = WithoutGil([&] {
       Value value = function_->invoke(function_->target, bound);

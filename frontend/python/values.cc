@@ -114,7 +114,7 @@ std::optional<Value> ValueAt(nb::handle object, size_t depth) {
   if (object.ptr() == Py_Ellipsis) return ellipsis;
   if (PyUnicode_Check(object.ptr())) return nb::cast<std::string>(object);
   if (const auto number = NumberIn(object)) return *number;
-  if (auto x = ForeignArrayIn(object)) return *std::move(x);
+  if (IsForeignArray(object)) return CopyForeignArray(object);
   if (PyIndex_Check(object.ptr())) {
     const nb::object integer = nb::steal(PyNumber_Index(object.ptr()));
     if (!integer.is_valid()) throw nb::python_error();
@@ -156,8 +156,8 @@ class NestedList {
     } else if (const auto number =
                    NumberIn(FittedTo(dtype_.value_or(i64), object))) {
       elements_.emplace_back(*number);
-    } else if (auto foreign = ForeignArrayIn(object)) {
-      elements_.emplace_back(arrays_.emplace_back(*std::move(foreign)));
+    } else if (IsForeignArray(object)) {
+      elements_.emplace_back(arrays_.emplace_back(CopyForeignArray(object)));
     } else {
       throw DTypeError(absl::StrCat(
           "asarray: expected numbers or arrays, but got ", Describe(object)));
@@ -251,11 +251,12 @@ nb::object FittedTo(DType dtype, nb::handle object) {
   return inexact && IsHuge(object) ? nb::float_(object) : nb::borrow(object);
 }
 
-std::optional<Array> ForeignArrayIn(nb::handle object) {
-  if (!nb::hasattr(object.type(), "__dlpack__") ||
-      object.type().is(array_type)) {
-    return std::nullopt;
-  }
+bool IsForeignArray(nb::handle object) {
+  return nb::hasattr(object.type(), "__dlpack__") &&
+         !object.type().is(array_type);
+}
+
+Array CopyForeignArray(nb::handle object) {
   const nb::object asarray =
       nb::module_::import_("tarry._conversion").attr("asarray");
   return nb::cast<Array>(InPython([&] { return asarray(object); }));
@@ -282,9 +283,14 @@ Device ToDevice(nb::handle device) {
   return WithoutGil([&] { return Device(name); });
 }
 
-std::optional<Device> FirstDevice(const nb::args& args) {
-  for (const nb::handle argument : args) {
+std::optional<Device> FirstDevice(nb::handle arguments) {
+  for (const nb::handle argument : arguments) {
     if (const Array* x = ArrayIn(argument)) return x->device();
+    if (!PyTuple_Check(argument.ptr()) && !PyList_Check(argument.ptr()))
+      continue;
+    for (const nb::handle item : argument) {
+      if (const Array* x = ArrayIn(item)) return x->device();
+    }
   }
   return std::nullopt;
 }

@@ -28,8 +28,9 @@ bool IsHuge(nb::handle object);
 // NumPy. Otherwise the object itself.
 nb::object FittedTo(DType dtype, nb::handle object);
 
-// A copy of another library's array, and nothing for any other object.
-std::optional<Array> ForeignArrayIn(nb::handle object);
+// Whether it is another library's array; and a copy of one.
+bool IsForeignArray(nb::handle object);
+Array CopyForeignArray(nb::handle object);
 
 // Nothing if the object itself, rather than a part of it, has no such form.
 std::optional<frontend::Value> ValueIn(nb::handle object);
@@ -39,8 +40,9 @@ frontend::Value ToValue(nb::handle object);
 // A tarry.Device or its name; the default device for None.
 Device ToDevice(nb::handle device);
 
-// That of the first tarry.Array, to which lists and NumPy's arrays then go.
-std::optional<Device> FirstDevice(const nb::args& args);
+// That of the first tarry.Array among the arguments or in a list of them. Host
+// data then goes there too.
+std::optional<Device> FirstDevice(nb::handle arguments);
 
 // A list in which None stands for an array that holds nothing.
 std::vector<Array> ToArrays(const nb::list& arrays);

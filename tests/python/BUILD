@@ -2,35 +2,50 @@
 
 load("//tools:pytest.bzl", "pytest_test")
 
-[
-    pytest_test(
-        name = name,
-        size = "medium",
-        srcs = srcs,
-        data = [
-            "conftest.py",
-            "//frontend/python:package",
-        ] + data,
-        env = {"PYTHONPATH": "frontend/python/site"},
-    )
-    for name, srcs, data in [
-        (
-            "module_test",
-            glob(
-                ["*_test.py"],
-                exclude = ["wheel_test.py"],
-            ),
-            ["//:docs/python.md"],
-        ),
-        (
-            "wheel_test",
-            ["wheel_test.py"],
-            [
-                "//:LICENSE",
-                "//:README.md",
-                "//:pyproject.toml",
-                "//package:wheel_hook.py",
-            ],
-        ),
-    ]
+PACKAGE = [
+    "conftest.py",
+    "//frontend/python:package",
 ]
+
+ENV = {"PYTHONPATH": "frontend/python/site"}
+
+pytest_test(
+    name = "module_test",
+    size = "medium",
+    srcs = glob(["*_test.py"]),
+    data = PACKAGE + ["//:docs/python.md"],
+    env = ENV,
+)
+
+# These two need more than the package, and so are named apart from the rest.
+pytest_test(
+    name = "streams_test",
+    size = "small",
+    srcs = ["on_mock_driver.py"],
+    data = PACKAGE + [":mock_driver.so"],
+    env = ENV,
+)
+
+pytest_test(
+    name = "wheel_test",
+    size = "medium",
+    srcs = ["from_wheel.py"],
+    data = PACKAGE + [
+        "//:LICENSE",
+        "//:README.md",
+        "//:pyproject.toml",
+        "//package:wheel_hook.py",
+    ],
+    env = ENV,
+)
+
+cc_binary(
+    name = "mock_driver.so",
+    testonly = True,
+    srcs = ["mock_driver.cc"],
+    linkshared = True,
+    deps = [
+        "//tests/runtime:mock_cuda",
+        "//third_party:gtest",
+    ],
+)

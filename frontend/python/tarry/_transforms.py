@@ -173,8 +173,16 @@ def grad(
     return gradient
 
 
-def _cotangents(structure: _core.Structure, nest: Any) -> list[Array | None]:
-    return [None if x is None else asarray(x) for x in structure.leaves_of(nest)]
+def _cotangents(given: list[Any], arrays: list[Array]) -> list[Array | None]:
+    """Host data goes to the device of its array, and a number takes its dtype too."""
+    return [
+        g
+        if g is None or isinstance(g, Array)
+        else asarray(
+            g, x.dtype if isinstance(g, int | float) else None, device=x.device
+        )
+        for g, x in zip(given, arrays, strict=True)
+    ]
 
 
 def vjp(function: Callable[..., T], /, *args: Any) -> tuple[T, Callable[[Any], Any]]:
@@ -191,11 +199,12 @@ def vjp(function: Callable[..., T], /, *args: Any) -> tuple[T, Callable[[Any], A
         return _core.flatten(values[0])[0]
 
     flat_pullback = _core.pullback(flat, arrays)
-    outputs = _core.flatten(values[0])[1]
+    results, outputs = _core.flatten(values[0])
     alone = len(args) == 1
 
     def pullback(cotangent: Any) -> Any:
-        gradients = inputs.rebuild(flat_pullback(_cotangents(outputs, cotangent)))
+        given = _cotangents(outputs.leaves_of(cotangent), results)
+        gradients = inputs.rebuild(flat_pullback(given))
         return gradients[0] if alone else gradients
 
     return values[0], pullback
@@ -232,7 +241,7 @@ def custom_vjp(
                 outputs.rebuild(values),
                 *inputs.rebuild(given),
             )
-            return _cotangents(inputs, (shares,) if alone else shares)
+            return _cotangents(inputs.leaves_of((shares,) if alone else shares), given)
 
         return outputs.rebuild(_core.with_rule(results, arrays, rule))  # type: ignore[no-any-return]
 
