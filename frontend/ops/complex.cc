@@ -132,8 +132,9 @@ Parts Tanh(const Parts& z) {
       Choose((abs(z.re) > kSaturated) & isfinite(z.im),
              {copysign(1, z.re), 4 * t / secant2 * exp(-2 * abs(z.re))},
              {secant2 * sqrt(1 + s * s) * s / bottom, t / bottom});
+  // At infinity the array API standard gives the zero the sign of the argument.
   return Choose(
-      HasOnlySize(z), {copysign(1, z.re), copysign(0, z.im)},
+      isinf(z.re), {copysign(1, z.re), copysign(0, z.im)},
       {where(z.re == 0, z.re, plain.re), where(z.im == 0, z.im, plain.im)});
 }
 

@@ -25,6 +25,13 @@ const Array* MaskOf(const Index& index) {
   return array != nullptr && array->dtype() == bool_ ? array : nullptr;
 }
 
+// As in NumPy, an empty axis of a mask fits any axis, and picks nothing.
+bool MaskFits(ir::ShapeSpan mask, ir::ShapeSpan axes) {
+  return std::ranges::equal(mask, axes, [](int64_t own, int64_t size) {
+    return own == size || own == 0;
+  });
+}
+
 int AxesNamedBy(const Index& index) {
   if (const Array* mask = MaskOf(index)) return mask->ndim();
   return Is<Ellipsis>(index) || Is<NewAxis>(index) ? 0 : 1;
@@ -108,7 +115,7 @@ Selection Select(ir::ShapeSpan shape, const std::vector<Index>& indices) {
     } else if (const auto* slice = std::get_if<Slice>(&index.value())) {
       keep(Resolve(*slice, shape[axis]));
     } else if (const Array* mask = MaskOf(index)) {
-      if (ShapeOf(*mask) != shape.subspan(axis, mask->ndim())) {
+      if (!MaskFits(ShapeOf(*mask), shape.subspan(axis, mask->ndim()))) {
         Fail<IndexError>("index", "a mask of shape ", ShapeText(ShapeOf(*mask)),
                          " does not match shape ", ShapeText(shape),
                          " from axis ", axis);

@@ -2,8 +2,6 @@
 
 #include "tarry/compile.h"
 
-#include <nanobind/stl/string_view.h>
-
 #include "absl/strings/str_cat.h"
 #include "frontend/python/nest.h"
 #include "frontend/python/values.h"
@@ -61,6 +59,15 @@ nb::object Trace(nb::handle function, const nb::tuple& args,
   PyObject* result = InPython(
       [&] { return PyObject_Call(function.ptr(), args.ptr(), kwargs.ptr()); });
   if (result != nullptr) return nb::steal(result);
+  {
+    // Before Python 3.12, an error need not have an object yet.
+    PyObject* type = nullptr;
+    PyObject* value = nullptr;
+    PyObject* traceback = nullptr;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_NormalizeException(&type, &value, &traceback);
+    PyErr_Restore(type, value, traceback);
+  }
   nb::python_error error;
   const nb::module_ core = nb::module_::import_("tarry._core");
   if (has_numbers && (error.matches(core.attr("DTypeError")) ||
@@ -91,7 +98,7 @@ class Constants {
       call.signature += '0';
     } else if (PyUnicode_CheckExact(constant.ptr())) {
       call.signature += 's';
-      call.describe(nb::cast<std::string_view>(constant));
+      call.describe(ToText(constant));
     } else if (PyFloat_CheckExact(constant.ptr())) {
       // By its bits, since -0.0 equals 0.0 and NaN equals nothing.
       call.signature += 'f';

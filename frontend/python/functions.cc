@@ -92,7 +92,7 @@ class Operation {
       arguments.positional.push_back(convert(argument));
     }
     for (const auto [key, argument] : kwargs) {
-      const auto keyword = nb::cast<std::string_view>(key);
+      const std::string_view keyword = ToText(key);
       if (takes_device_ && keyword == "device") continue;
       arguments.keywords.emplace_back(keyword, convert(argument));
     }

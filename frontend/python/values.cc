@@ -112,7 +112,7 @@ std::optional<Value> ValueAt(nb::handle object, size_t depth) {
                  SliceEnd(object, "step")};
   }
   if (object.ptr() == Py_Ellipsis) return ellipsis;
-  if (PyUnicode_Check(object.ptr())) return nb::cast<std::string>(object);
+  if (PyUnicode_Check(object.ptr())) return std::string(ToText(object));
   if (const auto number = NumberIn(object)) return *number;
   if (IsForeignArray(object)) return CopyForeignArray(object);
   if (PyIndex_Check(object.ptr())) {
@@ -217,6 +217,13 @@ std::string Describe(nb::handle object) {
   return absl::StrCat("a '", nb::inst_name(object).c_str(), "'");
 }
 
+std::string_view ToText(nb::handle text) {
+  Py_ssize_t size = 0;
+  const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (bytes == nullptr) throw nb::python_error();
+  return {bytes, static_cast<size_t>(size)};
+}
+
 const Array& NotDonated(const Array& x) {
   if (detail::Access::NodeOf(x) == nullptr) {
     throw ValueError("the array was donated to a compiled function");
@@ -279,7 +286,7 @@ Device ToDevice(nb::handle device) {
         "expected a tarry.Device or a name such as 'cuda:0', but got ",
         Describe(device)));
   }
-  const auto name = nb::cast<std::string>(device);
+  const std::string_view name = ToText(device);
   return WithoutGil([&] { return Device(name); });
 }
 

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "frontend/python/gil.h"
@@ -14,6 +15,9 @@ namespace tarry::python {
 
 // For messages: "a 'set'".
 std::string Describe(nb::handle object);
+
+// Valid while the str lives. Raises UnicodeEncodeError for a lone surrogate.
+std::string_view ToText(nb::handle text);
 
 // Null if it is not a tarry.Array. Throws ValueError if it was donated.
 Array* ArrayIn(nb::handle object);

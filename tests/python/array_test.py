@@ -100,6 +100,14 @@ def test_indexing_and_assignment_agree_with_numpy(index):
     same(x, expected)
 
 
+@pytest.mark.parametrize("shape", [(0,), (0, 3), (2, 0)])
+def test_an_empty_axis_of_a_mask_picks_nothing(shape):
+    x, mask = ta.asarray(A), np.ones(shape, bool)
+    same(x[mask], A[mask])
+    x[mask] = 0
+    same(x, A)
+
+
 def test_assignment_changes_no_other_array():
     x = ta.asarray(A)
     alias, row, duplicate, pending = x, x[0], copy.copy(x), x + 0
@@ -188,6 +196,13 @@ def test_complex_functions_of_infinities_and_nan_agree_with_c():
             assert_allclose(ours, theirs, rtol=1e-14, err_msg=name)
 
 
+def test_tanh_at_infinity_keeps_the_sign_of_the_imaginary_part():
+    assert (
+        repr(ta.tanh([complex(ta.inf, 2), complex(ta.inf, -2)]).tolist())
+        == "[(1+0j), (1-0j)]"
+    )
+
+
 def loop():
     items = []
     items.append(items)
@@ -221,6 +236,12 @@ def loop():
         (lambda: float(ta.asarray(1j)), (ta.DTypeError,), "imaginary"),
         (lambda: int(ta.asarray(ta.nan)), (ValueError,), "NaN"),
         (lambda: hash(ta.ones(2)), (TypeError,), "unhashable"),
+        (lambda: ta.Device("\udc80"), (UnicodeError,), "surrogate"),
+        (
+            lambda: ta.compile(getattr)(ta.ones(1), "absent"),
+            (AttributeError,),
+            "absent",
+        ),
         (lambda: ta.Array(), (TypeError,), "no constructor"),
         (lambda: ta.eval(ta.ones(2**50)), (ta.OutOfMemoryError, MemoryError), "."),
         (lambda: ta.load("absent.npy"), (ta.IoError, OSError), "absent.npy"),

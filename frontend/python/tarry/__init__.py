@@ -4,11 +4,11 @@ This module is an array API standard namespace. Operations record what to comput
 reading a value, or `eval`, fuses them into kernels and runs those.
 """
 
+import typing as _typing
 from math import e as e
 from math import inf as inf
 from math import nan as nan
 from math import pi as pi
-from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _core, _methods
 from . import nn as nn
@@ -76,7 +76,7 @@ newaxis = None
 _methods.install()
 
 # A type checker that saw this would accept any name.
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         ours = _core.in_place_of_numpys(name)
