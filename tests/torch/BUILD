@@ -25,6 +25,7 @@ INTERPRETED = {"TARRY_CPU": "reference"}
             "backend_test",
             [
                 "backend_test.py",
+                "gpu_graphs_test.py",
                 "lowerings_test.py",
             ],
             INTERPRETED,

@@ -76,6 +76,63 @@ def test_complex_numbers_run_in_pytorch(device):
     )
 
 
+def test_arguments_that_a_lowering_does_not_take_are_left_to_pytorch(device):
+    def function(x, index, small):
+        return x.index_add(0, index, x * 2), small == 300
+
+    x, index = torch.tensor(1.5, device=device), torch.tensor([0], device=device)
+    check(function, x, index, torch.tensor([44, 45], device=device).byte())
+    assert set(torch_backend.report().fallbacks) == {
+        ("aten.index_add.default", "a tensor has no axes"),
+        ("aten.eq.Scalar", "300 does not fit in uint8"),
+    }
+
+
+def test_a_segment_runs_in_pytorch_for_values_that_tarry_refuses(device):
+    def function(x, limit):
+        return (x + 1) < limit
+
+    through = compiled(function, dynamic=True)
+    x = torch.arange(40, 50, device=device).byte()
+    check(function, x, 45, through=through)
+    assert_all_in_tarry()
+    check(function, x, 301, through=through)
+    assert set(torch_backend.report().fallbacks) == {
+        ("a segment", "aten.lt.Scalar: 301 does not fit in uint8")
+    }
+
+
+def test_running_out_of_memory_is_pytorchs_error(device):
+    function = compiled(lambda x: (x @ x).sin() @ x)
+    x = torch.eye(64, device=device)
+    limit = ta.memory_stats(device).limit
+    ta.trim_memory(device)
+    ta.set_memory_limit(1, device)
+    try:
+        with pytest.raises(torch.OutOfMemoryError):
+            function(x)
+    finally:
+        ta.set_memory_limit(limit, device)
+    assert_same(function(x), x.sin(), "result")
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit.script_method`")  # PyTorch's own use.
+@pytest.mark.parametrize("foreach", [False, True])
+def test_an_optimisers_step_compiles(foreach, device):
+    ours, theirs = (
+        [torch.ones(3, device=device), torch.ones(2, 2, device=device)] for _ in "ab"
+    )
+    optimisers = [torch.optim.AdamW(p, 0.1, foreach=foreach) for p in (ours, theirs)]
+    step = compiled(optimisers[0].step, fullgraph=False)
+    for _ in range(3):
+        for a, b in zip(ours, theirs, strict=True):
+            a.grad = b.grad = torch.randn_like(a)
+        step()
+        optimisers[1].step()
+    assert_same(ours, theirs, "parameter")
+    assert_all_in_tarry()
+
+
 def test_a_lazily_negated_input_is_read_as_negative(device):
     x = torch.randn(4, dtype=torch.complex64, device=device).conj().imag
     assert_same(compiled(lambda x: x + 1)(x), x + 1, "result")
@@ -122,6 +179,17 @@ def test_a_channels_last_network_gives_channels_last(device):
     weight = torch.randn(5, 4, 3, 3, device=device, requires_grad=True)
     y = check(lambda x, weight: F.max_pool2d(F.conv2d(x, weight).relu(), 2), x, weight)
     assert y.is_contiguous(memory_format=torch.channels_last)
+
+
+def test_saved_images_reach_pytorchs_operations_in_their_own_layout(device):
+    def function(x, weight):
+        image = F.conv2d(x, weight)
+        return F.conv2d(image, weight), torch.special.i0e(image.view(2, -1))
+
+    x, weight = torch.randn(2, 3, 5, 6), torch.randn(3, 3, 2, 2)
+    check(
+        function, *(t.to(device, torch.float64).requires_grad_() for t in (x, weight))
+    )
 
 
 def test_saved_tensors_may_come_back_in_another_layout(device):
@@ -231,7 +299,7 @@ def test_dynamic_shapes_share_one_graph(device):
 
 def test_a_changing_number_needs_no_new_trace(device):
     def function(x, step, rate, host_scalar):
-        return (x + step) * rate - host_scalar
+        return (x + step) * rate / (rate + 3) - host_scalar
 
     through = compiled(function, dynamic=True)
     x = torch.randn(5, device=device)

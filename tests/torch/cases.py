@@ -229,6 +229,7 @@ CASES = {
         *((f32 * 50).int(), (f32 * 30).char(), (i64 * 99).byte(), special.bool()),
         *(f32.half(), i64.bfloat16(), f32.view(torch.int32) + 1),
         prims.convert_element_type(f32, torch.float64),
+        prims.fma(f32, f32, i64),
     ),
     "dropout's gradient": lambda f16, mask: aten.native_dropout_backward(
         f16, mask, 1.25
@@ -242,6 +243,15 @@ CASES = {
         *(x.addcmul(y, unit, value=2), x.addcdiv(y, unit), x.lerp(y, 0.3)),
         *(special.nan_to_num(), x.norm(dim=1), x.std(0), F.normalize(x)),
     ),
+    "lists": lambda f32, bf16, f64_scalar: [
+        (
+            *(torch._foreach_add(xs, xs, alpha=2), torch._foreach_mul(xs, f64_scalar)),
+            *(torch._foreach_addcmul(xs, xs, xs, [2, 0.5]), torch._foreach_pow(2, xs)),
+            torch._foreach_maximum(xs, 0.5),
+            torch._foreach_lerp(xs, [-x for x in xs], 0.25),
+        )
+        for xs in [[f32, bf16.float()[0]]]
+    ],
     # Views and copies. A product keeps a view from being left to PyTorch.
     "reshaping": lambda cube, scalar: [
         2 * view

@@ -33,6 +33,8 @@ def test_an_operation_matches_eager(name, device, monkeypatch):
 def test_the_table_reaches_every_lowering():
     if _passed != set(CASES):
         pytest.skip("it needs the whole table to have run")
-    # Other tests have the random draws, and the attention kernels of GPUs.
+    # Other tests have the random draws, the attention kernels of GPUs, and the
+    # division that PyTorch writes only for a changing number.
     missed = {str(op) for op in TABLE if op not in _lowered and not TABLE[op].draws}
+    missed.discard("aten.true_divide.Tensor")
     assert {op for op in missed if "scaled_dot_product" not in op} == set()

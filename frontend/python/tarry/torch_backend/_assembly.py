@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.fx import Graph, GraphModule, Node
 
-from . import _report
+from . import _layout, _nodes, _report
 from ._partition import Group, Partition
 from ._segment import Segment
 
@@ -21,10 +21,21 @@ def assemble(
     made: dict[Node, Node] = {}
     from_tarry: set[Node] = set()
     updates: dict[Node, Node] = {}  # The new values of mutated inputs.
+    # A view that suits the layout that was traced may be impossible in another.
+    any_layout = {
+        node: order
+        for node in ([] if guarded else module.graph.find_nodes(op="placeholder"))
+        for tensor in _nodes.tensors(node)
+        if tensor.layout == torch.strided and (order := _layout.order_of(tensor))
+    }
 
     def read(node: Node) -> Node:
-        if node not in made:  # A view.
+        """The value as PyTorch's operations expect it."""
+        if node not in made:  # A view, or a node that is being added.
             made[node] = graph.node_copy(node, read)
+        elif node in any_layout:
+            order = any_layout.pop(node)
+            made[node] = graph.call_function(_layout.in_order, (made[node], order))
         return made[node]
 
     def update_inputs() -> None:
@@ -45,7 +56,7 @@ def assemble(
         update_inputs()
         if isinstance(step, Group):
             segment = Segment(step, partition.device, entry, guarded)
-            inputs = tuple(map(read, segment.inputs))
+            inputs = tuple(made.get(node) or read(node) for node in segment.inputs)
             results = graph.call_function(_as_function(segment), inputs)
             for i, node in enumerate(step.outputs):
                 made[node] = graph.call_function(operator.getitem, (results, i))

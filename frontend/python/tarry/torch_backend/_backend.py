@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule
 
-from . import _assembly, _decompositions, _partition, _report
+from . import _assembly, _decompositions, _partition, _report, _saved
 
 _OPTIONS = ("eager_random",)
 
@@ -42,7 +41,7 @@ def backend(
         inference_compiler=functools.partial(compiler, "inference"),
         fw_compiler=functools.partial(compiler, "forward"),
         bw_compiler=functools.partial(compiler, "backward"),
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=_saved.choose,
         decompositions=_decompositions.table(),
         keep_inference_input_mutations=True,
     )(graph, example_inputs)

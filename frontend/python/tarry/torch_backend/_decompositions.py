@@ -94,6 +94,28 @@ _BY_PYTORCH = [
     "xlogy",
 ]
 
+# Optimisers apply these to lists of tensors, as aten._foreach_add and so on.
+_FOR_EACH = [
+    "abs",
+    "add",
+    "addcdiv",
+    "addcmul",
+    "clamp_max",
+    "clamp_min",
+    "div",
+    "lerp",
+    "maximum",
+    "minimum",
+    "mul",
+    "neg",
+    "pow",
+    "reciprocal",
+    "rsqrt",
+    "sign",
+    "sqrt",
+    "sub",
+]
+
 
 @functools.cache
 def table() -> dict[Any, Callable[..., Any]]:
@@ -108,7 +130,26 @@ def table() -> dict[Any, Callable[..., Any]]:
         aten._scaled_dot_product_cudnn_attention_backward.default,
     ):
         rules[op] = functools.partial(_attention_backward, op)
+    for name in _FOR_EACH:
+        packet = getattr(aten, f"_foreach_{name}")
+        for overload in packet.overloads():
+            # A tensor given to these holds a number for each item.
+            packed = name.startswith("addc") and overload == "Tensor"
+            if not packed and not overload.endswith("out"):
+                rules[getattr(packet, overload)] = functools.partial(_for_each, name)
     return rules
+
+
+def _for_each(name: str, *args: Any, **kwargs: Any) -> list[torch.Tensor]:
+    count = next(len(arg) for arg in args if isinstance(arg, list | tuple))
+    columns = (a if isinstance(a, list | tuple) else [a] * count for a in args)
+    # Unlike maximum and minimum, clamps take numbers.
+    name = {"maximum": "clamp_min", "minimum": "clamp_max"}.get(name, name)
+    function = getattr(torch, name)
+    return [
+        function(*row[:3], value=row[3]) if row[3:] else function(*row, **kwargs)
+        for row in zip(*columns, strict=True)
+    ]
 
 
 def _attention_backward(op: Any, *args: Any, **kwargs: Any) -> Any:

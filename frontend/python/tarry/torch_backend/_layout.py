@@ -41,6 +41,14 @@ def order_of(tensor: torch.Tensor) -> tuple[int, ...] | None:
     return dense_order(shape, strides)
 
 
+def in_order(tensor: torch.Tensor, order: Sizes) -> torch.Tensor:
+    """The tensor with its axes packed in this order, copied only if they are not."""
+    if tensor.permute(order).is_contiguous():
+        return tensor
+    strides = dense_strides(tensor.shape, order)
+    return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)
+
+
 def parameter(
     dtype: ta.DType, shape: Sizes, strides: Sizes
 ) -> tuple[ta.Array, ta.Array]:

@@ -15,7 +15,7 @@ from ._lowerings import TABLE, Call, Context, Settings, Unsupported
 
 # What a lowering raises for arguments that it does not take. An operator to which a
 # later PyTorch has added a parameter gives TypeError.
-REFUSALS = (Unsupported, ta.Error, TypeError)
+REFUSALS = (Unsupported, ta.Error, ArithmeticError, TypeError)
 
 
 def lower(node: Node, read: Callable[[Node], Any], context: Context) -> Any:
@@ -97,6 +97,9 @@ def takes_as_operand(user: Node, number: Node) -> bool:
     lowering = TABLE.get(user.target)
     if lowering is None:
         return False
+    met = (t for node in (user, *user.all_input_nodes) for t in _nodes.tensors(node))
+    if any(t.dtype in (torch.uint8, torch.int8, torch.int16) for t in met):
+        return False  # What happens to a number that does not fit is up to PyTorch.
     others: list[Node] = []
     map_arg(_nodes.arguments(user)[lowering.operands :], others.append)
     return number not in others

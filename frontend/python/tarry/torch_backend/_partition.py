@@ -31,6 +31,7 @@ class Group:
     nodes: list[Node]  # In the graph's order, with the views that they need.
     inputs: list[Node]
     outputs: list[Node]
+    kept: set[Node]  # The outputs that no operation in PyTorch reads.
     operations: int
 
 
@@ -197,7 +198,14 @@ class _Scheduler:
                     pending.append(given)
         inputs = {given for node in nodes for given in node.all_input_nodes} - nodes
         operations = sum(n in self._lowered and not _nodes.is_part(n) for n in members)
-        return Group(self._sorted(nodes), self._sorted(inputs), outputs, operations)
+        kept = {
+            node
+            for node in outputs
+            if all(user in self._lowered or user.op == "output" for user in node.users)
+        }
+        return Group(
+            self._sorted(nodes), self._sorted(inputs), outputs, kept, operations
+        )
 
     def _form(self, node: Node, forms: list[Node], members: set[Node]) -> Node:
         """The node, or its one wanted view if that can have all of the memory."""

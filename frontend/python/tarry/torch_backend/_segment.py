@@ -12,7 +12,7 @@ from torch.fx.node import map_arg
 import tarry as ta
 from tarry import _core
 
-from . import _layout, _lowering, _nodes, _report
+from . import _layout, _lowering, _nodes, _report, _saved
 from ._lowerings import TABLE, Context, Settings, Unsupported
 from ._partition import Group
 
@@ -108,7 +108,7 @@ class Segment:
         try:
             trace = self._traces[key]
         except KeyError:
-            with ta.Scope(stream or "cpu"):
+            with ta.Scope(stream or "cpu", ta.Math.standard):
                 trace = self._trace_or_report(values, settings)
             for old in list(self._traces)[: 1 - _MOST_TRACES]:
                 self._traces.pop(old, None)
@@ -128,7 +128,7 @@ class Segment:
                 addresses.append(seed.data_ptr())
             numbers = [scalar.item() for scalar in values[self._scalars]]
             numbers += values[self._operands]
-            function.run(addresses, numbers, list(map(_address, results)), stream)
+            _launch(function, addresses, numbers, list(map(_address, results)), stream)
         for position, make in others:
             results.insert(position, make())
         return results
@@ -178,11 +178,14 @@ class Segment:
             if not isinstance(expected, torch.Tensor):
                 others.append((position, _giving(lambda n: n, result)))
                 continue
-            order = _layout.order_of(expected)
+            free = (
+                _saved.free_order(node, settings) if node in self._group.kept else None
+            )
+            order = free or _layout.order_of(expected)
             assert order is not None
             strides = (
                 expected.stride()
-                if _nodes.is_static(expected)
+                if _nodes.is_static(expected) and not free
                 else _layout.dense_strides(result.shape, order)
             )
             layout = result.shape, strides, expected.dtype
@@ -199,6 +202,18 @@ class Segment:
         for node in self._group.nodes:
             known[node] = _call(node, known)
         return [known[node] for node in self._group.outputs]
+
+
+def _launch(function: _core.HostFunction, *arguments: Any) -> None:
+    try:
+        return function.run(*arguments)
+    except ta.OutOfMemoryError:
+        # Temporaries come from Tarry's pool, and PyTorch's may hold all that is spare.
+        torch.cuda.empty_cache()
+    try:
+        return function.run(*arguments)
+    except ta.OutOfMemoryError as error:
+        raise torch.OutOfMemoryError(str(error)) from error
 
 
 def _giving(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:

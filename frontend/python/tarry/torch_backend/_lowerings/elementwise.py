@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch._inductor.inductor_prims  # Defines prims::fma, which Dynamo emits.
 from torch.fx import Node
 
 import tarry as ta
@@ -88,7 +89,8 @@ _define("__lshift__.Tensor __lshift__.Scalar", ta.bitwise_left_shift, 2)
 _define("__rshift__.Tensor __rshift__.Scalar", ta.bitwise_right_shift, 2)
 _define("copysign.Tensor copysign.Scalar", ta.copysign, 2)
 _define("mul.Tensor mul.Scalar", ta.multiply, 2)
-_define("div.Tensor div.Scalar", ta.divide, 2)
+_define("div.Tensor div.Scalar true_divide.Tensor", ta.divide, 2)
+_define("prims::fma", ta.fma, 3)
 _define("clamp_min clamp_min.Tensor", ta.maximum, 2)
 _define("clamp_max clamp_max.Tensor", ta.minimum, 2)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import tarry as ta
 from tarry import Array
@@ -61,64 +61,97 @@ _define_averages(2)
 _define_averages(3)
 
 
-class _Windows:
-    """The windows of a max pool over the last axes of an array."""
+class _Window(NamedTuple):
+    """A max pool along one axis."""
 
-    def __init__(self, rank: int, x: Array, *options: Any) -> None:
-        size, stride, padding, dilation, ceil_mode = options
-        self.taps = tuple(range(-rank, 0))
-        self._plane = x.shape[-rank:]
-        self._widths, self._spans = [], []
-        self._starts, self._steps = [], []
-        for axis, length in enumerate(self._plane):
-            k, s, p, d = (
-                v[axis % len(v)] for v in (size, stride or size, padding, dilation)
-            )
-            span = d * (k - 1) + 1
-            slack = length + 2 * p - span + (s - 1 if ceil_mode else 0)
-            last = min(slack, length + p - 1) // s * s
-            self._widths.append((p, max(last + span - p - length, 0)))
-            self._spans.append(span)
-            self._starts.append(slice(0, last + 1, s))
-            self._steps.append(slice(None, None, d))
+    length: int
+    span: int
+    stride: int
+    padding: int
+    dilation: int
+    results: int
 
-    def of(self, x: Array, fill: Any) -> Array:
-        """With an axis of taps added for each pooled axis."""
-        widths = [(0, 0)] * (x.ndim - len(self.taps)) + self._widths
-        padded = ta.pad(x, widths, constant_values=fill)
-        windows = ta.sliding_window_view(padded, self._spans, self.taps)
-        return windows[(..., *self._starts, *self._steps)]
 
-    def positions(self) -> Array:
-        """Each tap's place in its plane, or past the end if it is padding."""
-        count = math.prod(self._plane)
-        if count >= 2**31:
-            raise Unsupported("a plane has 2^31 elements or more")
-        return self.of(ta.reshape(ta.arange(0, count, 1, ta.int32), self._plane), count)
+def _windows(plane: Ints, *options: Any) -> list[_Window]:
+    size, stride, padding, dilation, ceil_mode = options
+    windows = []
+    for axis, length in enumerate(plane):
+        k, s, p, d = (
+            v[axis % len(v)] for v in (size, stride or size, padding, dilation)
+        )
+        span = d * (k - 1) + 1
+        slack = length + 2 * p - span + (s - 1 if ceil_mode else 0)
+        # No window starts after the last element.
+        windows.append(
+            _Window(length, span, s, p, d, min(slack, length + p - 1) // s + 1)
+        )
+    return windows
+
+
+def _positions(plane: Ints) -> Array:
+    count = math.prod(plane)
+    if count >= 2**31:
+        raise Unsupported("a plane has 2^31 elements or more")
+    return ta.reshape(ta.arange(0, count, 1, ta.int32), plane)
+
+
+def _slide(x: Array, widths: list[tuple[int, int]], spans: Ints, fill: Any) -> Array:
+    """Pads the last axes, and gives every window over them."""
+    padded = ta.pad(x, [(0, 0)] * (x.ndim - len(spans)) + widths, constant_values=fill)
+    return ta.sliding_window_view(padded, spans, range(-len(spans), 0))
+
+
+def _taps(x: Array, windows: list[_Window], fill: Any) -> Array:
+    """The elements of each window, on new last axes."""
+    ends = [(w.results - 1) * w.stride + 1 for w in windows]
+    widths = [
+        (w.padding, max(end - 1 + w.span - w.padding - w.length, 0))
+        for w, end in zip(windows, ends, strict=True)
+    ]
+    starts = (slice(0, end, w.stride) for w, end in zip(windows, ends, strict=True))
+    steps = (slice(None, None, w.dilation) for w in windows)
+    return _slide(x, widths, [w.span for w in windows], fill)[(..., *starts, *steps)]
+
+
+def _covering(y: Array, windows: list[_Window], fill: Any) -> Array:
+    """For each element, on new last axes, results of windows that may hold it."""
+    for axis, w in enumerate(windows, y.ndim - len(windows)):
+        y = ta.repeat(y, w.stride, axis)
+    # Now an element's last window is at its own padded position, and the others are
+    # whole strides before that.
+    reaches = [(w.span - 1) // w.stride * w.stride for w in windows]
+    widths = [
+        (reach, max(w.padding + w.length - w.results * w.stride, 0))
+        for w, reach in zip(windows, reaches, strict=True)
+    ]
+    elements = (slice(w.padding, w.padding + w.length) for w in windows)
+    steps = (slice(None, None, w.stride) for w in windows)
+    return _slide(y, widths, [r + 1 for r in reaches], fill)[(..., *elements, *steps)]
 
 
 def _define_max_pool(rank: int) -> None:
+    taps = range(-rank, 0)
+
     @lowers(f"max_pool{rank}d_with_indices")
     def forward(call: Call, x: Array, *options: Any) -> tuple[Array, Array]:
-        windows = _Windows(rank, x, *options)
+        windows, last = _windows(x.shape[-rank:], *options), 2**31 - 1
         lowest = -math.inf if x.dtype in FLOATS else ta.iinfo(x.dtype).min
-        values, at = windows.of(x, lowest), windows.positions()
-        top = ta.max(values, windows.taps)
+        values = _taps(x, windows, lowest)
+        at = _taps(_positions(x.shape[-rank:]), windows, last)
+        top = ta.max(values, taps)
         # The first greatest element wins, unless there is a NaN: then the last does.
-        greatest = values == ta.expand_dims(top, windows.taps)
-        ranks = ta.where(ta.isnan(values), ~at, ta.where(greatest, at, 2**31 - 1))
-        best = ta.min(ranks, windows.taps)
+        greatest = values == ta.expand_dims(top, taps)
+        ranks = ta.where(ta.isnan(values), ~at, ta.where(greatest, at, last))
+        best = ta.min(ranks, taps)
         return top, ta.where(best < 0, ~best, best)
 
     @lowers(f"max_pool{rank}d_with_indices_backward")
-    def backward(call: Call, grad: Array, x: Array, *arguments: Any) -> Any:
+    def backward(call: Call, grad: Array, x: Array, *arguments: Any) -> Array:
         *options, indices = arguments
-        windows = _Windows(rank, x, *options)
-        winners = ta.expand_dims(cast(indices, ta.int32), windows.taps)
-        shares = ta.where(
-            windows.positions() == winners, ta.expand_dims(widen(grad), windows.taps), 0
-        )
-        return ta.vjp(lambda x: windows.of(x, 0), widen(x))[1](shares)
+        windows = _windows(x.shape[-rank:], *options)
+        at = ta.expand_dims(_positions(x.shape[-rank:]), taps)
+        wins = _covering(cast(indices, ta.int32), windows, -1) == at
+        return ta.sum(ta.where(wins, _covering(widen(grad), windows, 0), 0), taps)
 
 
 _define_max_pool(2)

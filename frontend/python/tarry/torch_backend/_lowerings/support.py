@@ -63,6 +63,8 @@ def axes(x: ta.Array, dims: int | Sequence[int] | None) -> tuple[int, ...]:
 
 def along(x: ta.Array, dim: int, index: Any) -> tuple[Any, ...]:
     """A subscript that applies `index` to one axis."""
+    if x.ndim == 0:
+        raise Unsupported("a tensor has no axes")
     return (*[slice(None)] * (dim % x.ndim), index)
 
 
