@@ -146,6 +146,8 @@ void Stream::wait(const Event& event) const {
   // A capture can follow only its own events.
   if (event.device() == device() &&
       (state.captured || get().CaptureId() == 0)) {
+    // Following a captured event makes this stream part of the capture.
+    if (state.captured) get().native_handle();
     get().WaitFor(*state.event);
   } else {
     state.ForHost().Synchronize();

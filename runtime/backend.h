@@ -74,6 +74,9 @@ class Backend {
   virtual bool Reaches(const void* address) = 0;
   // Waits for all work on the device, the host program's too.
   virtual void SynchronizeAll() {}
+  // Runs the user's code that takes or frees memory, so that it may do so even
+  // while a graph is being captured.
+  virtual void RunMemoryCallback(absl::FunctionRef<void()> code) { code(); }
 
   // Whether the reference evaluator runs graphs, in place of kernels.
   virtual bool interprets() const { return false; }

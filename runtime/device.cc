@@ -63,7 +63,7 @@ std::shared_ptr<Stream> LendStream(Device& device,
   }
   return {lent, [&resources, foreign](Stream* stream) {
             try {
-              if (foreign && !stream->EndBorrowing()) return;
+              if (foreign) stream->EndBorrowing();
             } catch (const Error&) {
               return;  // The device has failed, or is shutting down.
             }
@@ -194,6 +194,7 @@ void Synchronize(Device& device) {
       streams.push_back(stream.get());
   }
   for (Stream* stream : streams) stream->Synchronize();
+  resources.memory.ReclaimLoans();
   resources.releases.Collect();
 }
 

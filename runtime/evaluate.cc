@@ -18,15 +18,10 @@ namespace {
 
 constinit thread_local int64_t evaluations = 0;
 
-// Whether the results would be the same in every launch of a graph that is
-// being captured on `stream`, and can be computed now on another.
-bool CanStayOutOfCapture(const Walk& walk, const Stream& stream) {
-  return std::ranges::all_of(walk.entries(), [&](const Walk::Entry& entry) {
-    if (!entry.stored) return true;
-    const Buffer& buffer = entry.node->buffer();
-    return !buffer.foreign() && buffer.capture() == 0 &&
-           (&buffer.stream() != &stream || stream.Finished(buffer.ticket()));
-  });
+// What is the same in every launch of a captured graph is computed at once,
+// outside it, and so keeps its value.
+bool IsConstant(const Walk::Entry& entry) {
+  return !entry.stored || entry.node->buffer().constant();
 }
 
 void EvaluateOn(Device& device, absl::Span<Node* const> roots) {
@@ -36,7 +31,7 @@ void EvaluateOn(Device& device, absl::Span<Node* const> roots) {
   ++evaluations;
   Stream* stream = &CurrentStream(device);
   uint64_t capture = stream->CaptureId();
-  if (capture != 0 && CanStayOutOfCapture(walk, *stream)) {
+  if (capture != 0 && std::ranges::all_of(walk.entries(), IsConstant)) {
     stream = &UncapturedStream(device);
     capture = 0;
   }
@@ -135,7 +130,7 @@ NodeRef MoveTo(Node& node, Device& device) {
     if (bytes > 0) {
       stream.CopyFromHost(moved->data(), on_host->buffer().data(), bytes);
     }
-    moved->set_ticket(stream.TakeTicket());
+    moved->set_ticket(stream.EndWork());
     counters.copies.Add();
   }
   return NodeRef::Adopt(

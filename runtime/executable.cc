@@ -32,7 +32,7 @@ BufferRef CopyOf(Buffer& buffer, Stream& stream) {
       stream.device().resources().memory.Allocate(buffer.bytes(), stream);
   if (buffer.bytes() > 0)
     stream.Copy(copy->data(), buffer.data(), buffer.bytes());
-  copy->set_ticket(stream.TakeTicket());
+  copy->set_ticket(stream.EndWork());
   copy->set_capture(stream.CaptureId());
   if (copy->capture() != 0)
     stream.KeepForCapture(std::make_shared<BufferRef>(copy));

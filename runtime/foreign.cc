@@ -34,7 +34,7 @@ void Deliver(Results& results, absl::Span<const BufferRef> targets,
     stream.Copy(targets[i]->data(), results.buffers[i]->data(),
                 targets[i]->bytes());
   }
-  stream.TakeTicket();
+  if (!astray.empty()) stream.EndWork();
 }
 
 }  // namespace

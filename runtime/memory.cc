@@ -28,6 +28,11 @@ constexpr int kClassesPerDoubling = 8;
 // use, before a new allocation gives it back.
 constexpr int kSpareShareDivisor = 4;
 
+// Buffers that were read elsewhere share one wait, when they come to this many
+// or to this share of the device.
+constexpr size_t kMostReturnedLoans = 256;
+constexpr int kReturnedShareDivisor = 32;
+
 constinit thread_local AllocatorScope* innermost_scope = nullptr;
 
 int64_t SizeClass(int64_t bytes) {
@@ -64,6 +69,13 @@ void Buffer::PrepareUnusualRead(Stream& reader) {
         "get results out of a graph");
   }
   if (&reader == stream_) return;
+  if (foreign() && stream_->CaptureId() != 0 &&
+      stream_->CaptureId() != capture) {
+    throw DeviceError(
+        "this array was borrowed on a stream that is being captured into a "
+        "CUDA "
+        "graph, so only that graph can read it");
+  }
   if (capture != 0) {  // The graph keeps the buffer until it is gone.
     if (capture_ != 0 || !stream_->Finished(ticket_)) reader.WaitFor(*stream_);
     return;
@@ -99,7 +111,7 @@ BufferRef MemoryPool::Allocate(int64_t bytes, Stream& stream, int64_t offset) {
   for (const AllocatorScope* scope = innermost_scope; scope != nullptr;
        scope = scope->outer_) {
     if (&scope->allocator_->device == &device_ && bytes > 0 &&
-        stream.CaptureId() == 0) {
+        CurrentStream(device_).CaptureId() == 0) {
       return AllocateWith(scope->allocator_, bytes, stream, offset);
     }
   }
@@ -124,7 +136,9 @@ BufferRef MemoryPool::AllocateWith(
     Stream& stream, int64_t offset) {
   const size_t capacity = ir::RoundUp(offset + bytes, ir::kVectorBytes);
   auto owner = std::make_unique<Buffer>();
-  void* memory = allocator->allocate(capacity, stream.native_handle());
+  void* memory = nullptr;
+  device_.backend().RunMemoryCallback(
+      [&] { memory = allocator->allocate(capacity, stream.native_handle()); });
   if (memory == nullptr) {
     throw OutOfMemoryError(absl::StrCat(
         device_.name(), " is out of memory: the scope's allocator has no ",
@@ -222,7 +236,7 @@ void MemoryPool::SetLimit(int64_t bytes) {
 // end of a capture.
 bool MemoryPool::OrderAfterReads(Buffer& buffer) {
   const bool only_pooled = buffer.origin_ == Buffer::Origin::kPool && !exact_ &&
-                           buffer.readers_.empty() && !buffer.read_elsewhere_ &&
+                           buffer.readers_.empty() &&
                            buffer.capacity_ == SizeClass(buffer.capacity_);
   if (only_pooled || (buffer.foreign() && buffer.release_ == nullptr))
     return true;
@@ -233,8 +247,6 @@ bool MemoryPool::OrderAfterReads(Buffer& buffer) {
       absl::c_any_of(buffer.readers_, is_captured)) {
     return false;
   }
-  if (buffer.read_elsewhere_.exchange(false))
-    device_.backend().SynchronizeAll();
   for (Stream* reader : buffer.readers_) {
     if (!buffer.foreign() || !reader->FinishedAll()) {
       buffer.stream_->WaitFor(*reader);
@@ -251,6 +263,9 @@ void MemoryPool::GiveBack(Buffer* buffer) noexcept {
   const bool in_use = buffer->foreign() && !stream.FinishedAll();
   delete buffer;
   if (release == nullptr) return;
+  release = [this, code = std::move(release)] {
+    device_.backend().RunMemoryCallback(code);
+  };
   if (in_use) {
     device_.resources().releases.After(stream, stream.TakeTicket(),
                                        std::move(release));
@@ -259,7 +274,42 @@ void MemoryPool::GiveBack(Buffer* buffer) noexcept {
   }
 }
 
+void MemoryPool::SetAside(Buffer* buffer) noexcept {
+  const int64_t most_bytes =
+      device_.backend().memory_bytes() / kReturnedShareDivisor;
+  {
+    const std::lock_guard lock(mutex_);
+    returned_loans_.push_back(buffer);
+    returned_bytes_ += buffer->bytes_;
+    if (returned_loans_.size() < kMostReturnedLoans &&
+        returned_bytes_ < most_bytes)
+      return;
+  }
+  try {
+    ReclaimLoans();
+  } catch (const Error&) {
+    // The next call that needs the device reports that.
+  }
+}
+
+void MemoryPool::ReclaimLoans() {
+  if (CurrentStream(device_).CaptureId() != 0) return;
+  std::vector<Buffer*> loans;
+  {
+    const std::lock_guard lock(mutex_);
+    loans.swap(returned_loans_);
+    returned_bytes_ = 0;
+  }
+  if (loans.empty()) return;
+  device_.backend().SynchronizeAll();
+  for (Buffer* buffer : loans) Recycle(buffer);
+}
+
 void MemoryPool::Recycle(Buffer* buffer) noexcept {
+  if (buffer->read_elsewhere_) {
+    buffer->read_elsewhere_ = false;
+    return SetAside(buffer);
+  }
   bool ordered = false;
   try {
     if (!OrderAfterReads(*buffer)) {
@@ -299,6 +349,7 @@ void MemoryPool::Destroy(Buffer* buffer) noexcept {
 }
 
 void MemoryPool::Trim() {
+  ReclaimLoans();
   device_.resources().releases.Collect();
   std::vector<std::pair<Stream*, int64_t>> keys;
   {

@@ -49,6 +49,9 @@ class Buffer {
   uint64_t capture() const { return capture_; }
   void set_capture(uint64_t capture) { capture_ = capture; }
 
+  // Whether it is the same in every launch of a captured graph.
+  bool constant() const { return !foreign() && capture_ == 0; }
+
   // Call before queueing a read. It orders the read after the write, and the
   // memory's reuse after the read. Throws DeviceError if the buffer is lost, or
   // is written by a captured graph that the read is no part of.
@@ -164,6 +167,10 @@ class MemoryPool {
   // Waits for the work that may use spare memory, and gives it all back.
   void Trim();
 
+  // Waits for the whole device, if some dropped buffers were read elsewhere and
+  // this thread is not capturing. Then it gives those back.
+  void ReclaimLoans();
+
   // These count whole size classes.
   int64_t used_bytes() const { return used_bytes_.value(); }
   int64_t peak_used_bytes() const { return peak_used_bytes_.value(); }
@@ -184,6 +191,7 @@ class MemoryPool {
   Buffer* Create(int64_t bytes, int64_t capacity, Stream& stream);
   void* Reserve(int64_t bytes);
   void Recycle(Buffer* buffer) noexcept;
+  void SetAside(Buffer* buffer) noexcept;
   bool OrderAfterReads(Buffer& buffer);
   void GiveBack(Buffer* buffer) noexcept;
   void Destroy(Buffer* buffer) noexcept;
@@ -197,6 +205,8 @@ class MemoryPool {
   Counter limit_;
   ForkSafeMutex mutex_;
   absl::flat_hash_map<std::pair<Stream*, int64_t>, Buffer*> free_lists_;
+  std::vector<Buffer*> returned_loans_;
+  int64_t returned_bytes_ = 0;
 };
 
 // "1.5 GiB".

@@ -49,7 +49,7 @@ NodeRef MakeFromHost(const void* data, DType dtype, ir::ShapeSpan shape,
   Stream& stream = UncapturedStream(device);
   BufferRef buffer = device.resources().memory.Allocate(bytes, stream);
   if (bytes > 0) stream.CopyFromHost(buffer->data(), data, bytes);
-  buffer->set_ticket(stream.TakeTicket());
+  buffer->set_ticket(stream.EndWork());
   counters.copies.Add();
   return NodeRef::Adopt(new Node(dtype, shape, std::move(buffer), nullptr));
 }

@@ -297,7 +297,7 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
   size_t done = 0;
   try {
     RunSteps(frame, captured, stream, done);
-    const Ticket ticket = stream.TakeTicket();
+    const Ticket ticket = stream.EndWork();
     for (const BufferId id : overwritten_) {
       arguments.buffers[id]->set_ticket(ticket);
     }

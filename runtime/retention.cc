@@ -212,6 +212,9 @@ void StoreConstants(absl::Span<Node* const> outputs) {
     int64_t largest = kSmallBytes;
     std::vector<int> costs(walk.size());
     std::vector<bool> wanted(walk.size());
+    // What a captured graph would compute has no value outside it.
+    const bool captured = CurrentStream(outputs[0]->device()).CaptureId() != 0;
+    std::vector<bool> varies(walk.size());
     for (ir::NodeId id = 0; id < walk.size(); ++id) {
       const Walk::Entry& entry = walk[id];
       if (entry.is_input()) {
@@ -219,7 +222,11 @@ void StoreConstants(absl::Span<Node* const> outputs) {
       }
       // Even a cast of stored data is worth it: libraries fuse no operand.
       costs[id] = entry.stored ? kCostWorthStoring - 1 : OwnCost(entry);
+      varies[id] =
+          entry.node->needs_placeholder() ||
+          (captured && entry.stored && !entry.node->buffer().constant());
       for (ir::NodeId operand : walk.operands(entry)) {
+        varies[id] = varies[id] || varies[operand];
         costs[id] = std::min(costs[id] + costs[operand], kCostWorthStoring);
       }
     }
@@ -228,7 +235,7 @@ void StoreConstants(absl::Span<Node* const> outputs) {
       const Walk::Entry& entry = walk[id];
       if (!wanted[id] || entry.is_leaf()) continue;
       // A larger one may be a broadcast that was never meant to exist.
-      if (!entry.node->needs_placeholder() && !entry.operation().is_view() &&
+      if (!varies[id] && !entry.operation().is_view() &&
           costs[id] == kCostWorthStoring &&
           (entry.held || entry.operation().bytes() <= largest)) {
         constants.push_back(NodeRef::Share(entry.node));

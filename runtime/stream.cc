@@ -11,7 +11,8 @@ void Stream::Synchronize() {
 }
 
 void Stream::Poll() {
-  if (!CanPoll() || polling_.exchange(true, std::memory_order_acquire)) return;
+  if (CaptureId() != 0 || polling_.exchange(true, std::memory_order_acquire))
+    return;
   const absl::Cleanup done = [this] {
     polling_.store(false, std::memory_order_release);
   };

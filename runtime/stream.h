@@ -55,8 +55,7 @@ class Stream {
   // stream's work stays in one order, so buffers need not know. The caller is
   // the only one who evaluates on it.
   virtual void Borrow(void* native_handle) = 0;
-  // Returns whether the stream can be lent again.
-  virtual bool EndBorrowing() = 0;
+  virtual void EndBorrowing() = 0;
   // Calls the user's code in the device's context.
   virtual void Call(absl::FunctionRef<void(void* native_handle)> code) = 0;
 
@@ -69,6 +68,13 @@ class Stream {
 
   // A ticket for the work that this thread has queued. It costs no driver call.
   Ticket TakeTicket() { return immediate() ? 0 : issued_.Add(); }
+  // The same after work that reads or writes buffers. On a queue that the host
+  // could capture, it also marks the place, for other streams to follow even
+  // then.
+  Ticket EndWork() {
+    if (exposed_.load(std::memory_order_relaxed)) MarkEndOfWork();
+    return TakeTicket();
+  }
   // True only if the work is over. It may lag until Synchronize or Poll.
   bool Finished(Ticket ticket) const {
     return ticket <= finished_.load(std::memory_order_acquire);
@@ -82,10 +88,13 @@ class Stream {
 
  protected:
   virtual void Drain() = 0;
-  virtual bool CanPoll() { return true; }
+  virtual void MarkEndOfWork() {}
   // Moves the stream's one marker behind the work queued so far.
   virtual void SetMarker() = 0;
   virtual bool MarkerReached() = 0;
+
+  // Whether the host program has, or has had, the handle.
+  std::atomic<bool> exposed_{false};
 
  private:
   Device& device_;

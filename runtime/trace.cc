@@ -1,5 +1,6 @@
 #include "runtime/trace.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -91,9 +92,24 @@ Results Trace::Launch(absl::Span<const Argument> arguments,
   return Execute(ExecutableFor(uses), bound, stream);
 }
 
+// As in Evaluate, what is the same in every launch stays out of a capture.
+Stream& Trace::StreamFor(absl::Span<const Argument> arguments) const {
+  Stream& current = CurrentStream(device_);
+  if (current.CaptureId() == 0) return current;
+  std::vector<Node*> nodes;
+  nodes.reserve(inputs_.size());
+  for (const auto& [position, constant] : inputs_) {
+    nodes.push_back(position < 0 ? constant.get() : arguments[position].node);
+  }
+  Evaluate(nodes);
+  const auto is_constant = [](const Node* x) { return x->buffer().constant(); };
+  return std::ranges::all_of(nodes, is_constant) ? UncapturedStream(device_)
+                                                 : current;
+}
+
 std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
                                 absl::Span<const ir::Literal> variables) const {
-  Stream& stream = CurrentStream(device_);
+  Stream& stream = StreamFor(arguments);
   Results results = Launch(arguments, variables, {}, stream);
   Detach(results, stream);
   std::vector<NodeRef> nodes;
@@ -127,7 +143,7 @@ IndexChecks Trace::RunInto(absl::Span<const Argument> arguments,
       stream.Copy(places[i], data, targets[i]->bytes());
     }
   }
-  stream.TakeTicket();
+  stream.EndWork();
   return results.checks;
 }
 

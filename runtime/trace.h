@@ -62,6 +62,7 @@ class Trace {
                  absl::Span<const ir::Literal> variables,
                  absl::Span<Buffer* const> targets, Stream& stream) const;
 
+  Stream& StreamFor(absl::Span<const Argument> arguments) const;
   // `uses` has a byte for each input: twice its alignment, plus 1 if donated.
   std::shared_ptr<const Executable> ExecutableFor(
       const std::string& uses) const;

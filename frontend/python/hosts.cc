@@ -13,6 +13,7 @@
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/promotion.h"
+#include "frontend/python/gil.h"
 #include "frontend/python/values.h"
 #include "runtime/foreign.h"
 #include "runtime/trace.h"
@@ -111,7 +112,7 @@ class HostFunction {
       literals.push_back(frontend::ToLiteral(kOp, *number, variable.dtype()));
     }
 
-    const nb::gil_scoped_release released;
+    const GilReleased released;
     std::optional<Scope> scope;
     if (stream != nullptr) scope.emplace(*stream);
     std::vector<runtime::NodeRef> nodes;

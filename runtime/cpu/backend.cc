@@ -115,7 +115,7 @@ class CpuStream final : public Stream {
     throw DeviceError("borrow: the cpu has no streams but Tarry's own");
   }
 
-  bool EndBorrowing() override { return true; }
+  void EndBorrowing() override {}
 
   void Call(absl::FunctionRef<void(void*)> code) override { code(nullptr); }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -100,6 +101,16 @@ class CudaBackend final : public Backend {
   void SynchronizeAll() override {
     const std::lock_guard lock(CaptureMutex());
     Check(ContextScope(context_)->cuCtxSynchronize(), "waiting for the GPU");
+  }
+
+  void RunMemoryCallback(absl::FunctionRef<void()> code) override {
+    std::optional<ContextScope> scope;
+    try {
+      scope.emplace(context_);
+    } catch (const Error&) {
+      // CUDA is gone, and so is any capture.
+    }
+    code();
   }
 
   std::string CompilerIdentity() override { return identity_; }

@@ -50,7 +50,8 @@ CudaStream::CudaStream(Device& device, CUcontext context, Staging& staging)
       context_(context),
       staging_(staging),
       marker_(device, context),
-      moved_(device, context) {
+      moved_(device, context),
+      end_of_work_(device, context) {
   constexpr int64_t kCounterBytes = codegen::kCounterCount * sizeof(uint32_t);
   const ContextScope driver(context_);
   CUdeviceptr counters = 0;
@@ -121,7 +122,7 @@ void CudaStream::CopyFromHost(void* to, const void* from, int64_t bytes) {
 }
 
 void CudaStream::CopyToHost(void* to, const void* from, int64_t bytes) {
-  PrepareWait();
+  CheckNotCaptured();
   const Ticket ticket = TakeTicket();
   const std::shared_lock lock(moving_);
   staging_.Download(device(), stream_, to, Address(from), bytes);
@@ -132,8 +133,11 @@ void CudaStream::WaitFor(Stream& other) {
   auto& earlier = static_cast<CudaStream&>(other);
   // An event cannot order a capture's work with any outside it.
   const uint64_t capture = CaptureId();
-  if (capture != earlier.CaptureId()) return earlier.Synchronize();
-  if (capture == 0) earlier.PrepareWait();
+  if (const uint64_t theirs = earlier.CaptureId(); theirs != capture) {
+    if (theirs == 0) return earlier.Synchronize();
+    return capture == 0 ? WaitFor(earlier.end_of_work_)
+                        : earlier.end_of_work_.Synchronize();
+  }
   const CudaEvent event(device(), context_);
   {
     const std::shared_lock lock(earlier.moving_);
@@ -155,7 +159,7 @@ std::unique_ptr<Event> CudaStream::RecordEvent() {
 }
 
 void* CudaStream::native_handle() {
-  exposed_ = true;
+  if (!exposed_.exchange(true)) MarkEndOfWork();
   const std::shared_lock lock(moving_);
   return stream_;
 }
@@ -176,24 +180,28 @@ void CudaStream::Borrow(void* native_handle) {
         device().name()));
   }
   exposed_ = true;
-  borrowed_in_capture_ = CaptureOf(stream).id;
-  if (borrowed_in_capture_ == 0) return MoveTo(stream);
+  MarkEndOfWork();
+  if (CaptureOf(stream).id == 0) return MoveTo(stream);
   Synchronize();
   const std::lock_guard lock(moving_);
   stream_ = stream;
 }
 
-bool CudaStream::EndBorrowing() {
-  const uint64_t capture = CaptureId();
-  if (capture == 0) {
-    MoveTo(own_stream_);
-    return true;
+// The handle must be let go of even if this throws.
+void CudaStream::EndBorrowing() {
+  try {
+    if (CaptureId() == 0) return MoveTo(own_stream_);
+  } catch (const DeviceError&) {
+    // The host's capture has failed, or the next call meets the error again.
   }
-  // What was queued before the capture began is now out of an event's reach.
-  adrift_ = capture != borrowed_in_capture_;
   const std::lock_guard lock(moving_);
   stream_ = own_stream_;
-  return !adrift_;
+  end_of_work_.Hold(stream_);
+}
+
+void CudaStream::MarkEndOfWork() {
+  const std::shared_lock lock(moving_);
+  if (CaptureOf(stream_).id == 0) end_of_work_.Record(stream_);
 }
 
 void CudaStream::Call(absl::FunctionRef<void(void*)> code) {
@@ -203,10 +211,13 @@ void CudaStream::Call(absl::FunctionRef<void(void*)> code) {
 
 CudaStream::Capture CudaStream::CaptureOf(CUstream stream) const {
   constexpr std::string_view kDoing = "asking whether a stream is captured";
-  if (stream == nullptr || stream == CU_STREAM_LEGACY) return {};
   const ContextScope driver(context_, ContextScope::Calls::kOnlyQueueing);
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  Check(driver->cuStreamIsCapturing(stream, &status), kDoing);
+  const CUresult result = driver->cuStreamIsCapturing(stream, &status);
+  // Any use of the legacy stream would end the capture of a blocking one.
+  if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
+    return {std::numeric_limits<uint64_t>::max()};
+  Check(result, kDoing);
   if (status == CU_STREAM_CAPTURE_STATUS_NONE) return {};
   if (DriverVersion() < kOldestVersionForGraphs) {
     throw DeviceError(
@@ -242,8 +253,8 @@ void CudaStream::KeepForCapture(std::shared_ptr<const void> needed) {
   };
   constexpr std::string_view kDoing = "tying memory to a captured graph";
   const ContextScope driver(context_);
-  std::unique_ptr<Kept> kept(
-      new Kept{device().resources().releases, std::move(needed)});
+  auto kept = std::make_unique<Kept>(
+      Kept{device().resources().releases, std::move(needed)});
   CUuserObject object = nullptr;
   Check(driver->cuUserObjectCreate(&object, kept.get(), drop, 1,
                                    CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
@@ -254,15 +265,12 @@ void CudaStream::KeepForCapture(std::shared_ptr<const void> needed) {
         kDoing);
 }
 
-void CudaStream::PrepareWait() {
+void CudaStream::CheckNotCaptured() {
   if (CaptureId() != 0) {
     throw DeviceError(
         "cannot wait for a stream, or read its arrays from the host or from "
         "another stream, while it is being captured into a CUDA graph");
   }
-  if (!adrift_) return;
-  device().backend().SynchronizeAll();
-  adrift_ = false;
 }
 
 void CudaStream::MoveTo(CUstream stream) {
@@ -274,7 +282,7 @@ void CudaStream::MoveTo(CUstream stream) {
 }
 
 void CudaStream::Drain() {
-  PrepareWait();
+  CheckNotCaptured();
   const ContextScope driver(context_);
   const std::shared_lock lock(moving_);
   Check(driver->cuStreamSynchronize(stream_), "waiting for the GPU");

@@ -58,7 +58,7 @@ class CudaStream final : public Stream {
   std::unique_ptr<Event> RecordEvent() override;
   void* native_handle() override;
   void Borrow(void* native_handle) override;
-  bool EndBorrowing() override;
+  void EndBorrowing() override;
   void Call(absl::FunctionRef<void(void*)> code) override;
   uint64_t CaptureId() override;
   void KeepForCapture(std::shared_ptr<const void> needed) override;
@@ -70,28 +70,25 @@ class CudaStream final : public Stream {
   };
 
   void Drain() override;
-  bool CanPoll() override { return !adrift_ && CaptureId() == 0; }
+  void MarkEndOfWork() override;
   void SetMarker() override;
   bool MarkerReached() override { return marker_.Reached(); }
 
   Capture CaptureOf(CUstream stream) const;
   void MoveTo(CUstream stream);
-  // Call before waiting for the work queued so far, or ordering any after it.
-  void PrepareWait();
+  void CheckNotCaptured();
 
   const CUcontext context_;
   Staging& staging_;
   const CudaEvent marker_;
   const CudaEvent moved_;
+  // Behind all of Tarry's work that is not captured, once the handle is
+  // exposed.
+  const CudaEvent end_of_work_;
   CUstream own_stream_ = nullptr;
   // Shared by the calls that a buffer's holder may make while `stream_` moves.
   std::shared_mutex moving_;
   CUstream stream_ = nullptr;
-  // Whether the host program has, or has had, the handle.
-  std::atomic<bool> exposed_{false};
-  // Earlier work lies on a borrowed queue, which `stream_` does not follow.
-  std::atomic<bool> adrift_{false};
-  uint64_t borrowed_in_capture_ = 0;
   bool may_start_early_ = true;
   void* counters_ = nullptr;
 };

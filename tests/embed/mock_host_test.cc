@@ -97,30 +97,99 @@ MOCK_TEST(AFirstCallMayBeCapturedAndTheGraphKeepsWhatItUses) {
 MOCK_TEST(ACaptureMayFollowOrdinaryUseWithTheStreamKeptOrNot) {
   const Buffer in = HostBuffer({1000, 1000});
   const Buffer out = HostBuffer({2, 2});
+  const auto frees = [] { runtime::InMockContextAndSafe(); };
   for (const bool keep : {false, true}) {
     std::optional<Stream> kept;
     if (keep) kept = Stream::borrow(HostStream());
-    for (int i = 0; i < 5; ++i) Step(in, out, [] {});
+    for (int i = 0; i < 5; ++i) Step(in, out, frees);
     const size_t launches = Mock().launches.size();
     MockHostGraph graph(HostStream());
-    Step(in, out, [] {});
+    Step(in, out, frees);
     trim_memory();
     graph.EndCapture();
     EXPECT_EQ(Mock().launches.size(), launches);
     Step(in, out);
   }
   EXPECT_EQ(Mock().context_synchronisations, 0);
+  EXPECT_EQ(Mock().joined_captures, 0);
 }
 
-MOCK_TEST(AStreamDroppedInsideACaptureStillOrdersItsEarlierWork) {
-  std::optional<Scope> scope(std::in_place, Stream::borrow(HostStream()));
-  const Array x = arange(9.0);
-  eval(x);
+MOCK_TEST(
+    AStreamDroppedInsideACaptureThatMayHaveFailedIsLetGoAndItsWorkFollowed) {
+  for (const bool failed : {false, true}) {
+    std::optional<Scope> scope(std::in_place, Stream::borrow(HostStream()));
+    const Array x = arange(9.0);
+    eval(x);
+    MockHostGraph graph(HostStream());
+    Mock().capture_failed = failed;
+    Mock().waits.clear();
+    scope.reset();
+    ASSERT_EQ(Mock().waits.size(), 1);
+    EXPECT_EQ(Mock().waits[0].second, HostStream());
+    wait(x);  // The mock fails a wait for the captured stream.
+    graph.EndCapture();
+  }
+  EXPECT_EQ(Mock().joined_captures, 0);
+}
+
+MOCK_TEST(WeightsThatAreStillBeingWrittenKeepTheirValuesThroughACapture) {
+  const Buffer buffer = HostBuffer({1000});
+  const Scope scope{Stream::borrow(HostStream())};
+  const Array weights = asarray(std::vector<float>(1000));
+  const Array captured = cumsum(weights);
+  const Array of_borrowed = cumsum(borrow(buffer));
+  const Array passed = weights + 1;
+  const auto layer = compile([&](const Array& x, const Array& w) {
+    return x * w + captured + of_borrowed;
+  });
+  const auto twice = compile([](const Array& w) { return w * 2; });
+  const Allocator never([](size_t, void*) -> void* { return nullptr; },
+                        [](void*, size_t, void*) {});
   MockHostGraph graph(HostStream());
-  scope.reset();
+  Array doubled;
+  {
+    const Scope ignored{never};
+    eval_into(layer(borrow(buffer), passed), buffer);
+    doubled = twice(weights);
+  }
   graph.EndCapture();
-  wait(x);
-  EXPECT_EQ(Mock().context_synchronisations, 1);
+  wait(captured, of_borrowed, passed, doubled, layer(weights, weights));
+  EXPECT_EQ(Mock().joined_captures, 0);
+}
+
+MOCK_TEST(AStreamThatFollowsACapturedEventIsPartOfTheCapture) {
+  const Buffer buffer = HostBuffer({1000, 1000});
+  const Stream main = Stream::borrow(HostStream());
+  const Stream branch;
+  MockHostGraph graph(HostStream());
+  branch.wait(main.record());
+  {
+    const Scope scope{branch};
+    const Array x = borrow(buffer);
+    main.wait(eval_into(x / sum(x), buffer));
+  }
+  graph.EndCapture();
+  EXPECT_TRUE(Mock().launches.empty());
+  EXPECT_GT(memory_stats().in_use, 0);
+}
+
+MOCK_TEST(TheLegacyStreamIsLeftAloneDuringACapture) {
+  const Buffer buffer = HostBuffer({1000});
+  std::optional<Stream> legacy = Stream::borrow(nullptr);
+  bool released = false;
+  {
+    const Scope scope{*legacy};
+    eval(borrow(buffer, [&] { released = true; }) + 1);
+  }
+  MockHostGraph graph(HostStream());
+  {
+    const Scope scope{Stream::borrow(HostStream())};
+    eval_into(borrow(buffer) + 1, buffer);
+  }
+  legacy.reset();
+  graph.EndCapture();
+  default_device().synchronize();
+  EXPECT_TRUE(released);
 }
 
 MOCK_TEST(AnArrayOfBorrowedDataThatIsEvaluatedInACaptureExistsOnlyThere) {
@@ -176,8 +245,16 @@ MOCK_TEST(AConsumersStreamFollowsTheWriteAndReuseFollowsTheConsumer) {
         std::ranges::count(Mock().waits,
                            std::pair(static_cast<CUstream>(own), consumer)),
         consumer == nullptr ? 1 : 0);
-    EXPECT_EQ(Mock().context_synchronisations, consumer == nullptr ? 0 : 1);
+    EXPECT_EQ(memory_stats().in_use > 0, consumer != nullptr);
+    EXPECT_EQ(Mock().context_synchronisations, 0);
   }
+  for (int i = 0; i < 300; ++i) {
+    DLManagedTensorVersioned* tensor = to_dlpack(arange(9.0), HostStream());
+    tensor->deleter(tensor);
+  }
+  EXPECT_EQ(Mock().context_synchronisations, 1);
+  trim_memory();
+  EXPECT_EQ(memory_stats().reserved, 0);
 }
 
 }  // namespace

@@ -24,13 +24,14 @@ constexpr char kEveryFunction[] = R"(
 
 double EveryFunction(double x) {
   const double y = x + 1;
-  return x - x + std::fma(x, x, y) + 1 + 2 + 1 + std::rint(y) +
-         std::fmod(y, x) + y + x + std::sqrt(x) + 1 / std::sqrt(x) +
-         std::hypot(x, y) + std::pow(y, x) + std::exp(x) + std::expm1(x) +
-         std::log(y) + std::log2(y) + std::log10(y) + std::log1p(x) +
-         std::sin(x) + std::cos(x) + std::tan(x) + std::asin(x) + std::acos(x) +
-         std::atan(x) + std::atan2(x, y) + std::sinh(x) + std::cosh(x) +
-         std::tanh(x) + std::asinh(x) + std::acosh(y) + std::atanh(x) + 1;
+  return std::fabs(-x) + std::copysign(x, -y) + std::fma(x, x, y) + 1 + 2 + 1 +
+         std::rint(y) + std::fmod(y, x) + y + x + std::sqrt(x) +
+         1 / std::sqrt(x) + std::hypot(x, y) + std::pow(y, x) + std::exp(x) +
+         std::expm1(x) + std::log(y) + std::log2(y) + std::log10(y) +
+         std::log1p(x) + std::sin(x) + std::cos(x) + std::tan(x) +
+         std::asin(x) + std::acos(x) + std::atan(x) + std::atan2(x, y) +
+         std::sinh(x) + std::cosh(x) + std::tanh(x) + std::asinh(x) +
+         std::acosh(y) + std::atanh(x) + 1;
 }
 
 TEST_P(UserCode, ASourceFunctionFusesWithItsNeighboursAndAReduction) {

@@ -193,6 +193,8 @@ const MockFunctions& Functions() {
                  }),
       TARRY_MOCK(cuStreamIsCapturing,
                  [](CUstream stream, CUstreamCaptureStatus* status) {
+                   if (stream == nullptr && IsHostCapturing())
+                     return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
                    return Give(status, IsCapturing(stream)
                                            ? CU_STREAM_CAPTURE_STATUS_ACTIVE
                                            : CU_STREAM_CAPTURE_STATUS_NONE);
@@ -252,6 +254,10 @@ const MockFunctions& Functions() {
                  }),
       TARRY_MOCK(cuStreamWaitEvent,
                  [](CUstream stream, CUevent event, unsigned) {
+                   if (event->capture != nullptr && !IsCapturing(stream)) {
+                     ++Mock().joined_captures;
+                     JoinCapture(stream, event->capture);
+                   }
                    EXPECT_EQ(CaptureOf(stream), event->capture);
                    Mock().waits.emplace_back(stream, event->stream);
                    return InMockContext();
@@ -268,6 +274,7 @@ const MockFunctions& Functions() {
                  }),
       TARRY_MOCK(cuEventRecord,
                  [](CUevent event, CUstream stream) {
+                   EXPECT_FALSE(stream == nullptr && IsHostCapturing());
                    *event = {stream, CaptureOf(stream)};
                    return InMockContext();
                  }),

@@ -37,6 +37,7 @@ struct MockCuda {
   CUresult launch_result = CUDA_SUCCESS;
   CUresult instantiate_result = CUDA_SUCCESS;
   CUresult event_result = CUDA_SUCCESS;  // Of a query.
+  bool capture_failed = false;
   size_t memory_bytes = 1 << 30;
   size_t words_to_record = 0;
 
@@ -46,6 +47,7 @@ struct MockCuda {
   int host_allocations = 0;
   int synchronisations = 0;
   int context_synchronisations = 0;
+  int joined_captures = 0;
   int modules = 0;
   int graphs_made = 0;
   int graphs_alive = 0;
@@ -104,6 +106,7 @@ bool IsCapturing(CUstream stream);
 // Null if the stream is not being captured.
 CUgraph CaptureOf(CUstream stream);
 bool IsHostCapturing();
+void JoinCapture(CUstream stream, CUgraph capture);
 CUresult InMockContext();
 // For calls that allocate, free or wait.
 CUresult InMockContextAndSafe();

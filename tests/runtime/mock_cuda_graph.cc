@@ -98,6 +98,10 @@ CUgraph CaptureOf(CUstream stream) {
   return IsCapturing(stream) ? Captures().at(stream) : nullptr;
 }
 
+void JoinCapture(CUstream stream, CUgraph capture) {
+  Captures()[stream] = capture;
+}
+
 bool IsHostCapturing() {
   return std::ranges::any_of(
       Captures(), [](const auto& entry) { return entry.second->id != 0; });
@@ -115,7 +119,10 @@ MockHostGraph::~MockHostGraph() {
   delete graph_;
 }
 
-void MockHostGraph::EndCapture() { Captures().erase(stream_); }
+void MockHostGraph::EndCapture() {
+  std::erase_if(Captures(),
+                [&](const auto& entry) { return entry.second == graph_; });
+}
 
 void MockHostGraph::Launch() const {
   for (const auto& node : graph_->nodes) Perform(node->work, stream_);
@@ -148,7 +155,9 @@ MockFunctions GraphFunctions() {
                  [](CUstream stream, CUstreamCaptureStatus* status,
                     cuuint64_t* id, CUgraph* graph, const CUgraphNode** nodes,
                     const CUgraphEdgeData**, size_t* count) {
-                   *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+                   *status = Mock().capture_failed
+                                 ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                 : CU_STREAM_CAPTURE_STATUS_ACTIVE;
                    const CUgraph capture = Captures().at(stream);
                    if (id != nullptr) *id = capture->id;
                    if (graph != nullptr) *graph = capture;

@@ -23,7 +23,7 @@ _address = torch.Tensor.data_ptr
 _strides = torch.Tensor.stride
 _type = operator.attrgetter("shape", "dtype", "is_cpu")
 
-# Borrowing a stream costs an event, so each is borrowed once.
+# Borrowing a stream costs an event, so each of PyTorch's own is borrowed once.
 _streams: dict[tuple[int, int], ta.Stream] = {}
 
 
@@ -31,7 +31,10 @@ def _current_stream(index: int) -> ta.Stream:
     key = index, torch._C._cuda_getCurrentRawStream(index)
     stream = _streams.get(key)
     if stream is None:
-        stream = _streams[key] = ta.Stream.borrow(key[1], f"cuda:{index}")
+        stream = ta.Stream.borrow(key[1], f"cuda:{index}")
+        # An ExternalStream has its handle as its id, and its owner may destroy it.
+        if key[1] == 0 or torch.cuda.current_stream(index).stream_id != key[1]:
+            _streams[key] = stream
     return stream
 
 
