@@ -24,6 +24,7 @@ genrule(
     name = "tree",
     srcs = [
         "tarry-config.cmake",
+        "tarry-config-version.cmake",
         "tarry.pc",
         ":libtarry.so.0",
         "//:LICENSE",
@@ -38,7 +39,7 @@ genrule(
         put 755 bin $(location //frontend/cli:tarry)
         put 644 include/tarry $(locations //frontend:header_files) $(locations //ir:header_files)
         put 755 lib $(location :libtarry.so.0)
-        put 644 lib/cmake/tarry $(location tarry-config.cmake)
+        put 644 lib/cmake/tarry $(location tarry-config.cmake) $(location tarry-config-version.cmake)
         put 644 lib/pkgconfig $(location tarry.pc)
         put 644 share/doc/tarry $(location //:LICENSE)
         ln -s libtarry.so.0 "$$tree/lib/libtarry.so"

@@ -80,3 +80,26 @@ export_library_path() {
       export TARRY_LIBRARY_PATH=${TARRY_LIBRARY_PATH:+$TARRY_LIBRARY_PATH:}$folder
   done
 }
+
+# copy_blas FOLDER. OpenBLAS, and what it needs that a system may lack.
+copy_blas() {
+  local from
+  from=$(environment openblas)/lib || exit
+  install -D -t "$1" "$from"/{libopenblas.so.0,libgfortran.so.5,libquadmath.so.0}
+}
+
+# copy_licenses FOLDER. Those of the packages that are linked into Tarry or copied
+# beside it. Most are only in the installer's cache, which may have been emptied.
+copy_licenses() {
+  local entry prefix record from
+  mkdir -p "$1"
+  cp "$(environment openblas)/share/licenses/libgfortran/"* "$1"
+  for entry in openblas/libopenblas nanobind/nanobind \
+    libraries/{libabseil-static,dlpack,nlohmann_json,xxhash,zlib}; do
+    prefix=$(environment "${entry%/*}") || exit
+    record=("$prefix/conda-meta/${entry#*/}"-[0-9]*.json)
+    from=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "${record[0]}")
+    cp -rT "$from/info/licenses" "$1/${entry#*/}" 2>/dev/null ||
+      echo "The licence of ${entry#*/} is missing. Add it before you distribute this." >&2
+  done
+}

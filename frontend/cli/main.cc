@@ -4,6 +4,7 @@
 
 #include "frontend/cli/commands.h"
 #include "frontend/cli/options.h"
+#include "tarry/version.h"
 
 namespace tarry::cli {
 namespace {
@@ -14,7 +15,8 @@ int Dispatch(const Options& options) {
   if (options.command == "bench") return Bench(options);
   if (options.command == "doctor") return Doctor();
   if (options.command == "cache") return Cache(options);
-  std::cout << kHelp;
+  std::cout << (options.command == "version" ? "tarry " TARRY_VERSION "\n"
+                                             : kHelp);
   return 0;
 }
 

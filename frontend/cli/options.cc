@@ -19,6 +19,7 @@ usage:
   tarry bench   PROGRAM... [NAME=INPUT]... [--device D] [--math MODE] [--json]
   tarry doctor
   tarry cache info|clear
+  tarry --version
 
 commands:
   run      compute the results, and print or save them
@@ -140,6 +141,7 @@ Options ParseOptions(const std::vector<std::string_view>& arguments) {
     return word == "-h" || word == "--help";
   };
   if (arguments[0] == "help" || is_help(arguments[0])) return {"help"};
+  if (arguments[0] == "--version") return {"version"};
   const Command* command =
       std::ranges::find(kCommands, arguments[0], &Command::name);
   if (command == std::end(kCommands)) {

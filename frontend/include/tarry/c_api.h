@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "tarry/export.h"
+#include "tarry/version.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -32,5 +32,6 @@
 #include "tarry/shape.h"
 #include "tarry/sorting.h"
 #include "tarry/source.h"
+#include "tarry/version.h"
 
 #endif  // TARRY_TARRY_H_
