@@ -4,3 +4,9 @@ exports_files([
     "docs/python.md",
     "pyproject.toml",
 ])
+
+filegroup(
+    name = "manual",
+    srcs = ["README.md"] + glob(["docs/*.md"]),
+    visibility = ["//tests:__subpackages__"],
+)

@@ -1,4 +1,5 @@
 exports_files([
     "count_tests.py",
+    "reference.py",
     "run_pytest.sh",
 ])

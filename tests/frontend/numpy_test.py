@@ -86,17 +86,20 @@ REDUCTIONS = "sum prod max min any all mean var std"
 
 PROGRAMS = [
     "hstack([d, d[:, :1]]), hstack([s, s[0]]), vstack([d, d[0]]), vstack([s[0], s[2]])",
-    "diag(s), diag(s, 2), diag(i[0], -1), diag(d, 1), diag(b[0]), diag(z[0]), diag(e[:, 0], 1)",
-    "cross(x[..., :3], x[0, 0, 2:]), cross(i[:3], i[1:], axis=0), cross(z[:, :3], z[0, 2:])",
-    "isclose(s[:, None], s), isclose(s[:, None], s, 0.5, 0.1, equal_nan=True), isclose(i, 3)",
-    "isclose(z, z * 1.000001), allclose(d, d + 1e-9), allclose(d, d * 1.1), allclose(e, 1)",
-    "nan_to_num(s), nan_to_num(s, nan=2, posinf=3, neginf=-4), nan_to_num(i), nan_to_num(h / 0)",
+    "diag(s), diag(s, 2), diag(i[0], -1), diag(d, 1), diag(b[0]), diag(z[0])",
+    "diag(e[:, 0], 1), cross(x[..., :3], x[0, 0, 2:]), cross(i[:3], i[1:], axis=0)",
+    "cross(z[:, :3], z[0, 2:]), isclose(s[:, None], s), isclose(i, 3)",
+    "isclose(s[:, None], s, 0.5, 0.1, equal_nan=True), isclose(z, z * 1.000001)",
+    "allclose(d, d + 1e-9), allclose(d, d * 1.1), allclose(e, 1), nan_to_num(s)",
+    "nan_to_num(s, nan=2, posinf=3, neginf=-4), nan_to_num(i), nan_to_num(h / 0)",
     "t = sort(d[0]); interp(d, t, d[1]), interp(s, t, d[1], 7, -7), interp(t, t, d[1])",
     "interp(0.25, sort(d[0]), d[1]), interp(d, d[0, :1], d[1, :1])",
-    "cov(d), cov(d, rowvar=False), cov(d[0], d[1], bias=True), cov(d[0], ddof=2), cov(z)",
-    "corrcoef(d), corrcoef(d, d[:, :2], rowvar=False), corrcoef(d[0]), corrcoef(z[0], z[1])",
-    "quantile(d, 0.3), quantile(d, [0, 0.9, 1], axis=1), quantile(s, 0.5), quantile(d[0, 0], 1)",
-    "quantile(x, 0.7, axis=(0, 2), keepdims=True), quantile(d, [[0.1], [0.6]], 0, keepdims=True)",
+    "cov(d), cov(d, rowvar=False), cov(d[0], d[1], bias=True), cov(d[0], ddof=2)",
+    "cov(z), corrcoef(d), corrcoef(d, d[:, :2], rowvar=False), corrcoef(d[0])",
+    "corrcoef(z[0], z[1])",
+    "quantile(d, 0.3), quantile(d, [0, 0.9, 1], axis=1), quantile(s, 0.5)",
+    "quantile(d[0, 0], 1), quantile(x, 0.7, axis=(0, 2), keepdims=True)",
+    "quantile(d, [[0.1], [0.6]], 0, keepdims=True)",
     *(f"{f}(x), {f}(s), {f}(d), {f}(h), {f}(e)" for f in UNARY.split()),
     *(f"{f}(x, y), {f}(s[:, None], s), {f}(2, d), {f}(h, 1.5)" for f in BINARY.split()),
     *(
@@ -237,7 +240,9 @@ def compare(tarry, text):
         if "nextafter" in text:
             tolerance = 0
         # A sum may cancel, so its error is relative to its terms.
-        sums = re.search(r"sum|mean|cov|corr|@|dot|inner|logaddexp|range|linspace", text)
+        sums = re.search(
+            r"sum|mean|cov|corr|@|dot|inner|logaddexp|range|linspace", text
+        )
         np.testing.assert_allclose(
             result,
             np.asarray(expected),

@@ -2,15 +2,41 @@
 
 load("//tools:pytest.bzl", "pytest_test")
 
+INSTALLED = [
+    "conftest.py",
+    "installed.py",
+    "//package:tree",
+]
+
+pytest_test(
+    name = "docs_test",
+    size = "medium",
+    srcs = ["docs_test.py"],
+    data = INSTALLED + [
+        "//:manual",
+        "//bench:workloads",
+        "//frontend/python:package",
+        "//tools:reference.py",
+    ],
+    tags = ["unsanitized"],
+)
+
+pytest_test(
+    name = "interface_test",
+    size = "small",
+    srcs = ["interface_test.py"],
+    data = INSTALLED + glob(["interface/*"]) + ["//frontend/python:package"],
+    tags = ["unsanitized"],
+)
+
 pytest_test(
     name = "package_test",
     size = "medium",
     srcs = ["package_test.py"],
-    data = [
+    data = INSTALLED + [
         "//examples:cuda_host.cu",
         "//examples:softmax.c",
         "//frontend:header_files",
-        "//package:tree",
     ],
     tags = ["unsanitized"],
 )

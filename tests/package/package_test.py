@@ -1,10 +1,11 @@
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
+
+from tests.package.installed import needs, run
 
 EXAMPLE = Path("examples/softmax.c").absolute()
 CUDA_HOST = Path("examples/cuda_host.cu").absolute()
@@ -22,29 +23,6 @@ int main() {
   }
 }
 """
-
-
-def run(*command, **variables):
-    """With none of the variables that the tests get."""
-    environment = {"PATH": os.environ["PATH"], **variables}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"no {program}")
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    """OpenBLAS is where tools/install puts it."""
-    folder = tmp_path_factory.mktemp("prefix")
-    run("tar", "-C", folder, "-xf", "package/tarry.tar")
-    search = os.environ["TARRY_LIBRARY_PATH"].split(":")
-    blas = next(f for f in search if Path(f, "libopenblas.so.0").exists())
-    (folder / "lib/tarry").symlink_to(blas)
-    return folder
 
 
 def test_it_is_under_15_mb():
@@ -97,7 +75,7 @@ def test_a_cpp_program_builds_with_cmake(prefix, tmp_path):
     (tmp_path / "main.cc").write_text(PROGRAM)
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.16)\nproject(user CXX)\n"
-        "find_package(tarry REQUIRED)\nadd_executable(user main.cc)\n"
+        "find_package(tarry 0.1 REQUIRED)\nadd_executable(user main.cc)\n"
         "target_link_libraries(user tarry::tarry)\n"
     )
     build = tmp_path / "build"
@@ -110,7 +88,9 @@ def test_a_cpp_program_builds_with_cmake(prefix, tmp_path):
 def test_the_headers_compile_with_clang(prefix, tmp_path):
     (tmp_path / "main.cc").write_text(PROGRAM)
     strict = ["-std=c++17", "-pedantic", "-Wall", "-Wextra", "-Werror"]
-    run("clang++", *strict, f"-I{prefix}/include", "-fsyntax-only", tmp_path / "main.cc")
+    run(
+        "clang++", *strict, f"-I{prefix}/include", "-fsyntax-only", tmp_path / "main.cc"
+    )
 
 
 def test_a_cuda_program_runs_it_between_its_kernels_and_in_a_graph(prefix, tmp_path):
@@ -119,7 +99,16 @@ def test_a_cuda_program_runs_it_between_its_kernels_and_in_a_graph(prefix, tmp_p
         pytest.skip("needs a GPU and nvcc")
     flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Xlinker=-rpath={prefix}/lib"]
     program = tmp_path / "host"
-    run("nvcc", "-std=c++17", "-arch=native", CUDA_HOST, *flags, "-ltarry", "-o", program)
+    run(
+        "nvcc",
+        "-std=c++17",
+        "-arch=native",
+        CUDA_HOST,
+        *flags,
+        "-ltarry",
+        "-o",
+        program,
+    )
     lines = run(program, **os.environ).splitlines()
     direct, replayed, copies = (float(line.split(": ")[1]) for line in lines)
     step = (2 / 3) ** 0.5

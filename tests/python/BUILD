@@ -15,6 +15,7 @@ pytest_test(
     srcs = glob(["*_test.py"]),
     data = PACKAGE + ["//:docs/python.md"],
     env = ENV,
+    tags = ["unsanitized"],
 )
 
 # These two need more than the package, and so are named apart from the rest.
@@ -24,6 +25,7 @@ pytest_test(
     srcs = ["on_mock_driver.py"],
     data = PACKAGE + [":mock_driver.so"],
     env = ENV,
+    tags = ["unsanitized"],
 )
 
 pytest_test(
@@ -37,6 +39,7 @@ pytest_test(
         "//package:wheel_hook.py",
     ],
     env = ENV,
+    tags = ["unsanitized"],
 )
 
 cc_binary(

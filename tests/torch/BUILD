@@ -18,7 +18,7 @@ INTERPRETED = {"TARRY_CPU": "reference"}
         ],
         env = env | {"PYTHONPATH": "frontend/python/site"},
         env_inherit = ["TARRY_TORCH_PYTHON"],
-        tags = tags,
+        tags = tags + ["unsanitized"],
     )
     for name, srcs, env, tags in [
         (
