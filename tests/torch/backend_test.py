@@ -42,17 +42,6 @@ def increment(x: torch.Tensor) -> None:
     x += 1
 
 
-def test_a_graph_is_one_kernel_and_no_copy(device):
-    function = compiled(lambda x, y: (x.t() * y).relu() + 1)
-    x, y = torch.randn(2, 40, 40, device=device)
-    function(x, y)
-    before = ta.stats()
-    function(x, y)
-    after = ta.stats()
-    assert (after.evaluations - before.evaluations, after.traces) == (1, before.traces)
-    assert (after.copies, after.bytes_in_use) == (before.copies, before.bytes_in_use)
-
-
 def test_what_tarry_lacks_runs_in_pytorch_and_is_reported(device):
     def function(x):
         return triple(torch.special.i0e(x.sin())).cos() + x.exp()

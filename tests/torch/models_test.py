@@ -13,6 +13,8 @@ import torchvision
 import transformers
 from comparing import assert_all_in_tarry, compiled, fallbacks
 
+import tarry as ta
+
 FULL = os.environ.get("TARRY_FULL_MODELS") == "1"
 
 
@@ -81,6 +83,18 @@ def compare(model, inputs, device, **settings):
         )
         error, eagers = ((x[name] - exact).double().norm() for x in (got, expected))
         assert error <= 4 * eagers + 2e-6 * exact.double().norm(), name
+
+
+def test_kernels_read_and_write_pytorchs_own_memory(device):
+    function = compiled(lambda x, y: (x.t() * y).relu() + 1)
+    x, y = torch.randn(2, 40, 40, device=device)
+    function(x, y)
+    ta.reset_peak_memory(device)
+    before, memory = ta.stats(), ta.memory_stats(device)
+    assert torch.equal(function(x, y), (x.t() * y).relu() + 1)
+    after = ta.stats()
+    assert (after.launches - before.launches, after.traces) == (1, before.traces)
+    assert ta.memory_stats(device).peak == memory.in_use
 
 
 def without_dropout(model):

@@ -221,7 +221,10 @@ def _convert(call: Call, x: Array, *options: Any) -> Array:
 
 @lowers("gelu")
 def _gelu(call: Call, x: Array, approximate: str) -> Array:
-    return ta.nn.gelu(x, approximate)
+    if approximate == "tanh":
+        return ta.nn.gelu(x, approximate)
+    # As PyTorch writes it. Tarry's own is more exact far below 0, and slower.
+    return 0.5 * widen(x) * (1 + ta.erf(widen(x) * math.sqrt(0.5)))
 
 
 @lowers("gelu_backward")
