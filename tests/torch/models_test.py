@@ -7,13 +7,12 @@ import copy
 import os
 
 import pytest
+import tarry as ta
 import torch
 import torch.nn.functional as F
 import torchvision
 import transformers
 from comparing import assert_all_in_tarry, compiled, fallbacks
-
-import tarry as ta
 
 FULL = os.environ.get("TARRY_FULL_MODELS") == "1"
 
