@@ -166,11 +166,7 @@ TEST(KernelCache, ASecondProcessCompilesNothingUnlessTheEntryIsDamaged) {
 TEST(KernelCache, ProcessesThatRaceOnAnEmptyCacheAreAllRight) {
   InFreshProcess([] {
     UseEmptyCache();
-    std::vector<std::thread> racers;
-    for (int i = 0; i < 8; ++i) {
-      racers.emplace_back(InForkedChild, [] { ExpectTheCpuToCompute(); });
-    }
-    for (std::thread& racer : racers) racer.join();
+    InForkedChildren(8, [] { ExpectTheCpuToCompute(); });
     EXPECT_EQ(GetDiskCacheInfo().entries, 1);
   });
 }

@@ -348,3 +348,10 @@ CUresult cuGetProcAddress(const char* symbol, void** function, int version,
       has ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   return CUDA_SUCCESS;
 }
+
+#ifdef __SANITIZE_THREAD__
+// NVRTC is not instrumented, so its own synchronisation cannot be seen.
+extern "C" const char* __tsan_default_suppressions() {
+  return "race:libnvrtc.so";
+}
+#endif

@@ -7,6 +7,7 @@
 
 #include <cuda.h>
 
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <functional>
@@ -48,15 +49,17 @@ struct MockCuda {
   int synchronisations = 0;
   int context_synchronisations = 0;
   int joined_captures = 0;
-  int modules = 0;
+  // Threads load a plan's kernels together.
+  static inline std::atomic<int> modules = 0;
   int graphs_made = 0;
   int graphs_alive = 0;
   int graph_launches = 0;
   int graph_patches = 0;
   int graph_roots = 0;  // Of the latest graph.
   std::map<CUdeviceptr, size_t> memory;
-  std::vector<CUcontext> context_stack;
-  CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  static inline thread_local std::vector<CUcontext> context_stack;
+  static inline thread_local CUstreamCaptureMode capture_mode =
+      CU_STREAM_CAPTURE_MODE_GLOBAL;
   std::vector<MockLaunch> launches;
   // The stream that waits, and the one that it waits for.
   std::vector<std::pair<CUstream, CUstream>> waits;

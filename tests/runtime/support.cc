@@ -197,9 +197,17 @@ void InFreshProcess(const std::function<void()>& body) {
 }
 
 void InForkedChild(const std::function<void()>& body) {
-  const pid_t child = fork();
-  ASSERT_GE(child, 0);
-  if (child == 0) {
+  InForkedChildren(1, body);
+}
+
+// From one thread, since a sanitizer's allocator may be left locked in a child
+// that is forked while another thread uses it.
+void InForkedChildren(int count, const std::function<void()>& body) {
+  std::vector<pid_t> children(count);
+  for (pid_t& child : children) {
+    child = fork();
+    ASSERT_GE(child, 0);
+    if (child > 0) continue;
     alarm(120);  // A hang becomes a failure.
     try {
       _exit(RunAndReport(body));
@@ -208,9 +216,11 @@ void InForkedChild(const std::function<void()>& body) {
       _exit(1);
     }
   }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+  for (const pid_t child : children) {
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
 }
 
 }  // namespace tarry::runtime

@@ -54,8 +54,9 @@ std::string TestFolder();
 // program does. Its failures fail the test.
 void InFreshProcess(const std::function<void()>& body);
 
-// The same in a fork of this process.
+// The same in a fork of this process, or in several at once.
 void InForkedChild(const std::function<void()>& body);
+void InForkedChildren(int count, const std::function<void()>& body);
 
 }  // namespace tarry::runtime
 
