@@ -20,7 +20,7 @@ class Binding {
   // The walk must outlive the binding.
   Binding(const Walk& walk, Walk::Ids outputs, const Stream* donate_on);
 
-  // Lets the run overwrite `input`, or else put each output in its target.
+  // Lets the run overwrite `input`.
   void Offer(const Buffer& input);
   void set_targets(absl::Span<Buffer* const> targets) {
     arguments_.targets = targets;

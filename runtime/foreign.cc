@@ -12,9 +12,7 @@
 #include "runtime/walk.h"
 
 namespace tarry::runtime {
-namespace {
 
-// Copies the results that the run did not put in their places.
 void Deliver(Results& results, absl::Span<const BufferRef> targets,
              Stream& stream) {
   std::vector<size_t> astray;
@@ -36,8 +34,6 @@ void Deliver(Results& results, absl::Span<const BufferRef> targets,
   }
   if (!astray.empty()) stream.EndWork();
 }
-
-}  // namespace
 
 NodeRef MakeForeign(const void* data, DType dtype, ir::ShapeSpan shape,
                     Device& device, std::function<void()> release) {

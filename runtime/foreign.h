@@ -22,6 +22,13 @@ NodeRef MakeForeign(const void* data, DType dtype, ir::ShapeSpan shape,
 IndexChecks EvaluateInto(absl::Span<Node* const> nodes,
                          absl::Span<void* const> places);
 
+struct Results;
+class BufferRef;
+
+// Copies the results that a run did not put in their targets.
+void Deliver(Results& results, absl::Span<const BufferRef> targets,
+             Stream& stream);
+
 // A node's memory, which stays as it is until this is destroyed.
 class Loan {
  public:

@@ -73,8 +73,7 @@ void Buffer::PrepareUnusualRead(Stream& reader) {
       stream_->CaptureId() != capture) {
     throw DeviceError(
         "this array was borrowed on a stream that is being captured into a "
-        "CUDA "
-        "graph, so only that graph can read it");
+        "CUDA graph, so only that graph can read it");
   }
   if (capture != 0) {  // The graph keeps the buffer until it is gone.
     if (capture_ != 0 || !stream_->Finished(ticket_)) reader.WaitFor(*stream_);

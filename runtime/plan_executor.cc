@@ -103,8 +103,8 @@ class PlanExecutor final : public Executable {
   std::vector<BufferId> overwritten_;  // Donated inputs that are written to.
   std::vector<Argument> arguments_;    // Of all the steps, in turn.
   std::vector<Step> steps_;
-  // Buffers for which a library was promised the pool's alignment.
-  std::vector<BufferId> strictly_aligned_;
+  // For each buffer, whether a library was promised the pool's alignment.
+  std::vector<bool> strictly_aligned_ = std::vector<bool>(buffers_.size());
   std::unique_ptr<Replayer> replayer_;  // Null if the steps are not recorded.
   int64_t launches_ = 0;
   int64_t library_calls_ = 0;
@@ -146,10 +146,8 @@ PlanExecutor::PlanExecutor(const ir::Graph& graph, const codegen::Plan& plan,
       TARRY_CHECK(step.routine != nullptr);
       AddArguments(*call, *step.routine);
       for (const codegen::StridedArray& array : call->arrays) {
-        if (device.target().kind == codegen::Target::kCuda &&
-            buffers_[array.buffer].kind == PlanBuffer::kResult) {
-          strictly_aligned_.push_back(array.buffer);
-        }
+        strictly_aligned_[array.buffer] =
+            device.target().kind == codegen::Target::kCuda;
       }
     } else {
       const BufferId buffer = std::get<codegen::Clear>(action).buffer;
@@ -236,9 +234,8 @@ void PlanExecutor::PlaceResults(absl::Span<Buffer* const> targets,
                                 absl::Span<BufferRef> fresh) const {
   for (size_t i = 0; i < targets.size(); ++i) {
     const BufferId id = results_[i];
-    const int64_t alignment = std::ranges::count(strictly_aligned_, id) > 0
-                                  ? codegen::kBufferAlignment
-                                  : ir::kVectorBytes;
+    const int64_t alignment =
+        strictly_aligned_[id] ? codegen::kBufferAlignment : ir::kVectorBytes;
     if (targets[i] != nullptr && buffers_[id].kind == PlanBuffer::kResult &&
         Word(targets[i]->data()) % alignment == 0) {
       fresh[id] = BufferRef(targets[i]);

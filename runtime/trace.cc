@@ -9,6 +9,7 @@
 #include "runtime/device_resources.h"
 #include "runtime/evaluate.h"
 #include "runtime/executable.h"
+#include "runtime/foreign.h"
 #include "runtime/live_node.h"
 #include "runtime/retention.h"
 #include "runtime/walk.h"
@@ -130,20 +131,12 @@ IndexChecks Trace::RunInto(absl::Span<const Argument> arguments,
   std::vector<BufferRef> wrapped;
   std::vector<Buffer*> targets;
   for (size_t i = 0; i < places.size(); ++i) {
-    const ir::Node& output = graph_[graph_.outputs[i]];
-    const int64_t bytes =
-        ir::ElementCount(output.shape) * itemsize(output.dtype);
+    const int64_t bytes = graph_[graph_.outputs[i]].bytes();
     wrapped.push_back(MemoryPool::Wrap(places[i], bytes, stream, nullptr));
     targets.push_back(wrapped.back().get());
   }
   Results results = Launch(arguments, variables, targets, stream);
-  // A result may be an input, a constant, or the same as another.
-  for (size_t i = 0; i < places.size(); ++i) {
-    if (const std::byte* data = results.buffers[i]->data(); data != places[i]) {
-      stream.Copy(places[i], data, targets[i]->bytes());
-    }
-  }
-  stream.EndWork();
+  Deliver(results, wrapped, stream);
   return results.checks;
 }
 

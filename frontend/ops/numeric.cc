@@ -26,9 +26,9 @@ Array Close(std::string_view op, const Operand& a, const Operand& b,
   DType dtype = frontend::Promote(op, {a, b});
   // f32 would merge large integers, and the default tolerances vanish in a
   // half.
-  dtype = frontend::KindRank(dtype) < frontend::KindRank(f32) ? f64
-          : ir::IsHalf(dtype)                                 ? f32
-                                                              : dtype;
+  dtype = frontend::KindRank(dtype) < frontend::KindRank(f32)
+              ? f64
+              : ir::ComputeType(dtype);
   runtime::Device& device = frontend::DeviceOf({a, b});
   const Array x = frontend::ToArray(op, a, dtype, device);
   const Array y = frontend::ToArray(op, b, dtype, device);
@@ -112,14 +112,14 @@ Array cov(const Array& m, const std::optional<Array>& y, Correction ddof) {
   const double count =
       std::max(static_cast<double>(d.shape(1)) - ddof.value, 0.0);
   // A half would overflow before the division.
-  const Array wide = ir::IsHalf(d.dtype()) ? astype(d, f32) : d;
+  const Array wide = astype(d, ir::ComputeType(d.dtype()));
   return squeeze(
       astype(matmul(wide, matrix_transpose(conj(wide))) / count, d.dtype()));
 }
 
 Array corrcoef(const Array& x, const std::optional<Array>& y) {
   const Array d = Deviations("corrcoef", x, y);
-  const Array wide = ir::IsHalf(d.dtype()) ? astype(d, f32) : d;
+  const Array wide = astype(d, ir::ComputeType(d.dtype()));
   const Array unit = wide / norm(wide, none, 1, keepdims);
   const Array r =
       squeeze(astype(matmul(unit, matrix_transpose(conj(unit))), d.dtype()));
