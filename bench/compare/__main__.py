@@ -83,7 +83,7 @@ def _options() -> argparse.Namespace:
         "--workers",
         type=_positive,
         default=1,
-        help="processes that compile at once; more than 1 slows the peers on a GPU",
+        help="processes that share the compiling for max-autotune, and the checking",
     )
     add(
         "--timeout",
@@ -134,10 +134,10 @@ def _compare(
         for _ in range(options.workers)
     ]
     try:
-        if "peers" in options.parts:
-            session.time_peers(
-                options.peers, programs, workers, options.device, results
-            )
+        for peer in options.peers if "peers" in options.parts else []:
+            # The other peers' first results are compared, so they get a quiet host.
+            crew = workers if peer == "max-autotune" else workers[:1]
+            session.time_peer(peer, programs, crew, results)
         if "check" in options.parts:
             session.check_tarry(tarry, programs, workers, results)
             results.log("Tarry's results are checked")

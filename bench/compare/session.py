@@ -16,7 +16,6 @@ from bench.compare.tarry_cli import Record, Tarry
 from bench.compare.worker import TaskError, Worker
 
 T = TypeVar("T")
-Job = tuple[Program, str]
 
 # Enough programs to pay for starting a process, and few enough to lose little
 # when the run is cut short.
@@ -104,63 +103,36 @@ def check_tarry(
     _on_each(workers, work)
 
 
-def time_peers(
-    peers: Sequence[str],
-    programs: Sequence[Program],
-    workers: Sequence[Worker],
-    device: str,
-    results: Results,
+def time_peer(
+    peer: str, programs: Sequence[Program], workers: Sequence[Worker], results: Results
 ) -> None:
-    """Workers compile side by side, and are timed one at a time.
-
-    On a GPU they take turns under a lock as each gets ready. On the CPU the
-    timing waits until all compiling is over.
-    """
+    """Workers compile side by side, and nothing is timed until all have finished."""
     # The longest text compiles longest, so it starts first.
     ordered = sorted(programs, key=lambda p: -len(p.body))
-    jobs = [
-        (program, peer)
-        for program in ordered
-        for peer in peers
-        if workloads.has_peer(program, peer)
-    ]
-    # JAX never returns memory to the GPU, so only one worker loads it.
-    first_only = deque(job for job in jobs if job[1] == "jax")
-    shared = deque(job for job in jobs if job[1] != "jax")
-    postponed: list[tuple[Worker, Job]] = []
-    loaded: set[str] = set()
-    load_errors: dict[str, str] = {}
+    queue = deque(p for p in ordered if workloads.has_peer(p, peer))
+    postponed: list[tuple[Worker, Program]] = []
 
-    def warm_up(worker: Worker) -> None:
-        for peer in peers:
-            if peer != "jax" or worker is workers[0]:
-                try:
-                    results.update(worker.call("warm_up", peer), "versions")
-                    loaded.add(peer)
-                except TaskError as error:
-                    load_errors[peer] = str(error)
-
-    def step(worker: Worker, task: str, job: Job) -> bool:
-        program, peer = job
-        record = (
-            _ask(worker, task, *job) if peer in loaded else {"error": load_errors[peer]}
-        )
+    def step(worker: Worker, task: str, program: Program) -> bool:
+        record = _ask(worker, task, program, peer)
         if record is not None:
             results.update(record, "workloads", program.name, peer)
         return record is not None and "error" not in record
 
     def work(worker: Worker) -> None:
-        for queue in [first_only, shared] if worker is workers[0] else [shared]:
-            for job in _drain(queue):
-                if not step(worker, "prepare", job):
-                    continue
-                if device == "cpu":
-                    postponed.append((worker, job))
-                else:
-                    step(worker, "time", job)
+        try:
+            results.update(worker.call("warm_up", peer), "versions")
+        except TaskError as error:
+            for program in _drain(queue):
+                results.update({"error": str(error)}, "workloads", program.name, peer)
+        for program in _drain(queue):
+            if not step(worker, "prepare", program):
+                continue
+            if len(workers) > 1:
+                postponed.append((worker, program))
+            else:
+                step(worker, "time", program)
 
-    _on_each(workers, warm_up)
-    results.log("the peers are loaded")
-    _on_each(workers, work)
-    for worker, job in postponed:
-        step(worker, "time", job)
+    if queue:
+        _on_each(workers[: len(queue)], work)
+    for worker, program in postponed:
+        step(worker, "time", program)

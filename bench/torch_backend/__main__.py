@@ -9,33 +9,65 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 MODELS = {"resnet18": "ResNet-18", "gpt2": "GPT-2", "bert": "BERT"}
 PASSES = ("inference", "training")
 BACKENDS = ("eager", "tarry", "inductor")
 
+Task = dict[str, Any]
 Result = dict[str, Any]
 
 
-def measure(task: dict[str, Any]) -> Result:
-    with tempfile.TemporaryDirectory() as folder:
+class Measurement:
+    """A process that loads a model at once, and measures it when it is told to."""
+
+    def __init__(self, task: Task, folder: Path) -> None:
+        folder.mkdir()
+        self._task = task
+        self._errors = folder / "errors"
         caches = ("TARRY_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
-        environment = {name: os.path.join(folder, name) for name in caches}
-        done = subprocess.run(
-            [sys.executable, "-m", f"{__package__}.worker", json.dumps(task)],
-            # Inductor keeps precompiled headers in TMPDIR.
-            env=os.environ | environment | {"TMPDIR": folder},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-    if done.returncode != 0:
-        print(f"{task} failed:\n{done.stderr[-4000:]}", file=sys.stderr)
-        return {}
-    result: Result = json.loads(done.stdout.splitlines()[-1])
-    print(task, result, file=sys.stderr)
-    return result
+        environment = {name: str(folder / name) for name in caches}
+        # NVRTC keeps a cache in the first, and Inductor its headers in the second.
+        environment |= {"CUDA_CACHE_PATH": str(folder / "cuda"), "TMPDIR": str(folder)}
+        with self._errors.open("w") as errors:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", f"{__package__}.worker", json.dumps(task)],
+                env=os.environ | environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                text=True,
+            )
+
+    def wait_until_loaded(self) -> None:
+        assert self._process.stdout
+        self._process.stdout.readline()
+
+    def run(self) -> Result:
+        output, _ = self._process.communicate("\n")
+        if self._process.returncode != 0:
+            errors = self._errors.read_text()[-4000:]
+            print(f"{self._task} failed:\n{errors}", file=sys.stderr)
+            return {}
+        result: Result = json.loads(output.splitlines()[-1])
+        print(self._task, result, file=sys.stderr)
+        return result
+
+
+def measure(tasks: Sequence[Task], at_once: int) -> Iterator[Result]:
+    """Processes load side by side, and are then measured one at a time."""
+    for first in range(0, len(tasks), at_once):
+        with tempfile.TemporaryDirectory() as folder:
+            batch = [
+                Measurement(task, Path(folder, str(i)))
+                for i, task in enumerate(tasks[first : first + at_once])
+            ]
+            for measurement in batch:
+                measurement.wait_until_loaded()
+            yield from (measurement.run() for measurement in batch)
 
 
 def row(title: str, results: dict[str, Result]) -> str:
@@ -70,17 +102,24 @@ def main() -> None:
     parser.add_argument("--batch", type=positive, default=8)
     parser.add_argument("--tokens", type=positive, default=128, help="in a sequence")
     parser.add_argument("--autocast", choices=("bfloat16", "float16"))
+    parser.add_argument(
+        "--load", type=positive, default=1, help="processes that load at once"
+    )
     options = parser.parse_args()
 
     shared = {k: vars(options)[k] for k in ("device", "batch", "tokens", "autocast")}
-    rows = []
-    measured: list[Result] = []
-    for model in options.models:
-        for kind in options.passes:
-            task = shared | {"model": model, "training": kind == "training"}
-            results = {b: measure(task | {"backend": b}) for b in options.backends}
-            rows.append(row(f"{MODELS[model]}, {kind}", results))
-            measured += results.values()
+    cases = [(model, kind) for model in options.models for kind in options.passes]
+    tasks = [
+        shared | {"model": model, "training": kind == "training", "backend": backend}
+        for model, kind in cases
+        for backend in options.backends
+    ]
+    measured = list(measure(tasks, options.load))
+    results = iter(measured)
+    rows = [
+        row(f"{MODELS[model]}, {kind}", {b: next(results) for b in options.backends})
+        for model, kind in cases
+    ]
     machine = next((result["machine"] for result in measured if result), "")
     precision = f"autocast to {options.autocast}" if options.autocast else "f32"
     print(f"{machine}; batch {options.batch}, {options.tokens} tokens, {precision}.\n")

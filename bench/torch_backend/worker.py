@@ -66,6 +66,8 @@ def measure(task: dict[str, Any]) -> dict[str, Any]:
     # This also loads the libraries that every back end uses.
     expected = step(model).float()
     wait(expected)
+    print("loaded", flush=True)
+    sys.stdin.readline()
     start = perf_counter()
     backend = torch_backend.backend if task["backend"] == "tarry" else task["backend"]
     run = model if backend == "eager" else torch.compile(model, backend=backend)
