@@ -19,6 +19,7 @@ cc_test(
     deps = [
         "//codegen",
         "//runtime",
+        "//tests:gpu",
         "//tests/differential:cases",
         "//third_party:gtest_main",
     ],

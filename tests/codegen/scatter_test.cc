@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <string>
@@ -11,6 +10,7 @@
 
 #include "runtime/run_graph.h"
 #include "tests/differential/builder.h"
+#include "tests/gpu.h"
 
 namespace tarry::differential {
 namespace {
@@ -24,12 +24,7 @@ class Scatters : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
     if (std::string_view(GetParam()) == "cpu") return;
-    const std::string why = runtime::WhyCudaIsUnusable();
-    if (why.empty()) return;
-    const char* required = std::getenv("TARRY_REQUIRE_GPU");
-    ASSERT_FALSE(required != nullptr && std::string_view(required) == "1")
-        << why;
-    GTEST_SKIP() << why;
+    TARRY_SKIP_WITHOUT_GPU(runtime::WhyCudaIsUnusable());
   }
 
   // Scatters into zeros of `dtype`.

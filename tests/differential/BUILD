@@ -86,6 +86,7 @@ cc_test(
         "//ir",
         "//ir/reference",
         "//runtime",
+        "//tests:gpu",
         "//tests/emulator",
         "//third_party:absl",
         "//third_party:gtest_main",

@@ -1,12 +1,12 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tests/differential/backend.h"
 #include "tests/differential/sweep.h"
+#include "tests/gpu.h"
 
 namespace tarry::differential {
 namespace {
@@ -45,12 +45,7 @@ TEST(Differential, EmulatedCudaAgreesWithTheReference) {
 
 TEST(Differential, TheGpuAgreesWithTheReference) {
   const Backend gpu = GpuBackend();
-  if (!gpu.why_unavailable.empty()) {
-    const char* required = std::getenv("TARRY_REQUIRE_GPU");
-    ASSERT_FALSE(required != nullptr && std::string_view(required) == "1")
-        << gpu.why_unavailable;
-    GTEST_SKIP() << gpu.why_unavailable;
-  }
+  TARRY_SKIP_WITHOUT_GPU(gpu.why_unavailable);
   Sweep(gpu, Settings::FromEnvironment(93),
         CudaFeatures(gpu.target(0).max_cluster > 1), 3);
 }

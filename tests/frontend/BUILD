@@ -9,6 +9,7 @@ cc_library(
     deps = [
         "//frontend:tarry",
         "//frontend/program",
+        "//tests:gpu",
         "//third_party:gtest",
     ],
 )

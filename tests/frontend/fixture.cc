@@ -1,9 +1,9 @@
 #include "tests/frontend/fixture.h"
 
 #include <cmath>
-#include <cstdlib>
 
 #include "frontend/program/program.h"
+#include "tests/gpu.h"
 
 namespace tarry::test {
 
@@ -11,11 +11,7 @@ void OnEachDevice::SetUp() {
   try {
     scope_.emplace(GetParam());
   } catch (const DeviceError& error) {
-    const char* required = std::getenv("TARRY_REQUIRE_GPU");
-    if (required != nullptr && std::string(required) == "1") {
-      FAIL() << error.what();
-    }
-    GTEST_SKIP() << error.what();
+    TARRY_SKIP_WITHOUT_GPU(error.what());
   }
 }
 

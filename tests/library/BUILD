@@ -18,6 +18,7 @@ cc_test(
         "//ir",
         "//ir/reference",
         "//runtime",
+        "//tests:gpu",
         "//tests/differential:cases",
         "//third_party:gtest_main",
     ],

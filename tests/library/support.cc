@@ -8,6 +8,7 @@
 #include "ir/reference/evaluate.h"
 #include "runtime/executable.h"
 #include "runtime/run_graph.h"
+#include "tests/gpu.h"
 
 namespace tarry::differential {
 namespace {
@@ -31,11 +32,7 @@ std::vector<Doubles> ToDoubles(const ir::Graph& graph,
 }  // namespace
 
 void OnEachDevice::SetUp() {
-  const std::string why = on_gpu() ? runtime::WhyCudaIsUnusable() : "";
-  if (why.empty()) return;
-  const char* required = std::getenv("TARRY_REQUIRE_GPU");
-  ASSERT_FALSE(required != nullptr && std::string_view(required) == "1") << why;
-  GTEST_SKIP() << why;
+  if (on_gpu()) TARRY_SKIP_WITHOUT_GPU(runtime::WhyCudaIsUnusable());
 }
 
 Term Convolve(const Term& image, const Term& filter,

@@ -17,6 +17,7 @@ cc_test(
     deps = [
         ":accuracy",
         "//runtime",
+        "//tests:gpu",
         "//third_party:gtest_main",
     ],
 )

@@ -3,13 +3,13 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <string>
 #include <vector>
 
 #include "runtime/device.h"
 #include "runtime/run_graph.h"
+#include "tests/gpu.h"
 #include "tests/numerics/accuracy.h"
 
 namespace tarry::numerics {
@@ -39,11 +39,7 @@ class Numerics : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     if (GetParam() == "cpu") return;
-    const std::string why = runtime::WhyCudaIsUnusable();
-    if (why.empty()) return;
-    const char* const required = std::getenv("TARRY_REQUIRE_GPU");
-    ASSERT_STRNE(required, "1") << why;
-    GTEST_SKIP() << why;
+    TARRY_SKIP_WITHOUT_GPU(runtime::WhyCudaIsUnusable());
   }
 
   ir::NodeId Input(DType dtype, int64_t size, const void* data) {

@@ -27,6 +27,7 @@ cc_test(
         ":support",
         "//ir",
         "//runtime",
+        "//tests:gpu",
         "//third_party:absl",
         "//third_party:gtest_main",
     ],

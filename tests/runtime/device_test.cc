@@ -8,13 +8,13 @@
 #include <thread>
 
 #include "runtime/backend.h"
-#include "runtime/environment.h"
 #include "runtime/evaluate.h"
 #include "runtime/live_node.h"
 #include "runtime/measure.h"
 #include "runtime/run_graph.h"
 #include "runtime/stats.h"
 #include "tarry/error.h"
+#include "tests/gpu.h"
 #include "tests/runtime/support.h"
 
 namespace tarry::runtime {
@@ -27,10 +27,7 @@ using Floats = std::vector<float>;
 class DeviceTest : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    if (GetParam() == "cuda" && !WhyCudaIsUnusable().empty()) {
-      ASSERT_NE(GetVariable("TARRY_REQUIRE_GPU"), "1") << WhyCudaIsUnusable();
-      GTEST_SKIP() << WhyCudaIsUnusable();
-    }
+    if (GetParam() == "cuda") TARRY_SKIP_WITHOUT_GPU(WhyCudaIsUnusable());
     start_ = GetStats();
   }
 

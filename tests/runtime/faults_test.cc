@@ -19,6 +19,7 @@
 #include "runtime/run_graph.h"
 #include "runtime/stats.h"
 #include "tarry/error.h"
+#include "tests/gpu.h"
 #include "tests/runtime/support.h"
 
 namespace tarry::runtime {
@@ -32,10 +33,7 @@ using Floats = std::vector<float>;
 class Faults : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    if (GetParam() == "cuda" && !WhyCudaIsUnusable().empty()) {
-      ASSERT_NE(GetVariable("TARRY_REQUIRE_GPU"), "1") << WhyCudaIsUnusable();
-      GTEST_SKIP() << WhyCudaIsUnusable();
-    }
+    if (GetParam() == "cuda") TARRY_SKIP_WITHOUT_GPU(WhyCudaIsUnusable());
   }
 
   Device& device() const { return FindDevice(GetParam()); }

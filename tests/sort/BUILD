@@ -8,6 +8,7 @@ cc_test(
         "//codegen",
         "//ir",
         "//runtime",
+        "//tests:gpu",
         "//tests/emulator",
         "//third_party:gtest_main",
     ],

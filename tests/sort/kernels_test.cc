@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <numeric>
@@ -17,6 +16,7 @@
 #include "codegen/compile.h"
 #include "runtime/run_graph.h"
 #include "tests/emulator/emulator.h"
+#include "tests/gpu.h"
 
 namespace tarry {
 namespace {
@@ -166,12 +166,7 @@ TEST(SortKernels, TheEmulatedGpuSortsRaggedTilesStably) {
 class GpuSort : public testing::Test {
  protected:
   void SetUp() override {
-    const std::string why = runtime::WhyCudaIsUnusable();
-    if (why.empty()) return;
-    const char* required = std::getenv("TARRY_REQUIRE_GPU");
-    ASSERT_FALSE(required != nullptr && std::string_view(required) == "1")
-        << why;
-    GTEST_SKIP() << why;
+    TARRY_SKIP_WITHOUT_GPU(runtime::WhyCudaIsUnusable());
   }
 
   static void CheckOnGpu(const std::vector<Problem>& problems) {
