@@ -62,9 +62,6 @@ class CombinedAxes {
  public:
   CombinedAxes(const Node& node, const Node& operand);
 
-  int64_t kept_size() const { return ElementCount(kept_); }
-  int64_t combined_size() const { return ElementCount(combined_); }
-
   // Between the operand's position and the positions among each kind of axis.
   Index Join(IndexPool& pool, Index kept, Index combined) const;
   std::pair<Index, Index> Separate(IndexPool& pool, Index position) const;

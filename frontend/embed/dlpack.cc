@@ -1,5 +1,3 @@
-#include "frontend/embed/dlpack.h"
-
 #include <dlpack/dlpack.h>
 
 #include <memory>
@@ -8,6 +6,7 @@
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "runtime/foreign.h"
+#include "tarry/embed.h"
 
 namespace tarry {
 namespace frontend {
@@ -99,11 +98,6 @@ DLManagedTensorVersioned* Checked(std::unique_ptr<Exported> exported) {
 }
 
 }  // namespace
-
-DLManagedTensorVersioned* ToDlpackUnchecked(const Array& x) {
-  return (new Exported(x))->tensor();
-}
-
 }  // namespace frontend
 
 DLManagedTensorVersioned* to_dlpack(const Array& x) {

@@ -93,6 +93,13 @@ int64_t AxisMask(std::string_view op, const Axes& axes, int rank) {
   return mask;
 }
 
+void CheckOrdered(std::string_view op, DType dtype) {
+  if (ir::IsComplex(dtype)) {
+    Fail<DTypeError>(op, "complex numbers have no order, but got ", name(dtype),
+                     "; take real() or abs()");
+  }
+}
+
 void CheckDevice(std::string_view op, const runtime::Device& device,
                  const Array& x) {
   if (&DeviceOf(x) != &device) {

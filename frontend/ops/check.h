@@ -44,6 +44,9 @@ int64_t AxisMask(std::string_view op, const Axes& axes, int rank);
 
 inline bool InMask(int64_t mask, int axis) { return (mask >> axis & 1) != 0; }
 
+// Throws if the dtype is complex.
+void CheckOrdered(std::string_view op, DType dtype);
+
 // Throws unless `x` is on `device`.
 void CheckDevice(std::string_view op, const runtime::Device& device,
                  const Array& x);

@@ -22,10 +22,7 @@ class Ranked {
  public:
   Ranked(std::string_view op, const Array& x, const Axes& axis, KeepDims keep)
       : op_(op), dtype_(frontend::PromoteToFloat({x})) {
-    if (ir::IsComplex(dtype_)) {
-      Fail<DTypeError>(op, "complex numbers have no order, but got ",
-                       name(dtype_));
-    }
+    frontend::CheckOrdered(op, dtype_);
     const int64_t mask = frontend::AxisMask(op, axis, x.ndim());
     ir::Shape order;
     ir::Shape reduced;

@@ -45,12 +45,6 @@ int64_t ReducedCount(std::string_view op, const Array& x, const Axes& axes) {
   return count;
 }
 
-void CheckOrdered(std::string_view op, Combiner combiner, const Array& x) {
-  if (combiner > Combiner::kProd && ir::IsComplex(x.dtype())) {
-    Fail<DTypeError>(op, "complex numbers have no order; take real() or abs()");
-  }
-}
-
 // A product of complex numbers mixes their parts, which no reduction does, so
 // it multiplies halves of each axis until one element is left.
 Array ComplexProduct(Array x, int64_t mask) {
@@ -90,7 +84,7 @@ Array Reduce(std::string_view op, Combiner combiner, const Array& x,
     Fail<ShapeError>(op, "has no value over an empty axis, in shape ",
                      frontend::ShapeText(ShapeOf(x)));
   }
-  CheckOrdered(op, combiner, x);
+  if (combiner > Combiner::kProd) frontend::CheckOrdered(op, x.dtype());
   if (combiner == Combiner::kProd && ir::IsComplex(x.dtype())) {
     return frontend::Reshape(op, ComplexProduct(x, mask),
                              ReducedShape(x, mask, keep));
@@ -160,7 +154,7 @@ Array Scan(std::string_view op, Combiner combiner, const Array& x,
     Fail<ShapeError>(op, "needs an axis for shape ",
                      frontend::ShapeText(ShapeOf(x)));
   }
-  CheckOrdered(op, combiner, x);
+  if (combiner > Combiner::kProd) frontend::CheckOrdered(op, x.dtype());
   Array terms = axis ? x : ravel(x);
   if (combiner <= Combiner::kProd) terms = ToAccumulator(op, terms, dtype);
   const int along = frontend::CheckAxis(op, axis.value_or(0), terms.ndim());

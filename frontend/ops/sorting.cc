@@ -15,16 +15,10 @@
 namespace tarry {
 namespace {
 
+using frontend::CheckOrdered;
 using frontend::Fail;
 using frontend::ShapeOf;
 using frontend::TypeText;
-
-void CheckOrdered(std::string_view op, DType dtype) {
-  if (ir::IsComplex(dtype)) {
-    Fail<DTypeError>(op, "complex numbers have no order, but got ",
-                     name(dtype));
-  }
-}
 
 // `primitive` is kSort or kArgSort.
 Array Sort(std::string_view op, ir::Op primitive, const Array& x,
