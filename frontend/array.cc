@@ -86,6 +86,10 @@ Array::operator bool() const {
   return item<bool>();
 }
 
+size_t Shape::position(Int axis) const {
+  return frontend::CheckAxis("shape", axis, static_cast<int>(size()));
+}
+
 std::ostream& operator<<(std::ostream& out, const Shape& shape) {
   return out << frontend::ShapeText(shape);
 }

@@ -22,6 +22,14 @@ struct Settings {
 
 thread_local Settings settings;
 
+template <typename T>
+T& Held(const std::shared_ptr<T>& object, std::string_view what) {
+  if (object == nullptr) {
+    throw ValueError(absl::StrCat("the ", what, " was moved from"));
+  }
+  return *object;
+}
+
 }  // namespace
 
 runtime::Device& frontend::CurrentDevice() {
@@ -85,23 +93,18 @@ Event detail::Access::Record(runtime::Stream& stream,
                    stream.CaptureId() != 0, std::move(checks)}));
 }
 
-const Event::State& Event::state() const {
-  if (state_ == nullptr) throw ValueError("the event was moved from");
-  return *state_;
-}
-
 Device Event::device() const {
-  return detail::Access::Wrap(state().event->device());
+  return detail::Access::Wrap(Held(state_, "event").event->device());
 }
 
 bool Event::done() const {
-  if (!state().ForHost().Reached()) return false;
+  if (!Held(state_, "event").ForHost().Reached()) return false;
   state_->NoteReached();
   return true;
 }
 
 void Event::synchronize() const {
-  state().ForHost().Synchronize();
+  Held(state_, "event").ForHost().Synchronize();
   state_->NoteReached();
   runtime::ThrowIfRaised(state_->checks);
 }
@@ -117,7 +120,9 @@ double Event::seconds_since(const Event& start) const {
   return state_->event->SecondsSince(*start.state_->event);
 }
 
-void* Event::native_handle() const { return state().event->native_handle(); }
+void* Event::native_handle() const {
+  return Held(state_, "event").event->native_handle();
+}
 
 Stream::Stream(Device device)
     : stream_(runtime::NewStream(frontend::Unwrap(device))) {}
@@ -130,31 +135,35 @@ Stream Stream::current(Device device) {
   return Stream(runtime::ShareCurrentStream(frontend::Unwrap(device)));
 }
 
-runtime::Stream& Stream::get() const {
-  if (stream_ == nullptr) throw ValueError("the stream was moved from");
-  return *stream_;
+Device Stream::device() const {
+  return detail::Access::Wrap(Held(stream_, "stream").device());
 }
 
-Device Stream::device() const { return detail::Access::Wrap(get().device()); }
+void Stream::synchronize() const {
+  runtime::Synchronize(Held(stream_, "stream"));
+}
 
-void Stream::synchronize() const { runtime::Synchronize(get()); }
-
-Event Stream::record() const { return detail::Access::Record(get(), nullptr); }
+Event Stream::record() const {
+  return detail::Access::Record(Held(stream_, "stream"), nullptr);
+}
 
 void Stream::wait(const Event& event) const {
-  const Event::State& state = event.state();
+  const Event::State& state = Held(event.state_, "event");
+  runtime::Stream& stream = Held(stream_, "stream");
   // A capture can follow only its own events.
   if (event.device() == device() &&
-      (state.captured || get().CaptureId() == 0)) {
+      (state.captured || stream.CaptureId() == 0)) {
     // Following a captured event makes this stream part of the capture.
-    if (state.captured) get().native_handle();
-    get().WaitFor(*state.event);
+    if (state.captured) stream.native_handle();
+    stream.WaitFor(*state.event);
   } else {
     state.ForHost().Synchronize();
   }
 }
 
-void* Stream::native_handle() const { return get().native_handle(); }
+void* Stream::native_handle() const {
+  return Held(stream_, "stream").native_handle();
+}
 
 struct Scope::State {
   Settings outer = settings;
@@ -174,9 +183,7 @@ void Scope::set(const Stream& stream) {
 }
 
 void Scope::set(const Allocator& allocator) {
-  if (allocator.allocator_ == nullptr)
-    throw ValueError("the allocator was moved from");
-  settings.device = &allocator.allocator_->device;
+  settings.device = &Held(allocator.allocator_, "allocator").device;
   state_->allocator.emplace(allocator.allocator_);
 }
 

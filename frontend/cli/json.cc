@@ -62,7 +62,6 @@ std::string BenchJson(Device device, double copy_bandwidth,
   Json json;
   json["device"] = device.name();
   json["device_description"] = device.description();
-  json["description"] = device.description();
   json["copy_bandwidth"] = copy_bandwidth;
   json["programs"] = Json::array();
   for (const Measurement& m : measurements) {

@@ -214,7 +214,7 @@ Array bincount(const Array& x, const std::optional<Array>& weights,
 }
 
 Histogram histogram(const Array& x, Int bins, std::optional<Interval> range,
-                    const std::optional<Array>& weights, Density scaled) {
+                    Density scaled, const std::optional<Array>& weights) {
   if (bins < 1) {
     Fail<ValueError>(kHistogram, "needs at least one bin, but got ",
                      int64_t{bins});
@@ -229,8 +229,8 @@ Histogram histogram(const Array& x, Int bins, std::optional<Interval> range,
           edges};
 }
 
-Histogram histogram(const Array& x, const Array& bin_edges,
-                    const std::optional<Array>& weights, Density scaled) {
+Histogram histogram(const Array& x, const Array& bin_edges, Density scaled,
+                    const std::optional<Array>& weights) {
   if (bin_edges.ndim() != 1 || bin_edges.size() < 2) {
     Fail<ShapeError>(kHistogram,
                      "needs a vector of at least two edges, but got ",

@@ -30,11 +30,7 @@ std::optional<ArrayType> ParseType(std::string_view input,
       absl::StrContains(text, ".safetensors")) {
     return std::nullopt;
   }
-  if (!dtype) {
-    Fail<DTypeError>(input, "unknown dtype '", word,
-                     "'; there are bool, i8 to ",
-                     "i64, u8 to u64, f16, bf16, f32 and f64");
-  }
+  if (!dtype) Fail<DTypeError>(input, UnknownDTypeText(word));
   ArrayType type = {*dtype};
   std::string_view sizes = text.substr(word.size() + 1);
   bool valid = absl::ConsumeSuffix(&sizes, "]");
@@ -70,6 +66,12 @@ Array Placeholder(DType dtype, ir::ShapeSpan shape) {
 }
 
 }  // namespace
+
+std::string UnknownDTypeText(std::string_view word) {
+  return absl::StrCat("unknown dtype '", word,
+                      "'; there are bool, i8 to i64, u8 to u64, f16, bf16, "
+                      "f32, f64, c64 and c128");
+}
 
 Array Inputs::Get(std::string_view name,
                   const std::optional<ArrayType>& declared,

@@ -13,6 +13,9 @@
 
 namespace tarry::frontend {
 
+// The message for a word that names no dtype.
+std::string UnknownDTypeText(std::string_view word);
+
 struct ArrayType {
   DType dtype = f32;
   Shape shape;

@@ -116,10 +116,7 @@ class Interpreter {
     const Expression& dtype_name = input.targets[0];
     const std::optional<Value> dtype = FindConstant(dtype_name.token);
     if (!dtype || !std::holds_alternative<DType>(*dtype)) {
-      source_.Fail(dtype_name.token,
-                   absl::StrCat("unknown dtype '", dtype_name.token,
-                                "'; there are bool, i8 to i64, u8 to u64, f16, "
-                                "bf16, f32, f64, c64 and c128"));
+      source_.Fail(dtype_name.token, UnknownDTypeText(dtype_name.token));
     }
     ArrayType type = {std::get<DType>(*dtype)};
     for (const Expression& item : input.targets[1].items) {

@@ -3,6 +3,7 @@
 #ifndef TARRY_FRONTEND_REGISTRY_ENTRY_H_
 #define TARRY_FRONTEND_REGISTRY_ENTRY_H_
 
+#include <concepts>
 #include <optional>
 #include <string_view>
 #include <tuple>
@@ -85,9 +86,9 @@ inline bool Read(As<bool>, const Value& value) {
   return flag.bits() != 0;
 }
 
-template <typename Tag>
-Flag<Tag> Read(As<Flag<Tag>>, const Value& value) {
-  return Flag<Tag>(Read(As<bool>(), value));
+template <std::derived_from<detail::Flag> Flag>
+Flag Read(As<Flag>, const Value& value) {
+  return Flag(Read(As<bool>(), value));
 }
 
 template <typename T>

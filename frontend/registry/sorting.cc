@@ -88,8 +88,8 @@ Value HistogramTuple(X x, const Value& bins, const Value& range, Density scaled,
                      MaybeArray weights) {
   const Histogram found =
       std::holds_alternative<Scalar>(bins)
-          ? histogram(x, ToInteger(bins), ToInterval(range), weights, scaled)
-          : histogram(x, ToEdges(bins, x), weights, scaled);
+          ? histogram(x, ToInteger(bins), ToInterval(range), scaled, weights)
+          : histogram(x, ToEdges(bins, x), scaled, weights);
   return Sequence("hist, bin_edges", {found.hist, found.bin_edges});
 }
 

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <thread>
 #include <tuple>
+#include <utility>
 
 #include "tests/frontend/fixture.h"
 
@@ -214,6 +215,44 @@ TEST_P(Api, OneElementConvertsToAHostValue) {
   std::ostringstream out;
   out << Matrix() << Matrix().shape() << Matrix().dtype();
   EXPECT_EQ(out.str(), "[[1. 2. 3.]\n [4. 5. 6.]](2, 3)f32");
+}
+
+TEST_P(Api, AShapeCountsNegativeAxesFromTheEnd) {
+  Shape shape = Matrix().shape();
+  EXPECT_EQ(shape[-1], 3);
+  shape[-2] = 7;
+  EXPECT_EQ(std::as_const(shape)[size_t{0}], 7);
+  EXPECT_ERROR(ShapeError, shape[2], "axis 2 is out of range");
+  EXPECT_ERROR(ShapeError, shape[-3], "axis -3 is out of range");
+}
+
+TEST_P(Api, AVectorTooLargeForTheHostIsTarrysError) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer ends the process where `new` would throw";
+#endif
+  const Array huge = ones(int64_t{1} << 56);
+  EXPECT_ERROR(OutOfMemoryError, huge.to_vector<double>(),
+               "72057594037927936 elements");
+}
+
+TEST_P(Api, HistogramTakesItsArgumentsInNumPysOrder) {
+  const Array x = asarray({0.5, 1.0, 3.0});
+  const Array w = asarray({1.0, 2.0, 1.0});
+  const Array edges = asarray({0.0, 2.0, 4.0});
+  EXPECT_TRUE(
+      Holds(histogram(x, 2, {{0, 4}}, density, w).hist, {0.375, 0.125}));
+  EXPECT_TRUE(Holds(histogram(x, 2, {{0, 4}}, w).hist, {3, 1}));
+  EXPECT_TRUE(Holds(histogram(x, edges, density, w).hist, {0.375, 0.125}));
+  EXPECT_TRUE(Holds(histogram(x, edges, w).hist, {3, 1}));
+}
+
+TEST_P(Api, AStreamOrEventThatWasMovedFromSaysSo) {
+  std::vector<Stream> streams(1);
+  std::vector<Event> events(1, streams[0].record());
+  const Stream stream = std::move(streams[0]);
+  const Event event = std::move(events[0]);
+  EXPECT_ERROR(ValueError, streams[0].wait(event), "the stream was moved from");
+  EXPECT_ERROR(ValueError, stream.wait(events[0]), "the event was moved from");
 }
 
 TEST_P(Api, RankSixteenWorks) {

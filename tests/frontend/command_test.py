@@ -54,6 +54,7 @@ def test_a_program_error_points_at_its_place(tarry):
         ("run -e 1 x=f32[1]", 1, "never uses it"),
         ("run -e x x=missing.npy", 1, "cannot read 'missing.npy'"),
         ("run -e x x=float[3]", 1, "unknown dtype 'float'"),
+        ("run -e x x=c32[3]", 1, "f32, f64, c64 and c128"),
         ("run -e x x=f32[3,four]", 1, "is not a type"),
         ("run -e 1 --device tpu", 1, "tpu"),
         ("run -e 1 --device cuda:99", 1, "cuda:99"),
@@ -123,6 +124,8 @@ def test_bench_reports_each_program_and_goes_on_after_a_failure(compiled):
     assert "[1/2] bad: failed: bad.ta:1:4" in done.stderr
     assert "checked against the unfused run" in done.stderr
     report = json.loads(done.stdout)
+    keys = ["device", "device_description", "copy_bandwidth", "programs", "failures"]
+    assert list(report) == keys
     [good] = report["programs"]
     assert (report["device"], good["name"]) == ("cpu", "good")
     assert good["bytes_moved"] >= good["minimum_bytes"] == 120004

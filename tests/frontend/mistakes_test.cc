@@ -54,6 +54,7 @@ TEST(Mistakes, EmptyAxesAndBareFlagsDoNotCompile) {
   EXPECT_ONLY_FIRST_COMPILES(sum(a, ta::keepdims), sum(a, true));
   EXPECT_ONLY_FIRST_COMPILES(sum(a, 0, ta::keepdims), sum(a, 0, true));
   EXPECT_ONLY_FIRST_COMPILES(var(a, 0, ta::correction(1)), var(a, 0, true));
+  EXPECT_ONLY_FIRST_COMPILES(sort(a, ta::descending), sort(a, ta::keepdims));
 }
 
 }  // namespace

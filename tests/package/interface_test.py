@@ -50,6 +50,7 @@ def flags(prefix):
 
 
 def python(prefix):
+    """Without the operations, all of which tests/python finds in the module."""
     script = """
 import tarry
 modules = tarry, tarry.nn, tarry.random
@@ -60,7 +61,8 @@ for owner in *modules, *classes:
             print(f"{owner.__name__}.{name}")
 """
     site = str(Path("frontend/python/site").absolute())
-    return set(run(sys.executable, "-B", "-c", script, PYTHONPATH=site).splitlines())
+    names = run(sys.executable, "-B", "-c", script, PYTHONPATH=site).splitlines()
+    return set(names) - {"tarry." + line.split("(")[0] for line in operations(prefix)}
 
 
 KINDS = pytest.mark.parametrize("find", [symbols, operations, flags, python])

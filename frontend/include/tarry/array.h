@@ -4,7 +4,9 @@
 #define TARRY_ARRAY_H_
 
 #include <cstdint>
+#include <new>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -12,6 +14,7 @@
 
 #include "tarry/device.h"
 #include "tarry/dtype.h"
+#include "tarry/error.h"
 #include "tarry/export.h"
 #include "tarry/scalar.h"
 #include "tarry/shape.h"
@@ -88,7 +91,13 @@ class TARRY_API Array {
   template <typename T>
   std::vector<T> to_vector() const {
     using Stored = std::conditional_t<std::is_same_v<T, bool>, char, T>;
-    std::vector<Stored> values(static_cast<std::size_t>(size()));
+    std::vector<Stored> values;
+    try {
+      values.resize(static_cast<std::size_t>(size()));
+    } catch (const std::bad_alloc&) {
+      throw OutOfMemoryError("to_vector: the host has no room for " +
+                             std::to_string(size()) + " elements");
+    }
     to_host(values.data(), dtype_of<T>());
     if constexpr (std::is_same_v<T, bool>) {
       return std::vector<bool>(values.begin(), values.end());
@@ -218,12 +227,12 @@ class TARRY_API At {
 };
 
 template <typename... Indices>
-Array Array::operator()(const Indices&... indices) const {
+inline Array Array::operator()(const Indices&... indices) const {
   return (*this)(std::vector<Index>{Index(indices)...});
 }
 
 template <typename... Indices>
-At Array::at(const Indices&... indices) & {
+inline At Array::at(const Indices&... indices) & {
   return At(*this, std::vector<Index>{Index(indices)...});
 }
 

@@ -145,7 +145,8 @@ TARRY_API tarry_status tarry_call(const char* operation, const tarry_arg* args,
                                   size_t count, tarry_value** result);
 
 // Lists the operations, from 0. Past the last it gives NULL. `parameters` may
-// be NULL, and otherwise gets text such as "x, axis=None".
+// be NULL, and otherwise gets text such as "x, axis=None". In that,
+// "*arrays" takes any number of arguments, and "correction|ddof" has two names.
 TARRY_API const char* tarry_operation(size_t index, const char** parameters);
 
 // `array[index]`, and a copy of the array after `array[index] = value`. A tuple

@@ -54,7 +54,9 @@ struct Interval {
   double high;
 };
 
-using Density = Flag<struct DensityTag>;
+struct Density : detail::Flag {
+  using Flag::Flag;
+};
 // Scales a histogram so that its integral is 1.
 inline constexpr Density density{true};
 
@@ -64,13 +66,22 @@ inline constexpr Density density{true};
 // range, evaluates `x` to find its least and greatest elements.
 TARRY_API Histogram histogram(const Array& x, Int bins = 10,
                               std::optional<Interval> range = none,
-                              const std::optional<Array>& weights = none,
-                              Density scaled = Density(false));
+                              Density scaled = Density(false),
+                              const std::optional<Array>& weights = none);
+inline Histogram histogram(const Array& x, Int bins,
+                           std::optional<Interval> range,
+                           const Array& weights) {
+  return histogram(x, bins, range, Density(false), weights);
+}
 
 // The same between these edges, which it evaluates to check that they ascend.
 TARRY_API Histogram histogram(const Array& x, const Array& bin_edges,
-                              const std::optional<Array>& weights = none,
-                              Density scaled = Density(false));
+                              Density scaled = Density(false),
+                              const std::optional<Array>& weights = none);
+inline Histogram histogram(const Array& x, const Array& bin_edges,
+                           const Array& weights) {
+  return histogram(x, bin_edges, Density(false), weights);
+}
 
 }  // namespace tarry
 

@@ -95,7 +95,9 @@ inline Array arange(Scalar start, Scalar stop, DType dtype) {
   return arange(start, stop, 1, dtype);
 }
 
-using Endpoint = Flag<struct EndpointTag>;
+struct Endpoint : detail::Flag {
+  using Flag::Flag;
+};
 // Makes `linspace` leave `stop` out.
 inline constexpr Endpoint no_endpoint{false};
 

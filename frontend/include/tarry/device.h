@@ -79,7 +79,6 @@ class TARRY_API Event {
 
   explicit Event(std::shared_ptr<const State> state)
       : state_(std::move(state)) {}
-  const State& state() const;
 
   std::shared_ptr<const State> state_;
 };
@@ -122,7 +121,6 @@ class TARRY_API Stream {
 
   explicit Stream(std::shared_ptr<runtime::Stream> stream)
       : stream_(std::move(stream)) {}
-  runtime::Stream& get() const;
 
   std::shared_ptr<runtime::Stream> stream_;
 };

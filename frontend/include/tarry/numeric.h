@@ -11,7 +11,9 @@
 
 namespace tarry {
 
-using EqualNan = Flag<struct EqualNanTag>;
+struct EqualNan : detail::Flag {
+  using Flag::Flag;
+};
 // Makes NaN close to NaN.
 inline constexpr EqualNan equal_nan{true};
 

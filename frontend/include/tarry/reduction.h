@@ -12,7 +12,9 @@
 
 namespace tarry {
 
-using KeepDims = Flag<struct KeepDimsTag>;
+struct KeepDims : detail::Flag {
+  using Flag::Flag;
+};
 // Keeps each reduced axis, with size 1.
 inline constexpr KeepDims keepdims{true};
 
@@ -145,7 +147,9 @@ inline Array std(const Array& x, KeepDims keep) {
   return std(x, all_axes, keep);
 }
 
-using IncludeInitial = Flag<struct IncludeInitialTag>;
+struct IncludeInitial : detail::Flag {
+  using Flag::Flag;
+};
 // Puts 0, or 1 for a product, before the first cumulative value.
 inline constexpr IncludeInitial include_initial{true};
 

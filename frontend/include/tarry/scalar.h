@@ -37,6 +37,19 @@ constexpr std::int64_t to_int64(T value) {
   return static_cast<std::int64_t>(value);
 }
 
+// The base of each yes-or-no argument, which is given by name and never as a
+// bare `true`.
+class Flag {
+ public:
+  // Only from a bool, so that the `{0}` of `sum(x, {0})` can only be axes.
+  template <typename T, std::enable_if_t<std::is_same_v<T, bool>, int> = 0>
+  explicit constexpr Flag(T on) : on_(on) {}
+  explicit constexpr operator bool() const { return on_; }
+
+ private:
+  bool on_;
+};
+
 }  // namespace detail
 
 // The dtype that holds a T: `dtype_of<float>()` is f32.
@@ -90,19 +103,6 @@ class Scalar {
   double imaginary_ = 0;
   std::uint64_t bits_ = 0;
   DType held_ = f64;
-};
-
-// A yes-or-no argument that is given by name, never as a bare `true`.
-template <typename Tag>
-class Flag {
- public:
-  // Only from a bool, so that the `{0}` of `sum(x, {0})` can only be axes.
-  template <typename T, std::enable_if_t<std::is_same_v<T, bool>, int> = 0>
-  explicit constexpr Flag(T on) : on_(on) {}
-  explicit constexpr operator bool() const { return on_; }
-
- private:
-  bool on_;
 };
 
 }  // namespace tarry

@@ -46,8 +46,9 @@ class Shape {
   // The number of axes.
   std::size_t size() const { return sizes_.size(); }
   bool empty() const { return sizes_.empty(); }
-  std::int64_t operator[](std::size_t axis) const { return sizes_[axis]; }
-  std::int64_t& operator[](std::size_t axis) { return sizes_[axis]; }
+  // A negative axis counts from the end. One out of range throws ShapeError.
+  std::int64_t operator[](Int axis) const { return sizes_[position(axis)]; }
+  std::int64_t& operator[](Int axis) { return sizes_[position(axis)]; }
   const std::int64_t* data() const { return sizes_.data(); }
   const_iterator begin() const { return data(); }
   const_iterator end() const { return data() + size(); }
@@ -59,6 +60,8 @@ class Shape {
   friend bool operator!=(const Shape& a, const Shape& b) { return !(a == b); }
 
  private:
+  TARRY_API std::size_t position(Int axis) const;
+
   std::vector<std::int64_t> sizes_;
 };
 

@@ -13,7 +13,9 @@
 
 namespace tarry {
 
-using Descending = Flag<struct DescendingTag>;
+struct Descending : detail::Flag {
+  using Flag::Flag;
+};
 // Puts the greatest first. Equal elements still keep their order.
 inline constexpr Descending descending{true};
 
@@ -31,7 +33,9 @@ inline Array argsort(const Array& x, Descending order) {
   return argsort(x, -1, order);
 }
 
-using Largest = Flag<struct LargestTag>;
+struct Largest : detail::Flag {
+  using Flag::Flag;
+};
 // Makes `top_k` give the least elements.
 inline constexpr Largest smallest{false};
 

@@ -1,4 +1,6 @@
-// All of Tarry's C++ interface.
+// All of Tarry's C++ interface. Include this and not its parts, which may be
+// rearranged. Nothing in `tarry::detail`, `tarry::runtime` or `tarry::ir` is
+// public.
 
 #ifndef TARRY_TARRY_H_
 #define TARRY_TARRY_H_
