@@ -1,7 +1,10 @@
 # What tools/install copies: the shared library, its headers, the command, and
 # the files through which CMake and pkg-config find them.
 
-exports_files(["wheel_hook.py"])
+exports_files([
+    "build_extension",
+    "wheel_hook.py",
+])
 
 cc_binary(
     name = "libtarry.so.0",

@@ -3,3 +3,12 @@ exports_files([
     "reference.py",
     "run_pytest.sh",
 ])
+
+filegroup(
+    name = "installer",
+    srcs = [
+        "install",
+        "setup.sh",
+    ] + glob(["environments/*"]),
+    visibility = ["//tests:__subpackages__"],
+)

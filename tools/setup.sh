@@ -88,18 +88,55 @@ copy_blas() {
   install -D -t "$1" "$from"/{libopenblas.so.0,libgfortran.so.5,libquadmath.so.0}
 }
 
+warn_of_missing_license() {
+  echo "The licence of $1 is missing. Add it before you distribute this." >&2
+}
+
+# package_field ENVIRONMENT PACKAGE FIELD. From the installer's record of it.
+package_field() {
+  local prefix record
+  prefix=$(environment "$1") || exit
+  record=("$prefix/conda-meta/$2"-[0-9]*.json)
+  sed -n "s/.*\"$3\": \"\(.*\)\".*/\1/p" "${record[0]}"
+}
+
+# copy_first LIBRARY TARGET FILE... Copies the first of the files that exists.
+copy_first() {
+  local file
+  for file in "${@:3}"; do
+    [[ -r $file ]] && install -m 644 "$file" "$2" && return
+  done
+  warn_of_missing_license "$1 ($2)"
+}
+
+# copy_gcc_licenses FOLDER. Those of libgfortran and libquadmath. Their packages
+# lack the GNU texts, so these come from where Debian, Fedora and Arch keep them.
+copy_gcc_licenses() {
+  local debian=/usr/share/common-licenses others=/usr/share/licenses
+  install -D -m 644 -t "$1" "$(environment openblas)/share/licenses/libgfortran/"*
+  copy_first libgfortran "$1/GPL-3" \
+    $debian/GPL-3 $others/{libgcc/COPYING3,spdx/GPL-3.0-only.txt}
+  copy_first libquadmath "$1/LGPL-2.1" \
+    $debian/LGPL-2.1 $others/{libgcc/COPYING.LIB,spdx/LGPL-2.1-only.txt}
+  cat >"$1/README" <<END
+libgfortran.so.5 is under GPL-3 with RUNTIME.LIBRARY.EXCEPTION, and
+libquadmath.so.0 is under LGPL-2.1. OpenBLAS loads them, and you may replace them.
+
+They are unmodified copies from conda-forge's packages libgfortran5 and libgcc, of
+GCC $(package_field openblas libgfortran5 version). Their source is at https://ftp.gnu.org/gnu/gcc/, and the recipe that
+built them is at https://github.com/conda-forge/ctng-compilers-feedstock.
+END
+}
+
 # copy_licenses FOLDER. Those of the packages that are linked into Tarry or copied
 # beside it. Most are only in the installer's cache, which may have been emptied.
 copy_licenses() {
-  local entry prefix record from
-  mkdir -p "$1"
-  cp "$(environment openblas)/share/licenses/libgfortran/"* "$1"
+  local entry from
+  copy_gcc_licenses "$1/gcc"
   for entry in openblas/libopenblas nanobind/nanobind \
     libraries/{libabseil-static,dlpack,nlohmann_json,xxhash,zlib}; do
-    prefix=$(environment "${entry%/*}") || exit
-    record=("$prefix/conda-meta/${entry#*/}"-[0-9]*.json)
-    from=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "${record[0]}")
+    from=$(package_field "${entry%/*}" "${entry#*/}" extracted_package_dir) || exit
     cp -rT "$from/info/licenses" "$1/${entry#*/}" 2>/dev/null ||
-      echo "The licence of ${entry#*/} is missing. Add it before you distribute this." >&2
+      warn_of_missing_license "${entry#*/}"
   done
 }

@@ -4,9 +4,18 @@ load("//tools:pytest.bzl", "pytest_test")
 
 INSTALLED = [
     "conftest.py",
-    "installed.py",
+    ":installed",
     "//package:tree",
 ]
+
+filegroup(
+    name = "installed",
+    srcs = [
+        "installed.py",
+        "//tools:installer",
+    ],
+    visibility = ["//tests/python:__pkg__"],
+)
 
 pytest_test(
     name = "docs_test",

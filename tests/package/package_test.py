@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.package.installed import needs, run
+from tests.package.installed import check_gcc_licenses, copy_tools, needs, run
 
 EXAMPLE = Path("examples/softmax.c").absolute()
 CUDA_HOST = Path("examples/cuda_host.cu").absolute()
@@ -29,6 +29,14 @@ def test_it_is_under_15_mb():
     assert Path("package/tarry.tar").stat().st_size < 15e6
 
 
+def test_the_installer_adds_blas_and_the_licences_that_it_needs(tmp_path):
+    variables = copy_tools(tmp_path, bazel=f"ln -s '{Path().absolute()}' bazel-bin")
+    prefix = tmp_path / "prefix"
+    run("tools/install", prefix, folder=tmp_path, **variables)
+    assert f"at: {prefix}/bin/../lib/tarry/" in run(prefix / "bin/tarry", "doctor")
+    check_gcc_licenses(prefix / "share/doc/tarry/licenses/gcc")
+
+
 def test_the_library_needs_only_the_systems_runtime(prefix):
     dynamic = run("readelf", "-d", prefix / "lib/libtarry.so")
     assert "soname: [libtarry.so.0]" in dynamic
@@ -48,6 +56,11 @@ def test_it_exports_only_the_public_interface(prefix):
     assert [s for s in symbols if inner.match(s)] == []
 
 
+def test_it_exports_no_inline_function_but_the_errors_destructors(prefix):
+    listing = run("nm", "-DC", "--defined-only", prefix / "lib/libtarry.so")
+    assert [s for s in re.findall(" W (.*)", listing) if "Error::~" not in s] == []
+
+
 def test_it_exports_each_function_that_a_header_marks(prefix):
     headers = Path("frontend/include/tarry").glob("*.h")
     text = "".join(header.read_text() for header in headers)
@@ -55,10 +68,6 @@ def test_it_exports_each_function_that_a_header_marks(prefix):
     names = set(re.findall(r"\w+", " ".join(exported(prefix))))
     assert len(marked) > 200
     assert marked - names == set()
-
-
-def test_the_command_finds_the_installed_blas(prefix):
-    assert f"{prefix}/bin/../lib/tarry/" in run(prefix / "bin/tarry", "doctor")
 
 
 @needs("pkg-config")

@@ -9,8 +9,16 @@ from pathlib import Path
 
 import pytest
 
+from tests.package.installed import check_gcc_licenses, copy_tools
+
 SITE = Path("frontend/python/site").absolute()
 EXTENSION = SITE / "tarry/_core/__init__.abi3.so"
+BAZEL = f"""
+for word; do
+  case $word in --symlink_prefix=*) outputs=${{word#*=}}bin ;; esac
+done
+install -D '{EXTENSION}' "$outputs/frontend/python/core.so"
+"""
 PROGRAM = """
 import importlib.metadata, sys
 import tarry as ta
@@ -26,31 +34,23 @@ assert entry.value == "tarry.torch_backend:backend"
 """
 
 
-def run(*command, cwd):
-    environment = {"PATH": os.environ["PATH"], "HOME": cwd}
+def run(*command, cwd, **variables):
+    environment = {"PATH": os.environ["PATH"], "HOME": cwd, **variables}
     subprocess.run(command, env=environment, cwd=cwd, check=True)
 
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    """Bazel cannot run inside a test, so a stand-in gives what it has built."""
     root = tmp_path_factory.mktemp("checkout")
     ignored = shutil.ignore_patterns("*.so", "__pycache__")
     shutil.copytree(SITE, root / "frontend/python", ignore=ignored)
-    (root / "package").mkdir()
-    for name in ["LICENSE", "README.md", "pyproject.toml", "package/wheel_hook.py"]:
+    shutil.copytree("package", root / "package")
+    for name in ["LICENSE", "README.md", "pyproject.toml"]:
         shutil.copy(name, root / name)
-    search = os.environ["TARRY_LIBRARY_PATH"].split(":")
-    blas = next(f for f in search if Path(f, "libopenblas.so.0").exists())
-    (root / "core.so").symlink_to(EXTENSION)
-    (root / "blas").symlink_to(blas)
-    script = root / "package/build_extension"
-    script.write_text(
-        '#!/bin/sh\ncp core.so "$1" && install -D -t "$1/blas" '
-        "blas/libopenblas.so.0 blas/libgfortran.so.5 blas/libquadmath.so.0\n"
+    variables = copy_tools(root, BAZEL)
+    run(
+        sys.executable, "-m", "hatchling", "build", "-t", "wheel", cwd=root, **variables
     )
-    script.chmod(0o755)
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", cwd=root)
     return next(root.glob("dist/*.whl"))
 
 
@@ -59,6 +59,11 @@ def test_it_has_every_file_and_the_stable_abi(wheel):
     files = {str(f.relative_to(SITE)) for f in SITE.rglob("*") if f.is_file()}
     with zipfile.ZipFile(wheel) as archive:
         assert {f for f in files if "__pycache__" not in f} <= set(archive.namelist())
+
+
+def test_it_has_the_licences_of_gccs_libraries(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        check_gcc_licenses(zipfile.Path(archive, "tarry/lib/tarry/licenses/gcc/"))
 
 
 def test_it_runs_in_an_empty_environment(wheel, tmp_path):
