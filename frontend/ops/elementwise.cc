@@ -1,5 +1,6 @@
 #include "tarry/elementwise.h"
 
+#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -158,6 +159,19 @@ Array abs(const Array& x) {
 Array square(const Array& x) { return x * x; }
 
 Array divide(const Operand& x1, const Operand& x2) {
+  // A power of two has an exact reciprocal, in this range even in f16.
+  constexpr int kMaxExponent = 14;
+  if (x1.array() != nullptr && x2.array() == nullptr &&
+      x2.scalar().imaginary() == 0) {
+    const DType dtype = frontend::PromoteToFloat({x1, x2});
+    const double divisor = x2.scalar().as_double();
+    int exponent = 0;
+    if (!ir::IsComplex(dtype) &&
+        std::abs(std::frexp(divisor, &exponent)) == 0.5 &&
+        std::abs(exponent - 1) <= kMaxExponent) {
+      return Elementwise("divide", Op::kMultiply, dtype, {x1, 1 / divisor});
+    }
+  }
   return Floating("divide", Op::kDivide, {x1, x2});
 }
 

@@ -59,6 +59,24 @@ TEST_P(Api, HostScalarsAreWeakAndHeldAt64Bits) {
   EXPECT_EQ(item<int64_t>(asarray(INT64_MIN) + 1), INT64_MIN + 1);
 }
 
+TEST_P(Api, AHostDivisorGivesTheSameBitsAsAnArray) {
+  for (const DType dtype : {f16, bf16, f32, f64}) {
+    const Array x =
+        astype(asarray(std::vector<double>{3, -0.0, 6e-8, 1.1e-38, 3e-45, 6e4,
+                                           3e38, 5e-324}),
+               dtype);
+    for (const double divisor :
+         {2.0, -0.25, 0x1p14, 0x1p-14, 0x1p-16, 0x1p15, 3.0}) {
+      const Array by = astype(asarray(std::vector<double>{divisor}), dtype);
+      const Array host = x / divisor;
+      const Array array = x / by;
+      EXPECT_TRUE(
+          item<bool>(all((host == array) & (signbit(host) == signbit(array)))))
+          << name(dtype) << " / " << divisor;
+    }
+  }
+}
+
 TEST(Promotion, FollowsTheArrayApiAndPrefersTheFloat) {
   const std::tuple<DType, DType, DType> rows[] = {
       {i8, i32, i32},   {u8, u64, u64},  {u8, i8, i16},    {u16, i8, i32},
