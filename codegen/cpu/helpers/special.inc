@@ -58,7 +58,21 @@ TA_FN double erfc(double x) {
   const double tail = mul_add(excess, e, e) / mul_add(size, 2.0, 1.0);
   return choose(x < 0.5, 1 - erf(x), tail);
 }
-TA_FN float erfc(float x) { return (float)erfc((double)x); }
+TA_FN float erfc(float x) {
+  const float size = choose(fabs(x) > 10.1f, 10.1f, fabs(x));
+  const float square = size * size;
+  // What rounding the square lost, from halves whose products are exact.
+  const float high = bits_to_float(float_to_bits(size) & 0xfffff000U);
+  const float lost = mul_add(size - high, size + high, high * high - square);
+  const float excess =
+      polynomial((size - 2) / (size + 2), 0.27697837f, -0.09276399f,
+                 -0.16603108f, 0.16405559f, -0.054207683f, -0.0080618765f,
+                 0.008642412f, 0.0013207345f, -0.0012407533f, -0.0004091726f);
+  const float e = Exponential<float>(-square).scale();
+  const float tail = mul_add(mul_add(-lost, 1 + excess, excess), e, e) /
+                     mul_add(size, 2.0f, 1.0f);
+  return choose(x < 0, 2 - tail, tail);
+}
 
 // helper: erfinv
 // erfinv(x) / x is smooth in w = -log(1 - x * x), and far out in its square
