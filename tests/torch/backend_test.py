@@ -375,9 +375,8 @@ def test_dropout_follows_pytorchs_generator_and_its_gradient_has_its_mask(device
     for other in (first, second, later):
         both = 0.25 if other is first else 0.25**2
         # Four standard deviations.
-        assert ((first == 0) & (other == 0)).float().mean() == pytest.approx(
-            both, abs=0.009
-        )
+        dropped = ((first == 0) & (other == 0)).float().mean().item()
+        assert dropped == pytest.approx(both, abs=0.009)
     assert torch.equal(torch.autograd.grad(first.sum(), x)[0], first)
     assert_all_in_tarry()
 
@@ -397,7 +396,7 @@ def test_draws_have_their_distributions(device):
         bound = 1.95 / math.sqrt(len(coins)) + torch.finfo(unit.dtype).eps / 2
         assert (unit.sort().values - quantiles).abs().max() < bound
     assert draws[1].max() < 1
-    assert coins.mean() == pytest.approx(0.3, abs=0.013)
+    assert coins.mean().item() == pytest.approx(0.3, abs=0.013)
     assert_all_in_tarry()
 
 

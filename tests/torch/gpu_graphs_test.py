@@ -122,4 +122,4 @@ def test_work_on_the_cpu_does_not_split_a_gpus_segment():
         torch.tensor(2.0),
     )
     assert [group.operations for group in partition.groups] == [3]
-    assert partition.fallbacks == [("aten.add.Tensor", "its result is not on cuda:0")]
+    assert partition.fallbacks == []

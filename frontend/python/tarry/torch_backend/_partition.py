@@ -78,10 +78,17 @@ def split(graph: Graph, eager_random: bool) -> Partition:
     fallbacks = [
         Fallback(_nodes.name(node), reason)
         for node, reason in refused.items()
-        if node.target not in _BOOKKEEPING
-        and any(map(_nodes.tensors, (node, *node.all_input_nodes)))
+        if not _is_bookkeeping(node, device)
     ]
     return Partition(device, steps, fallbacks)
+
+
+def _is_bookkeeping(node: Node, device: torch.device) -> bool:
+    """Whether it computes no array. Beside a GPU, a host scalar is only a number."""
+    tensors = [t for n in (node, *node.all_input_nodes) for t in _nodes.tensors(n)]
+    return node.target in _BOOKKEEPING or all(
+        device.type == "cuda" and _nodes.is_host_scalar(t) for t in tensors
+    )
 
 
 def _drop_unused(graph: Graph) -> None:
