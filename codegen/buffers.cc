@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -30,11 +31,8 @@ class Arena {
     auto fit = by_size_.lower_bound({bytes, 0});
     if (fit == by_size_.end()) {
       // Grow, starting from the last gap if it reaches the end.
-      int64_t offset = size_;
-      if (!gaps_.empty()) {
-        const auto [start, length] = *gaps_.rbegin();
-        if (start + length == size_) offset = Remove(start).first;
-      }
+      const int64_t offset = UsedEnd();
+      if (offset < size_) Remove(offset);
       size_ = offset + bytes;
       return offset;
     }
@@ -54,6 +52,19 @@ class Arena {
   }
 
   int64_t size() const { return size_; }
+
+  // Its length and its offset.
+  std::pair<int64_t, int64_t> LargestGap() const {
+    return by_size_.empty() ? std::pair<int64_t, int64_t>()
+                            : *by_size_.rbegin();
+  }
+
+  // Where the last buffer in use ends.
+  int64_t UsedEnd() const {
+    if (gaps_.empty()) return size_;
+    const auto [start, length] = *gaps_.rbegin();
+    return start + length == size_ ? start : size_;
+  }
 
  private:
   void Insert(int64_t offset, int64_t length) {
@@ -122,6 +133,7 @@ Plan AssignBuffers(const ir::Graph& graph, NamedSteps named) {
   }
 
   Arena arena;
+  std::vector<std::pair<LibraryCall*, int64_t>> used_ends;
   for (size_t i = 0; i < named.steps.size(); ++i) {
     std::set<BufferId> ending;
     ForEachBuffer(named.steps[i], [&](BufferId& name) {
@@ -132,6 +144,10 @@ Plan AssignBuffers(const ir::Graph& graph, NamedSteps named) {
       if (last_use[name] == i) ending.insert(buffer_of[name]);
       name = buffer_of[name];
     });
+    if (auto* call = std::get_if<LibraryCall>(&named.steps[i].action)) {
+      std::tie(call->gap_bytes, call->gap_offset) = arena.LargestGap();
+      used_ends.emplace_back(call, arena.UsedEnd());
+    }
     for (BufferId id : ending) {
       const PlanBuffer& buffer = plan.buffers[id];
       if (buffer.kind == PlanBuffer::kTemporary) {
@@ -140,6 +156,11 @@ Plan AssignBuffers(const ir::Graph& graph, NamedSteps named) {
     }
   }
   plan.arena_bytes = arena.size();
+  for (const auto& [call, end] : used_ends) {
+    if (plan.arena_bytes - end <= call->gap_bytes) continue;
+    call->gap_offset = end;
+    call->gap_bytes = plan.arena_bytes - end;
+  }
   plan.steps = std::move(named.steps);
   plan.sources = std::move(named.sources);
   return plan;

@@ -121,6 +121,9 @@ struct LibraryCall {
   std::vector<StridedArray> arrays = {};
   int32_t scale = -1;             // In Graph::scalars, if there is one.
   std::string_view library = "";  // For `explain`.
+  // The largest part of the arena that holds nothing during the call.
+  int64_t gap_offset = 0;
+  int64_t gap_bytes = 0;
 };
 
 // Whether the compiler could do without the call, if a library lacks it.

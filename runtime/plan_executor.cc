@@ -26,7 +26,8 @@ using codegen::PlanBuffer;
 // A step that moves more than this fills a GPU by itself.
 constexpr int64_t kMostBytesToOverlap = 16 << 20;
 // Library calls that overlap need a workspace each. They take turns in an area
-// that is this large, or as large as any one of them needs.
+// that is this large, or as large as any one of them needs. A larger workspace
+// goes between the temporaries if it fits.
 constexpr int64_t kSharedWorkspaceBytes = 8 << 20;
 
 // Footprint allocations, besides the buffers that are not temporaries.
@@ -197,6 +198,10 @@ void PlanExecutor::AddArguments(const codegen::LibraryCall& call,
   const int64_t bytes = routine.workspace_bytes();
   if (bytes == 0) {
     arguments_.emplace_back();
+    return;
+  }
+  if (bytes > kSharedWorkspaceBytes && bytes <= call.gap_bytes) {
+    arguments_.push_back({Argument::kScratch, 0, call.gap_offset});
     return;
   }
   if (next_workspace_ + bytes > first_workspace_ + kSharedWorkspaceBytes) {
