@@ -43,6 +43,18 @@ std::vector<BufferId> OverwritableLoads(const Kernel& kernel,
   return buffers;
 }
 
+EmittedLaunch& LastToUse(BufferId buffer,
+                         std::vector<EmittedLaunch>& launches) {
+  for (size_t i = launches.size(); i-- > 1;) {
+    for (const Argument& argument : launches[i].launch.arguments) {
+      if (argument.kind == Argument::kBuffer && argument.index == buffer) {
+        return launches[i];
+      }
+    }
+  }
+  return launches[0];
+}
+
 class Sequencer {
  public:
   Sequencer(const ir::Graph& graph, const std::vector<Group>& groups,
@@ -212,7 +224,9 @@ class Sequencer {
       }
     }
     emitted.launches.front().report.nodes = groups_[g].nodes;
-    emitted.launches.back().report.stored = groups_[g].stored;
+    for (NodeId id : groups_[g].stored) {
+      LastToUse(id, emitted.launches).report.stored.push_back(id);
+    }
   }
 
   void AddSteps(const std::vector<size_t>& batch) {
