@@ -149,15 +149,17 @@ class Chooser {
   }
 
   // Whether one kernel computes the whole node before a library call, and
-  // another wants it after, as with the state of a recurrence. The first can
-  // then store it with no launch of its own.
+  // another wants it soon after, as with the state of a recurrence. The first
+  // can then store it with no launch of its own. For a gradient's sake it would
+  // hold memory much longer.
   bool IsCarried(NodeId id, const std::vector<Use>& uses) const {
+    constexpr int kMostCallsBetween = 2;
     bool before = false;
     bool after = false;
     for (const Use& use : uses) {
       const OpenTask& open = open_[use.task];
       if (depths_[open.task.value] > depths_[id]) {
-        after = true;
+        after |= depths_[open.task.value] <= depths_[id] + kMostCallsBetween;
       } else if (open.points == graph_[id].size()) {
         before = true;
       }
