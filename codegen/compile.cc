@@ -9,6 +9,7 @@
 #include "codegen/library/attention.h"
 #include "codegen/library/epilogue.h"
 #include "codegen/library/layout.h"
+#include "codegen/library/products.h"
 #include "codegen/library/thin.h"
 #include "codegen/steps.h"
 #include "ir/complex.h"
@@ -61,11 +62,15 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
     real = ChooseLayouts(tidy(real), target);
     if (halves && extras) real = WidenThinConvolutions(real);
   }
+  if (halves && extras && has(Op::kMatmul)) {
+    real = AlignProducts(SumVectorProducts(tidy(real), target), target);
+  }
   if (extras && (has(Op::kConvolution) || (halves && has(Op::kMatmul)))) {
     const ir::Graph simple = tidy(real);
     real = FoldEpilogues({simple, graph.landmarks}, target, options.declined);
   }
-  return ir::Simplify(real, {.half_products = halves});
+  real = ir::Simplify(real, {.half_products = halves});
+  return has(Op::kMatmul) ? TransposeAfterCopying(real) : real;
 }
 
 Plan Compile(const ir::Graph& graph, const Target& target,

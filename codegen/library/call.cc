@@ -27,12 +27,14 @@ StridedArray Stored(const ir::Shape& shape, NodeId id) {
   return {id, 0, shape, ir::RowMajorStrides(shape)};
 }
 
-std::optional<StridedArray> FoldViews(const ir::Graph& graph, NodeId id) {
+// The node as strides over what lies behind at most `views` of its views.
+std::optional<StridedArray> FoldViews(const ir::Graph& graph, NodeId id,
+                                      int views = kMaxFoldedViews) {
   StridedArray array = Stored(graph[id].shape, id);
   ir::IndexPool pool;
   ir::Index position =
       pool.Flatten(pool.NewCoordinates(array.shape), array.shape);
-  for (int i = 0; i < kMaxFoldedViews && graph[id].is_view(); ++i) {
+  for (int i = 0; i < views && graph[id].is_view(); ++i) {
     const NodeId operand = graph[id].operands[0];
     position = OperandPosition(pool, graph[id], graph[operand], position);
     id = operand;
@@ -75,6 +77,22 @@ std::optional<StridedArray> FoldStack(const ir::Graph& graph,
                     stack->shape.end()[-2] >= kLeastRowsInBatch &&
                     AsMatrices(*stack);
   return fits ? stack : std::nullopt;
+}
+
+// If a copy is needed, the outer views may still be strides over it. So an
+// array and its transpose share one copy, and a broadcast is not written out.
+std::optional<StridedArray> FoldOuterViews(const ir::Graph& graph,
+                                           const Node& product,
+                                           size_t operand) {
+  const NodeId id = product.operands[operand];
+  std::optional<StridedArray> deepest;
+  for (int views = 1; views < kMaxFoldedViews; ++views) {
+    const std::optional<StridedArray> array = FoldViews(graph, id, views);
+    if (!array || graph[array->buffer].size() > graph[id].size()) break;
+    if (AsMatrices(*array)) deepest = array;
+    if (!graph[array->buffer].is_view()) break;
+  }
+  return deepest;
 }
 
 // The same memory as complex numbers, if its last axis holds their parts.
@@ -175,6 +193,9 @@ LibraryCall CallOf(const ir::Graph& graph, const Node& node, NodeId result) {
     if (folded && !LibraryTakes(node, i, *folded)) folded.reset();
     if (!folded && node.op == Op::kMatmul && i == 0)
       folded = FoldStack(graph, graph[id]);
+    if (!folded && node.op == Op::kMatmul && i < 2) {
+      folded = FoldOuterViews(graph, node, i);
+    }
     call.arrays.push_back(folded ? *folded : Stored(graph[id].shape, id));
   }
   call.arrays.push_back(Stored(node.shape, result));

@@ -10,11 +10,13 @@ cc_test(
         "convolution_test.cc",
         "epilogue_test.cc",
         "layout_test.cc",
+        "products_test.cc",
         "support.cc",
         "support.h",
     ],
     deps = [
         "//codegen",
+        "//codegen/library",
         "//ir",
         "//ir/reference",
         "//runtime",

@@ -1,0 +1,197 @@
+#include "codegen/library/products.h"
+
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "codegen/library/call.h"
+#include "codegen/library/gemm.h"
+#include "ir/library.h"
+
+namespace tarry::codegen {
+namespace {
+
+using ir::Node;
+using ir::NodeId;
+using ir::Op;
+using ir::Shape;
+
+// The flops that padding gains over a kernel for unaligned matrices, in the
+// time of one of the target's instructions.
+constexpr double kFlopsGained = 6;
+// Each padded array is read and written, at about half the usual rate.
+constexpr double kCopyPasses = 2.25;
+constexpr double kCopyLaunches = 3;
+
+bool IsRealProduct(const Node& node) {
+  return node.op == Op::kMatmul && !IsComplexProduct(node);
+}
+
+// Appends nodes that keep their operand's dtype.
+class Builder {
+ public:
+  explicit Builder(ir::Graph& graph) : graph_(graph) {}
+
+  NodeId Add(Op op, NodeId x, Shape shape, ir::Attrs attrs = {}) {
+    return graph_.Add({op, graph_[x].dtype, Math::standard, std::move(shape),
+                       std::move(attrs)},
+                      {x});
+  }
+
+  NodeId Cast(NodeId x, DType dtype) {
+    return graph_.Add({Op::kCast, dtype, Math::standard, graph_[x].shape}, {x});
+  }
+
+  NodeId Transpose(NodeId x) {
+    Shape shape = graph_[x].shape;
+    ir::ViewMap map = Identity(shape);
+    std::swap(shape.end()[-1], shape.end()[-2]);
+    std::swap(map.axes.end()[-1], map.axes.end()[-2]);
+    return Add(Op::kView, x, shape, map.ToAttrs());
+  }
+
+  NodeId Crop(NodeId x, const Shape& shape) {
+    return Add(Op::kView, x, shape, Identity(shape).ToAttrs());
+  }
+
+  // Keeps the axis that is contiguous so.
+  NodeId Pad(NodeId x, int64_t rows, int64_t columns, bool transposed) {
+    Shape shape = graph_[x].shape;
+    if (shape.end()[-2] == rows && shape.back() == columns) return x;
+    if (transposed) x = Transpose(x);
+    shape.end()[-2] = transposed ? columns : rows;
+    shape.back() = transposed ? rows : columns;
+    const DType dtype = graph_[x].dtype;
+    const NodeId zero =
+        graph_.Add({Op::kConstant, dtype, Math::standard, {}, {0}});
+    x = graph_.Add(
+        {Op::kPad, dtype, Math::standard, shape, ir::Attrs(shape.size())},
+        {x, zero});
+    return transposed ? Transpose(x) : x;
+  }
+
+ private:
+  static ir::ViewMap Identity(const Shape& shape) {
+    ir::ViewMap map = {.starts = Shape(shape.size())};
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      map.axes.push_back({axis, 1});
+    }
+    return map;
+  }
+
+  ir::Graph& graph_;
+};
+
+NodeId AsSum(ir::Graph& graph, const Node& product) {
+  Builder build(graph);
+  const bool vector_first = product.shape.end()[-2] == 1;
+  const DType wide = ir::ComputeType(product.dtype);
+  const NodeId matrix = product.operands[vector_first ? 1 : 0];
+  const NodeId vector = build.Transpose(product.operands[vector_first ? 0 : 1]);
+  const NodeId left = build.Cast(matrix, wide);
+  const NodeId right = build.Cast(vector, wide);
+  const NodeId terms = graph.Add(
+      {Op::kMultiply, wide, product.math, graph[matrix].shape}, {left, right});
+  const int axis = product.rank() - (vector_first ? 2 : 1);
+  const NodeId total = graph.Add(
+      {Op::kReduce,
+       wide,
+       product.math,
+       product.shape,
+       {static_cast<int64_t>(ir::Combiner::kSum), int64_t{1} << axis}},
+      {terms});
+  return build.Cast(total, product.dtype);
+}
+
+// Whether the node is a view whose columns, and not its rows, are contiguous.
+bool IsColumnMajor(const ir::Graph& graph, const Node& node) {
+  if (node.op != Op::kView || node.shape.end()[-2] == 1) return false;
+  const ir::ViewMap::Axis rows = ir::ViewMap::Of(node).axes.end()[-2];
+  return rows.step == 1 &&
+         ir::RowMajorStrides(graph[node.operands[0]].shape)[rows.source] == 1;
+}
+
+}  // namespace
+
+ir::Graph SumVectorProducts(const ir::Graph& graph, const Target& target) {
+  // A matrix that is read in less than half a launch is not worth a compile.
+  const double least_bytes =
+      target.launch_seconds * target.bytes_per_second / 2;
+  return ir::Rewrite(graph, [&](ir::Graph& out, NodeId, Node node) {
+    if (!IsRealProduct(node)) return out.Append(std::move(node));
+    const bool vector_first = node.shape.end()[-2] == 1;
+    const int64_t bytes = out[node.operands[vector_first ? 1 : 0]].bytes();
+    const bool pays = (vector_first || node.shape.back() == 1) &&
+                      static_cast<double>(bytes) >= least_bytes;
+    return pays ? AsSum(out, node) : out.Append(std::move(node));
+  });
+}
+
+ir::Graph AlignProducts(const ir::Graph& graph, const Target& target) {
+  return ir::Rewrite(graph, [&](ir::Graph& out, NodeId id, Node node) {
+    const bool on_tensor_cores = ir::IsHalf(node.dtype) ||
+                                 (node.dtype == f32 && node.math == Math::fast);
+    if (!IsRealProduct(node) || !on_tensor_cores) {
+      return out.Append(std::move(node));
+    }
+    const Gemm gemm = GemmOf(CallOf(graph, graph[id], id));
+    const int64_t unit = ir::kVectorBytes / itemsize(node.dtype);
+    const Shape shape = node.shape;
+    const int64_t m =
+        ir::RoundUp(shape.end()[-2], gemm.a.transposed ? unit : 1);
+    const int64_t k =
+        ir::RoundUp(gemm.k, !gemm.a.transposed || gemm.b.transposed ? unit : 1);
+    const int64_t n = ir::RoundUp(gemm.n, unit);
+    const bool rows = m != shape.end()[-2];
+    const int64_t copied =
+        (rows || k != gemm.k ? out[node.operands[0]].bytes() : 0) +
+        (n != gemm.n || k != gemm.k ? out[node.operands[1]].bytes() : 0) +
+        (rows || n != gemm.n ? node.bytes() : 0);
+    const double flops =
+        2 * static_cast<double>(node.size()) * static_cast<double>(gemm.k);
+    const double gain = flops / (kFlopsGained * target.instructions_per_second);
+    const double cost =
+        kCopyPasses * static_cast<double>(copied) / target.bytes_per_second +
+        kCopyLaunches * target.launch_seconds;
+    if (copied == 0 || gain <= cost) {
+      return out.Append(std::move(node));
+    }
+    Builder build(out);
+    node.operands = {build.Pad(node.operands[0], m, k, gemm.a.transposed),
+                     build.Pad(node.operands[1], k, n, gemm.b.transposed)};
+    node.shape.end()[-2] = m;
+    node.shape.back() = n;
+    return build.Crop(out.Append(std::move(node)), shape);
+  });
+}
+
+ir::Graph TransposeAfterCopying(const ir::Graph& graph) {
+  std::vector<bool> turned(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (!IsRealProduct(graph[id])) continue;
+    const LibraryCall call = CallOf(graph, graph[id], id);
+    for (const int i : {0, 1}) {
+      const NodeId operand = graph[id].operands[i];
+      if (call.arrays[i].buffer == operand &&
+          IsColumnMajor(graph, graph[operand])) {
+        turned[operand] = true;
+      }
+    }
+  }
+  for (NodeId id : graph.outputs) turned[id] = false;
+  absl::flat_hash_map<Node, NodeId> views;
+  return ir::Rewrite(graph, [&](ir::Graph& out, NodeId id, Node node) {
+    if (node.op != Op::kView) return out.Append(std::move(node));
+    if (turned[id]) {
+      ir::ViewMap map = ir::ViewMap::Of(node);
+      std::swap(map.axes.end()[-1], map.axes.end()[-2]);
+      std::swap(node.shape.end()[-1], node.shape.end()[-2]);
+      node.attrs = map.ToAttrs();
+    }
+    const auto [view, added] = views.try_emplace(node, out.size());
+    if (added) out.Append(std::move(node));
+    return turned[id] ? Builder(out).Transpose(view->second) : view->second;
+  });
+}
+
+}  // namespace tarry::codegen

@@ -1,0 +1,26 @@
+// Rewrites of matrix products. Each takes a simplified graph.
+
+#ifndef TARRY_CODEGEN_LIBRARY_PRODUCTS_H_
+#define TARRY_CODEGEN_LIBRARY_PRODUCTS_H_
+
+#include "codegen/target.h"
+#include "ir/graph.h"
+
+namespace tarry::codegen {
+
+// For a GPU. A product of a large matrix and a vector is bound by memory, so it
+// becomes a sum, which also fuses with whatever makes the matrix.
+ir::Graph SumVectorProducts(const ir::Graph& graph, const Target& target);
+
+// For a GPU. The fast tensor-core kernels need each matrix's contiguous axis to
+// be whole vectors, and the others take several times as long. So such axes are
+// padded with zeros, where the arithmetic outweighs the copies.
+ir::Graph AlignProducts(const ir::Graph& graph, const Target& target);
+
+// An operand that must be copied is copied along its contiguous axis, and the
+// library transposes it. Simplifying the result would undo that.
+ir::Graph TransposeAfterCopying(const ir::Graph& graph);
+
+}  // namespace tarry::codegen
+
+#endif  // TARRY_CODEGEN_LIBRARY_PRODUCTS_H_
