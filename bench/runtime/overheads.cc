@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdio>
+#include <memory>
 #include <vector>
 
 #include "bench/runtime/timing.h"
@@ -23,30 +24,40 @@ Array Input(const ta::Shape& shape, ta::DType dtype = ta::f32) {
   return x;
 }
 
-// An empty kernel with four pointers, in a context that is current already.
-double BareLaunch() {
-  ta::runtime::Backend& backend = ta::runtime::DefaultDevice().backend();
-  const auto kernel = backend.Load(
-      "bare", backend.Compile({"bare",
-                               "extern \"C\" __global__ void bare(float*, "
-                               "float*, float*, float*) {}"}));
-  const CUfunction function =
-      static_cast<const cuda::CudaKernel&>(*kernel).function();
-  const auto launch = reinterpret_cast<PFN_cuLaunchKernel_v4000>(
+// Launches an empty kernel with four pointers, in a context that is current
+// already.
+class BareLaunch {
+ public:
+  explicit BareLaunch(const ta::Stream& stream)
+      : stream_(static_cast<CUstream>(stream.native_handle())) {
+    ta::runtime::Backend& backend = ta::runtime::DefaultDevice().backend();
+    kernel_ = backend.Load(
+        "bare", backend.Compile({"bare",
+                                 "extern \"C\" __global__ void bare(float*, "
+                                 "float*, float*, float*) {}"}));
+    cuda::Check(cuda::GetDriver().cuStreamGetCtx(stream_, &context_), "timing");
+  }
+
+  void operator()(int times) const {
+    const CUfunction function =
+        static_cast<const cuda::CudaKernel&>(*kernel_).function();
+    const cuda::ContextScope scope(context_);
+    float* pointer = nullptr;
+    void* arguments[] = {&pointer, &pointer, &pointer, &pointer};
+    for (int i = 0; i < times; ++i) {
+      cuda::Check(
+          launch_(function, 1, 1, 1, 256, 1, 1, 0, stream_, arguments, nullptr),
+          "launching");
+    }
+  }
+
+ private:
+  CUstream stream_;
+  CUcontext context_ = nullptr;
+  std::shared_ptr<const ta::runtime::Kernel> kernel_;
+  PFN_cuLaunchKernel_v4000 launch_ = reinterpret_cast<PFN_cuLaunchKernel_v4000>(
       dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"));
-  const auto stream =
-      static_cast<CUstream>(ta::Stream::current().native_handle());
-  CUcontext context = nullptr;
-  cuda::Check(cuda::GetDriver().cuStreamGetCtx(stream, &context), "timing");
-  const cuda::ContextScope scope(context);
-  float* pointer = nullptr;
-  void* arguments[] = {&pointer, &pointer, &pointer, &pointer};
-  return Microseconds(5000, [&] {
-    cuda::Check(
-        launch(function, 1, 1, 1, 256, 1, 1, 0, stream, arguments, nullptr),
-        "launching");
-  });
-}
+};
 
 void TinyChain() {
   const Array a = Input({1024});
@@ -56,16 +67,30 @@ void TinyChain() {
     return maximum(a * b + c, 0.0) * 0.5 - a;
   };
   const auto compiled = ta::compile(chain);
-  const double bare = BareLaunch();
-  const double afresh = Microseconds(5000, [&] {
-    const Array y = chain(a, b, c);
-    ta::eval(y);
-  });
+  constexpr int kCalls = 5000;
+  const auto afresh = [&] {
+    for (int i = 0; i < kCalls; ++i) {
+      const Array y = chain(a, b, c);
+      ta::eval(y);
+    }
+  };
+  // Work costs more on a stream once its handle is known outside Tarry.
+  static const ta::Stream shared(ta::default_device());
+  const BareLaunch launch(shared);
+  const auto [bare, own, replayed, on_shared] = EachMicroseconds(
+      1, [&] { launch(kCalls); }, afresh,
+      [&] {
+        for (int i = 0; i < kCalls; ++i) compiled(a, b, c);
+      },
+      [&] {
+        const ta::Scope scope{shared};
+        afresh();
+      });
   std::printf(
       "tiny_chain: %.2f us built afresh, %.2f times a bare launch of %.2f us; "
-      "%.2f us compiled\n",
-      afresh, afresh / bare, bare,
-      Microseconds(5000, [&] { compiled(a, b, c); }));
+      "%.2f us compiled; %.2f us afresh on a shared stream\n",
+      own / kCalls, own / bare, bare / kCalls, replayed / kCalls,
+      on_shared / kCalls);
 }
 
 void ManyLaunches() {

@@ -18,17 +18,34 @@ double Seconds(Work&& work) {
       .count();
 }
 
-// For one call: the median of 7 batches, after one that warms up.
+// For one call of each: the median of 7 batches, after one that warms up. The
+// batches take turns, so that a change in the host's pace affects all alike.
+template <typename... Call>
+std::array<double, sizeof...(Call)> EachMicroseconds(int calls,
+                                                     Call&&... call) {
+  const auto batch = [calls](auto& one) {
+    return Seconds([&] {
+      for (int i = 0; i < calls; ++i) one();
+    });
+  };
+  (batch(call), ...);
+  constexpr size_t kBatches = 7;
+  std::array<std::array<double, kBatches>, sizeof...(Call)> times = {};
+  for (size_t turn = 0; turn < kBatches; ++turn) {
+    size_t which = 0;
+    ((times[which++][turn] = batch(call)), ...);
+  }
+  std::array<double, sizeof...(Call)> medians = {};
+  for (size_t which = 0; which < medians.size(); ++which) {
+    std::ranges::sort(times[which]);
+    medians[which] = times[which][kBatches / 2] / calls * 1e6;
+  }
+  return medians;
+}
+
 template <typename Call>
 double Microseconds(int calls, Call&& call) {
-  const auto batch = [&] {
-    for (int i = 0; i < calls; ++i) call();
-  };
-  batch();
-  std::array<double, 7> times = {};
-  for (double& time : times) time = Seconds(batch);
-  std::ranges::sort(times);
-  return times[times.size() / 2] / calls * 1e6;
+  return EachMicroseconds(calls, call)[0];
 }
 
 #endif  // TARRY_BENCH_RUNTIME_TIMING_H_
