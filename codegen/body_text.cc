@@ -153,9 +153,12 @@ std::string Parameters::Size(std::string_view hint, int64_t value) {
   return Field("idx", hint, {.value = value});
 }
 
+bool Parameters::IsLiteral(int64_t number) const {
+  return !small_ && std::abs(number) <= kLargestLiteral;
+}
+
 std::string Parameters::Number(int64_t value) {
-  return !small_ && std::abs(value) <= kLargestLiteral ? StrCat(value)
-                                                       : Edge(value);
+  return IsLiteral(value) ? StrCat(value) : Edge(value);
 }
 
 std::string Parameters::Edge(int64_t value) {
@@ -284,6 +287,24 @@ std::string BodyText::SumText(Index index, NumberText constant) {
     text += (parameters_.*constant)(std::abs(sum.constant));
   }
   return text;
+}
+
+std::string BodyText::Address(std::string_view pointer, Index index) {
+  const ir::Sum& sum = kernel_.indices[index];
+  std::vector<Index>& earlier = addresses_[pointer];
+  const auto near = std::ranges::find_if(earlier, [&](Index other) {
+    return kernel_.indices[other].terms == sum.terms &&
+           parameters_.IsLiteral(sum.constant -
+                                 kernel_.indices[other].constant);
+  });
+  const Index base = near == earlier.end() ? index : *near;
+  if (near == earlier.end() && parameters_.IsLiteral(0))
+    earlier.push_back(index);
+  const int64_t distance = sum.constant - kernel_.indices[base].constant;
+  return StrCat(pointer, " + (", IndexText(base), ")",
+                distance == 0
+                    ? ""
+                    : StrCat(distance < 0 ? " - " : " + ", std::abs(distance)));
 }
 
 std::string BodyText::Element(const Value& load) {

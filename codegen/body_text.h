@@ -57,6 +57,8 @@ class Parameters {
   // The name by which to call a user's function on registers of `dtype`.
   std::string Function(const ir::SourceFunction& function, DType dtype);
 
+  bool IsLiteral(int64_t number) const;
+
   // Defines those functions, `idx` and `struct Params`.
   std::string Declaration() const;
   const std::vector<Argument>& arguments() const { return arguments_; }
@@ -92,6 +94,9 @@ class BodyText {
 
   // An `idx` expression, safe as an operand of + and of comparisons.
   std::string IndexText(Index index);
+  // The address of an element of `pointer`'s array. One that lies close to an
+  // earlier one is a literal distance from it, which takes no instruction.
+  std::string Address(std::string_view pointer, Index index);
   // "p.in0[i0 + 1]": the element that a kLoad reads or a store writes.
   std::string Element(const Value& load);
   std::string Element(const Store& store);
@@ -111,6 +116,7 @@ class BodyText {
 
   const Kernel& kernel_;
   Parameters& parameters_;
+  absl::flat_hash_map<std::string, std::vector<Index>> addresses_;
 };
 
 // `op` of register values whose dtype is `dtype`, without rounding to a half.

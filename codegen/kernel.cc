@@ -146,4 +146,20 @@ int Kernel::passes() const {
   return passes;
 }
 
+bool Kernel::MixesScans() const {
+  if (!Has(Value::kScan)) return false;
+  std::vector<bool> scanned(size());
+  for (ValueId id = 0; id < size(); ++id) {
+    const Value::Kind kind = values_[id].kind;
+    const bool follows = std::ranges::any_of(
+        Uses(id), [&](ValueId use) -> bool { return scanned[use]; });
+    if (kind == Value::kReduce || kind == Value::kColumnReduce ||
+        (kind == Value::kScan && follows)) {
+      return true;
+    }
+    scanned[id] = follows || kind == Value::kScan;
+  }
+  return false;
+}
+
 }  // namespace tarry::codegen

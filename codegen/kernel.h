@@ -58,8 +58,7 @@ struct Value {
     // kSum, kProd, kMax or kMin of operand 0 over the rows, for each column.
     // Only a store uses it. A kSum may have two operands, as above.
     kColumnReduce,
-    // The inclusive scan of operand 0 along the only column variable. A kernel
-    // with a scan has no reduction, and no scan depends on another.
+    // The inclusive scan of operand 0 along the only column variable.
     kScan,
   };
 
@@ -133,6 +132,8 @@ class Kernel {
   int64_t column_count() const { return Extent(column_set()); }
   // How many passes over a row the kernel needs; 1 if it has no columns.
   int passes() const;
+  // Whether it has a scan, and also a reduction or a scan of a scan.
+  bool MixesScans() const;
 
   ir::IndexPool indices;
   // Outermost first, ordered so that the last moves least through memory. Each

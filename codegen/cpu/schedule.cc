@@ -41,6 +41,10 @@ class Choice {
       offer(cpu::SchedulePointwise(kernel, target_));
       return;
     }
+    if (kernel.MixesScans()) {
+      offer(Refusal{"a scan shares no loop with a reduction or a scan of it"});
+      return;
+    }
     if (kernel.Has(Value::kScan)) {
       offer(cpu::ScheduleScan(kernel, target_));
     } else {

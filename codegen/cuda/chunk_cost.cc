@@ -2,15 +2,12 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "codegen/cost.h"
 
 namespace tarry::codegen::cuda {
 namespace {
 
-constexpr int64_t kLineBytes = 128;
-// A multiprocessor issues four warp instructions while its cache serves one
-// line.
-constexpr double kLineTime = 4;
 // Stores write through, and one that covers part of a sector pays for all of
 // it.
 constexpr double kScatteredStoreFactor = 2;
@@ -24,10 +21,6 @@ void AddWindow(const Kernel& kernel, Lanes lanes, const Warp& warp,
   const ir::IndexPool& pool = kernel.indices;
   const int bytes = itemsize(window.dtype);
   const double lines = warp.Lines(kernel, window.index, bytes);
-  const bool streams =
-      !store &&
-      pool.vars(window.index) == (kernel.row_set() | kernel.column_set()) &&
-      2 * window.memory.size >= kernel.row_count() * kernel.column_count();
   const auto access = [&](int64_t length) {
     const auto width = static_cast<double>(length * bytes);
     const double wasted =
@@ -36,7 +29,6 @@ void AddWindow(const Kernel& kernel, Lanes lanes, const Warp& warp,
     cost.cache_time +=
         kLineTime * (std::max(lines, width / 8) +
                      (store ? (kScatteredStoreFactor - 1) * wasted : 0));
-    if (streams) cost.load_bytes += length * bytes;
   };
   const auto nested = static_cast<double>(pool.complexity(window.index) -
                                           std::ssize(pool[window.index].terms));
@@ -52,6 +44,28 @@ void AddWindow(const Kernel& kernel, Lanes lanes, const Warp& warp,
     for (int l = lanes.CountIn(pool.vars(window.index)); l > 0; --l) access(1);
   }
   if (!store) cost.load_words += WindowWords(kernel, lanes, window);
+}
+
+// Neighbouring chunks share much of what a stencil loads, so a chunk misses the
+// cache for no more than its share of each array.
+int64_t MissingBytes(const Kernel& kernel, Lanes lanes,
+                     const std::vector<Window>& windows) {
+  const VarSet all = kernel.row_set() | kernel.column_set();
+  const int64_t points = kernel.Extent(all);
+  absl::flat_hash_map<BufferId, int64_t> counted;
+  int64_t bytes = 0;
+  for (const Window& window : windows) {
+    const int64_t size = window.memory.size;
+    if (kernel.indices.vars(window.index) != all || 2 * size < points) continue;
+    const int64_t share =
+        std::max<int64_t>((size + points / 2) / points, 1) * lanes.count;
+    int64_t& elements = counted[window.memory.buffer];
+    const int64_t fresh = std::min<int64_t>(
+        window.pieces.empty() ? lanes.count : window.length, share - elements);
+    elements += fresh;
+    bytes += fresh * itemsize(window.dtype);
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -104,7 +118,8 @@ double ChunkCost::total() const {
 
 ChunkCost EstimateChunk(const Kernel& kernel, Lanes lanes, const Warp& warp,
                         absl::FunctionRef<bool(VarSet)> counted,
-                        absl::Span<const ValueId> skipped) {
+                        absl::Span<const ValueId> skipped,
+                        absl::Span<const int> skipped_stores) {
   ChunkCost cost;
   std::vector<ValueId> loads;
   for (ValueId id = 0; id < kernel.size(); ++id) {
@@ -126,13 +141,16 @@ ChunkCost EstimateChunk(const Kernel& kernel, Lanes lanes, const Warp& warp,
     const Store& store = kernel.stores[i];
     // Column totals are stored once, by another kernel.
     if (counted(kernel.indices.vars(store.index)) &&
-        kernel[store.value].kind != Value::kColumnReduce) {
+        kernel[store.value].kind != Value::kColumnReduce &&
+        std::ranges::count(skipped_stores, i) == 0) {
       stores.push_back(i);
     }
   }
-  for (const Window& window : LoadWindows(kernel, lanes, loads)) {
+  const std::vector<Window> windows = LoadWindows(kernel, lanes, loads);
+  for (const Window& window : windows) {
     AddWindow(kernel, lanes, warp, window, /*store=*/false, cost);
   }
+  cost.load_bytes = MissingBytes(kernel, lanes, windows);
   for (const Window& window : StoreWindows(kernel, lanes, stores)) {
     AddWindow(kernel, lanes, warp, window, /*store=*/true, cost);
   }

@@ -17,6 +17,10 @@
 namespace tarry::codegen::cuda {
 
 inline constexpr int kWarpThreads = 32;
+inline constexpr int64_t kLineBytes = 128;
+// A multiprocessor issues four warp instructions while its cache serves one
+// line.
+inline constexpr double kLineTime = 4;
 
 // How many chunks cover `vars`. A ragged end is left out.
 int64_t ChunkCount(const Kernel& kernel, absl::Span<const VarId> vars,
@@ -49,10 +53,11 @@ struct ChunkCost {
 };
 
 // Counts the values and stores whose variables `counted` accepts, but for the
-// loads in `skipped`.
+// loads in `skipped` and the stores at `skipped_stores`.
 ChunkCost EstimateChunk(const Kernel& kernel, Lanes lanes, const Warp& warp,
                         absl::FunctionRef<bool(VarSet)> counted,
-                        absl::Span<const ValueId> skipped = {});
+                        absl::Span<const ValueId> skipped = {},
+                        absl::Span<const int> skipped_stores = {});
 
 }  // namespace tarry::codegen::cuda
 

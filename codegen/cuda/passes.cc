@@ -1,6 +1,7 @@
 #include "codegen/cuda/passes.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/cost.h"
 
@@ -36,6 +37,19 @@ void SortWork(const Kernel& kernel, Passes& passes) {
   }
 }
 
+void InsertScans(const Kernel& kernel, Passes& passes) {
+  std::vector<Pass> list;
+  for (int phase = 0; phase < std::ssize(passes.list); ++phase) {
+    for (ValueId id = 0; id < kernel.size(); ++id) {
+      if (kernel[id].kind == Value::kScan && kernel[id].phase == phase) {
+        list.push_back({.scan = id, .needs = {kernel[id].operands[0]}});
+      }
+    }
+    list.push_back(std::move(passes.list[phase]));
+  }
+  passes.list = std::move(list);
+}
+
 // Takes each held value to be computed once more, from its loads.
 double InstructionsSaved(const Kernel& kernel, const Passes& passes) {
   std::vector<bool> needed(kernel.size());
@@ -54,15 +68,17 @@ double InstructionsSaved(const Kernel& kernel, const Passes& passes) {
 }  // namespace
 
 Passes PlanPasses(const Kernel& kernel) {
-  const int count = kernel.passes();
-  Passes passes = {.list = std::vector<Pass>(count)};
+  Passes passes = {.list = std::vector<Pass>(kernel.passes())};
   SortWork(kernel, passes);
+  InsertScans(kernel, passes);
+  const int count = static_cast<int>(passes.list.size());
 
   const VarSet rows = kernel.row_set();
   const VarSet columns = kernel.column_set();
   std::vector<int> first(kernel.size(), -1);
   std::vector<int> last(kernel.size(), -1);
   for (int p = 0; p < count; ++p) {
+    if (const auto scan = passes.list[p].scan) first[*scan] = last[*scan] = p;
     std::vector<ValueId> unread = passes.list[p].needs;
     for (int i : passes.list[p].stores)
       unread.push_back(kernel.stores[i].value);
@@ -83,7 +99,8 @@ Passes PlanPasses(const Kernel& kernel) {
   std::vector<int64_t> held(count);
   for (ValueId id = 0; id < kernel.size(); ++id) {
     if (first[id] == last[id]) continue;
-    passes.list[first[id]].keep.push_back(id);
+    Pass& pass = passes.list[first[id]];
+    if (pass.scan != id) pass.keep.push_back(id);
     for (int p = first[id]; p < last[id]; ++p)
       held[p] += Words(kernel[id].dtype);
   }

@@ -2,18 +2,20 @@
 #define TARRY_CODEGEN_CUDA_PASSES_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "codegen/kernel.h"
 
 namespace tarry::codegen::cuda {
 
-// What one pass over a row does.
+// What one pass over a row does. Each kScan has a pass to itself.
 struct Pass {
+  std::optional<ValueId> scan;
   std::vector<ValueId> reductions;  // kReduce.
   std::vector<int> column_stores;   // Of a kColumnReduce.
   std::vector<int> stores;          // Of every element.
-  std::vector<ValueId> needs;       // The operands of both kinds of reduction.
+  std::vector<ValueId> needs;       // The operands of all that combine.
   std::vector<ValueId> keep;        // Elements held for a later pass.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -11,6 +12,7 @@
 #include "codegen/cuda/lane_loops.h"
 #include "codegen/cuda/limits.h"
 #include "codegen/cuda/reuse.h"
+#include "codegen/cuda/spans.h"
 #include "codegen/cuda/stage.h"
 #include "codegen/transform.h"
 
@@ -30,12 +32,18 @@ constexpr int64_t kMaxLoadWords = 64;
 constexpr double kMaxThreadInstructions = 1024;
 constexpr double kChunkInstructions = 8;
 constexpr double kDecodeInstructions = 4;
+// Limits on the rows that a block stores through shared memory. Estimates miss
+// that a layout with few lanes leaves little in flight.
+constexpr int64_t kMaxStagedBytes = 32768;
+constexpr int64_t kMaxStagedWidth = 64;
+constexpr double kStagingPreference = 1.75;
 
 struct Layout {
   Kernel kernel;
   Lanes lanes = {};
   int chunks = 1;
   int resident_blocks = 1;
+  std::vector<Span> spans = {};  // What goes through shared memory.
   // For the whole domain.
   double instructions = std::numeric_limits<double>::infinity();
 };
@@ -46,7 +54,15 @@ struct Layout {
 int ResidentBlocks(const Kernel& kernel, Lanes lanes, int64_t load_words) {
   constexpr int64_t kLightWords = 32;
   constexpr int64_t kLightValues = 96;
+  // A large table that every thread reads takes about 100.
+  constexpr int kBlocksWithTables = 5;
   const auto is_double = [](const Value& value) { return value.dtype == f64; };
+  const auto is_table = [](const Value& value) {
+    return value.kind == Value::kLoad && value.vars == 0;
+  };
+  if (std::ranges::count_if(kernel.values(), is_table) > kLightWords) {
+    return kBlocksWithTables;
+  }
   if (load_words > kLightWords ||
       std::ranges::any_of(kernel.values(), is_double))
     return 1;
@@ -89,7 +105,37 @@ void Consider(const Kernel& kernel, int count, Layout& best) {
       ResidentBlocks(kernel, lanes, cost.load_words * best.chunks);
 }
 
-Layout ChooseLanes(const Kernel& kernel) {
+// Replaces `best` if it is cheaper to give each thread whole short rows in
+// shared memory.
+void ConsiderStaging(const Kernel& kernel, Layout& best) {
+  std::vector<Span> spans = FindSpans(kernel);
+  // The cache serves loads as quickly, and some rows make whole vectors.
+  std::erase_if(spans, [](const Span& span) {
+    return !span.stored || ir::kVectorBytes % span.row_bytes() == 0;
+  });
+  int64_t bytes = 0;
+  for (const Span& span : spans) bytes += span.row_bytes() * kThreads;
+  if (bytes == 0 || bytes > kMaxStagedBytes) return;
+  Warp warp;
+  warp.Spread(kernel, kernel.rows, {}, [](int thread) { return thread; });
+  const ChunkCost cost = EstimateStagedRow(kernel, warp, spans);
+  const double instructions = static_cast<double>(kernel.row_count()) *
+                              (cost.total() + kChunkInstructions);
+  const bool narrow = best.lanes.count <= 2 && best.spans.empty();
+  if (instructions >= (narrow ? kStagingPreference : 1) * best.instructions)
+    return;
+  const auto chunks = static_cast<int>(
+      std::clamp<int64_t>(kBytesInFlight * kThreads / bytes, 1, kMaxChunks));
+  best = {
+      .kernel = kernel,
+      .lanes = {kernel.rows[0], 1},
+      .chunks = chunks,
+      .resident_blocks = ResidentBlocks(kernel, {}, cost.load_words * chunks),
+      .spans = std::move(spans),
+      .instructions = instructions};
+}
+
+Layout ChooseLanes(const Kernel& kernel, const Target& target) {
   if (kernel.rows.empty()) {
     return {.kernel = kernel,
             .instructions = static_cast<double>(kernel.size())};
@@ -110,7 +156,23 @@ Layout ChooseLanes(const Kernel& kernel) {
       Consider(kernel, count, best);
     }
   }
+  if (!IsSmall(kernel, target)) ConsiderStaging(kernel, best);
   return best;
+}
+
+// The kernel with a whole short row in each body, if that is not too large.
+std::optional<Kernel> UnrollInnerAxes(const Kernel& kernel) {
+  const int64_t width =
+      kernel.row_count() / kernel.indices.extent(kernel.rows[0]);
+  if (width > kMaxStagedWidth || width * kernel.size() > kMaxUnrolledValues) {
+    return std::nullopt;
+  }
+  Kernel rows = kernel;
+  while (rows.rows.size() > 1) {
+    rows =
+        Unroll(rows, rows.rows.back(), rows.indices.extent(rows.rows.back()));
+  }
+  return rows;
 }
 
 Emitted Emit(const Layout& layout, const Target& target, std::string detail) {
@@ -136,7 +198,15 @@ Emitted Emit(const Layout& layout, const Target& target, std::string detail) {
   chunks.prologue.insert(chunks.prologue.begin(),
                          StrCat("const idx c = (block * ", layout.chunks,
                                 " + k) * kThreads + thread;"));
-  StageWriter(writer, layout.lanes).Write({.chunks = chunks, .stores = stores});
+  StageWriter stages(writer, layout.lanes);
+  std::vector<std::string> copies_out;
+  if (!layout.spans.empty()) {
+    copies_out =
+        StageSpans(layout.spans, "block", in_block, count_text, writer, stages);
+    detail += ", with its rows in shared memory";
+  }
+  stages.Write({.chunks = chunks, .stores = stores});
+  writer.Lines(copies_out);
 
   if (const int64_t rest = kernel.row_count() % layout.lanes.count; rest > 0) {
     writer.code.Open("if (block == 0 && thread < ",
@@ -166,12 +236,16 @@ Verdict SchedulePointwise(const Kernel& kernel, const Target& target) {
     return Seconds(work, target);
   };
   const bool tuned = kernel.rows.size() > 1 && !IsSmall(kernel, target);
-  Layout layout =
-      ChooseLanes(tuned ? ExposeReuse(kernel, /*tile_innermost=*/false,
-                                      [&](const Kernel& k) {
-                                        return seconds(ChooseLanes(k));
-                                      })
-                        : kernel);
+  const auto tiled_seconds = [&](const Kernel& tiled) {
+    return seconds(ChooseLanes(tiled, target));
+  };
+  Layout layout = ChooseLanes(
+      tuned ? ExposeReuse(kernel, /*tile_innermost=*/false, tiled_seconds)
+            : kernel,
+      target);
+  if (const auto rows = tuned ? UnrollInnerAxes(kernel) : std::nullopt) {
+    ConsiderStaging(*rows, layout);
+  }
   const size_t points = layout.kernel.stores.size() / kernel.stores.size();
   const double estimate = seconds(layout);
   return Proposal{

@@ -13,6 +13,8 @@
 // after dependent reductions have been merged. A kernel that needs more is
 // refused, and fusion then ends it at the statistics.
 //
+// A row that stays in one block can also be scanned between its reductions.
+//
 // Row and column: a row kernel whose blocks persist and also gather totals of
 // each column, as a norm's gradient needs.
 

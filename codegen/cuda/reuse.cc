@@ -13,7 +13,6 @@ namespace {
 constexpr int kRounds = 3;
 // A larger body takes longer to compile, so it must pay by a clear margin.
 constexpr double kRequiredGain = 0.975;
-constexpr int64_t kMaxUnrolledValues = 768;
 
 // The longest run of `var` within which no pad or concat changes operand.
 int64_t SeamSpacing(const Kernel& kernel, VarId var) {

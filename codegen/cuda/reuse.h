@@ -17,6 +17,8 @@ namespace tarry::codegen::cuda {
 
 // An axis this short may be unrolled whole.
 inline constexpr int64_t kShortAxis = 8;
+// Bounds an unrolled body, and so the compile time.
+inline constexpr int64_t kMaxUnrolledValues = 768;
 
 // `seconds` is infinite for a kernel that the schedule cannot run. The
 // innermost variable is tiled only if `tile_innermost`.

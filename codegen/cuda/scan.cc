@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "codegen/cost.h"
 #include "codegen/cuda/limits.h"
-#include "codegen/cuda/reducer_text.h"
+#include "codegen/cuda/scan_text.h"
 #include "codegen/cuda/stage.h"
 #include "codegen/cuda/team.h"
 
@@ -26,6 +26,36 @@ constexpr int kMaxChunks = 16;
 constexpr double kPrefetchBlocks = 2;
 // Neighbouring rows fill a line.
 constexpr int kMaxAcross = 32;
+// A team that takes its row's tiles in turn waits for no other. It adds their
+// totals one by one, so they must be few. Its blocks are long, so they must
+// fill this share of the card, the last wave included.
+constexpr int64_t kMaxStreamedTiles = 64;
+constexpr double kLeastOccupancy = 0.8;
+// Across rows, teams are only as large as gives each multiprocessor this many
+// threads, so that a block covers long runs of memory.
+constexpr int64_t kStreamingThreads = 1024;
+
+// Gives `team` tiles of at most `most` chunks a thread.
+Team Tiled(Team team, int size, int64_t chunks, int64_t most) {
+  team.size = size;
+  team.chunks = PowerOfTwo(CeilDiv(chunks, size), static_cast<int>(most));
+  team.stacked = kThreads / (team.across * size);
+  team.splits = CeilDiv(chunks, int64_t{size} * team.chunks);
+  return team;
+}
+
+int64_t RowBlocks(const Kernel& kernel, const Team& team) {
+  return CeilDiv(kernel.row_count(), team.rows_in_block());
+}
+
+bool FillsTheCard(const Kernel& kernel, const Team& team,
+                  const Target& target) {
+  const int64_t blocks = RowBlocks(kernel, team);
+  const int64_t places =
+      ir::RoundUp(blocks, int64_t{team.resident_blocks} * target.processors);
+  return static_cast<double>(blocks) >=
+         kLeastOccupancy * static_cast<double>(places);
+}
 
 Team ChooseTeam(const Kernel& kernel, const Target& target) {
   const VarId column = kernel.columns[0];
@@ -48,11 +78,20 @@ Team ChooseTeam(const Kernel& kernel, const Target& target) {
                             EstimateTeam(kernel, team).chunk.load_words),
       1, kMaxChunks);
   const int64_t coalesced = team.across > 1 ? 1 : std::min<int64_t>(chunks, 16);
-  team.size = PowerOfTwo(std::max(CeilDiv(chunks, most), coalesced),
-                         kThreads / team.across);
-  team.chunks = PowerOfTwo(CeilDiv(chunks, team.size), static_cast<int>(most));
-  team.stacked = kThreads / (team.across * team.size);
-  team.splits = CeilDiv(chunks, int64_t{team.size} * team.chunks);
+  const int size = PowerOfTwo(std::max(CeilDiv(chunks, most), coalesced),
+                              kThreads / team.across);
+  const int64_t enough =
+      CeilDiv(kStreamingThreads * target.processors, kernel.row_count());
+  Team streamed = Tiled(team, team.across > 1 ? PowerOfTwo(enough, size) : size,
+                        chunks, most);
+  streamed.streamed = true;
+  streamed.resident_blocks =
+      2 * streamed.chunks * team.lanes.count * words <= kTileWords ? 3 : 2;
+  if (streamed.splits > 1 && streamed.splits <= kMaxStreamedTiles &&
+      FillsTheCard(kernel, streamed, target)) {
+    return streamed;
+  }
+  team = Tiled(team, size, chunks, most);
   if (team.splits > 1) {
     team.prefetch_distance =
         static_cast<int64_t>(kPrefetchBlocks * target.processors);
@@ -67,20 +106,27 @@ int64_t TreeEntries(int64_t tiles, int children) {
   return entries;
 }
 
-// Defines where this thread of block `number` is: `group` of rows, `tile`,
-// `live`.
+int64_t Blocks(const Kernel& kernel, const Team& team) {
+  return RowBlocks(kernel, team) * (team.streamed ? 1 : team.splits);
+}
+
+// Defines where this thread of block `number` is: `group` of rows, `live`, and
+// `tile` unless the row is streamed.
 Chunks WritePlace(KernelWriter& writer, const Team& team,
                   std::string_view number) {
   const Kernel& kernel = writer.kernel;
   Code& code = writer.code;
   const int64_t rows = kernel.row_count();
-  const int64_t row_blocks = CeilDiv(rows, team.rows_in_block());
-  const int64_t blocks = row_blocks * team.splits;
+  const int64_t blocks = Blocks(kernel, team);
   // Blocks that run together should be neighbours in memory.
-  writer.Lines(
-      team.across > 1
-          ? writer.Divide(number, blocks, row_blocks, "tile", "group")
-          : writer.Divide(number, blocks, team.splits, "group", "tile"));
+  if (team.streamed) {
+    code.Line("const idx group = ", number, ";");
+  } else if (team.across > 1) {
+    writer.Lines(writer.Divide(number, blocks, RowBlocks(kernel, team), "tile",
+                               "group"));
+  } else {
+    writer.Lines(writer.Divide(number, blocks, team.splits, "group", "tile"));
+  }
   const std::string rows_text = writer.parameters.Size("rows", rows);
   code.Line("const int member = (u32)thread / ", team.across, " % ", team.size,
             ";");
@@ -90,109 +136,126 @@ Chunks WritePlace(KernelWriter& writer, const Team& team,
   code.Line("const bool live = nominal_row < ", rows_text, ";");
   code.Line("const idx row = live ? nominal_row : ", rows_text, " - 1;");
   writer.Lines(writer.Decode(kernel.rows, {}, "row", rows));
-
-  const int in_warp = std::min(team.size, kWarpThreads / team.across);
-  code.Line("const idx first = tile * ", team.size * team.chunks,
-            " + member / ", in_warp, " * ", in_warp * team.chunks,
-            " + member % ", in_warp, ";");
   return {
       .vars = kernel.column_set(),
       .count = team.chunks,
-      .prologue = {StrCat("const idx i", kernel.columns[0], " = (first + k * ",
-                          in_warp, ") * ", team.lanes.count, ";")},
+      .prologue = {StrCat("const idx i", kernel.columns[0], " = (tile * ",
+                          team.size * team.chunks, " + ", ScanChunk(team),
+                          ") * ", team.lanes.count, ";")},
       .guard = StrCat("i", kernel.columns[0], " < ",
                       writer.parameters.Size("length", kernel.column_count()))};
 }
 
-Emitted Emit(const Kernel& kernel, const Team& team, const Target& target) {
-  KernelWriter writer(kernel, target);
-  Code& code = writer.code;
-  const int64_t row_blocks = CeilDiv(kernel.row_count(), team.rows_in_block());
-  const int64_t blocks = row_blocks * team.splits;
-  const int lanes = team.lanes.count;
-  const Chunks chunks = WritePlace(writer, team, "block");
+class ScanWriter {
+ public:
+  ScanWriter(const Kernel& kernel, const Team& team, const Target& target)
+      : kernel_(kernel),
+        team_(team),
+        writer_(kernel, target),
+        code_(writer_.code),
+        stages_(writer_, team.lanes) {}
 
-  std::vector<ValueId> scans;
-  std::vector<ValueId> operands;
-  const auto element = [lanes](ValueId id) {
-    return StrCat("v", id, "[k][", lanes > 1 ? "l" : "0", "]");
-  };
-  const auto for_each_element = [&](const std::string& statement) {
-    writer.OpenUnrolled("k", team.chunks);
-    if (lanes > 1) writer.OpenUnrolled("l", lanes);
-    code.Line(statement);
-    if (lanes > 1) code.Close();
-    code.Close();
-  };
-  for (ValueId id = 0; id < kernel.size(); ++id) {
-    const Value& value = kernel[id];
-    if (value.kind != Value::kScan) continue;
-    scans.push_back(id);
-    operands.push_back(value.operands[0]);
-    code.Line("using Scan", id, " = ", StateType(kernel, value), ";");
-    code.Line("const Scan", id, " empty", id, " = ", EmptyState(kernel, value),
-              ";");
-    code.Line(RegisterType(value.dtype), " v", id, "[", team.chunks, "][",
-              lanes, "];");
-    for_each_element(StrCat(element(id), " = empty", id, ".value;"));
-  }
-  StageWriter stages(writer, team.lanes);
-  stages.Write({.chunks = chunks, .needs = operands, .each_lane = [&] {
-                  for (ValueId id : scans) {
-                    code.Line(element(id), " = ",
-                              stages.Name(kernel[id].operands[0]), ";");
-                  }
-                }});
+  Emitted Run() && {
+    gather_.chunks = store_.chunks = WritePlace(writer_, team_, "block");
+    for (ValueId id = 0; id < kernel_.size(); ++id) {
+      if (kernel_[id].kind != Value::kScan) continue;
+      scans_.push_back(id);
+      gather_.needs.push_back(kernel_[id].operands[0]);
+    }
+    std::vector<int> row_stores;
+    for (int i = 0; i < std::ssize(kernel_.stores); ++i) {
+      const VarSet vars = kernel_.indices.vars(kernel_.stores[i].index);
+      ((vars & kernel_.column_set()) != 0 ? store_.stores : row_stores)
+          .push_back(i);
+    }
+    DeclareScans(scans_, team_, writer_, stages_);
+    team_.streamed ? WriteTilesInTurn() : WriteOneTile();
+    stages_.Write({.stores = row_stores,
+                   .store_guard = team_.streamed
+                                      ? "live && member == 0"
+                                      : "live && member == 0 && tile == 0"});
 
-  if (team.prefetch_distance > 0) {
-    code.Line("const idx ahead = block + ",
-              writer.parameters.Size("ahead", team.prefetch_distance), ";");
-    code.Open("if (ahead < ", writer.parameters.Size("blocks", blocks), ")");
-    stages.Prefetch(WritePlace(writer, team, "ahead"));
-    code.Close();
+    Emitted emitted = writer_.Finish(
+        "scan",
+        StrCat(team_.splits, team_.splits == 1 ? " tile" : " tiles", " a row",
+               team_.streamed ? " in turn" : "", ", of ", team_.size,
+               " threads x ", team_.chunks * team_.lanes.count, " elements"),
+        {.blocks = Blocks(kernel_, team_),
+         .threads = kThreads,
+         .resident_blocks = team_.resident_blocks,
+         .may_start_early = !team_.streamed});
+    emitted.scratch_bytes = scratch_bytes_;
+    emitted.clear_scratch = scratch_bytes_ > 0;
+    return emitted;
   }
 
-  const std::string shape = StrCat("<", team.across, ", ", team.size, ">(");
-  const int slots = kThreads / kWarpThreads * team.across;
-  int64_t scratch_bytes = 0;
-  for (ValueId id : scans) {
-    code.Line("TA_SHARED(Scan", id, ", slots", id, ", ", 3 * slots, ");");
-    code.Line("const Scan", id, " total", id, " = scan_tile", shape, "v", id,
-              ", empty", id, ", slots", id, ");");
-    stages.Define(id, element(id));
-    if (team.splits == 1) continue;
-    const int64_t words = TreeEntries(team.splits, team.size) * team.across *
-                          CeilDiv(itemsize(kernel[id].dtype), 4);
-    const std::string board = writer.parameters.Scratch("u64", scratch_bytes);
-    const std::string tiles = writer.parameters.Size("tiles", team.splits);
-    code.Line("const Scan", id, " before", id, " = look_back", shape, "total",
-              id, ", empty", id, ", tile, ", tiles, ", ", board,
-              " + (i64)group * ", writer.parameters.Size("tree", words),
-              ", slots", id, " + ", slots, ");");
-    for_each_element(StrCat(element(id), " = continued(before", id, ", ",
-                            element(id), ");"));
-    scratch_bytes += row_blocks * words * 8;
+ private:
+  void WriteOneTile() {
+    GatherScans(scans_, gather_, team_, writer_, stages_);
+    if (team_.prefetch_distance > 0) {
+      code_.Line("const idx ahead = block + ",
+                 writer_.parameters.Size("ahead", team_.prefetch_distance),
+                 ";");
+      code_.Open("if (ahead < ",
+                 writer_.parameters.Size("blocks", Blocks(kernel_, team_)),
+                 ")");
+      stages_.Prefetch(WritePlace(writer_, team_, "ahead"));
+      code_.Close();
+    }
+    for (ValueId id : scans_) {
+      code_.Line("const Scan", id, " total", id, " = ", ScanTile(id, team_),
+                 ";");
+      if (team_.splits > 1) LookBack(id);
+    }
+    stages_.Write(store_);
   }
 
-  std::vector<int> stores;
-  std::vector<int> row_stores;
-  for (int i = 0; i < std::ssize(kernel.stores); ++i) {
-    const VarSet vars = kernel.indices.vars(kernel.stores[i].index);
-    ((vars & kernel.column_set()) != 0 ? stores : row_stores).push_back(i);
+  void LookBack(ValueId id) {
+    const int64_t words = TreeEntries(team_.splits, team_.size) * team_.across *
+                          CeilDiv(itemsize(kernel_[id].dtype), 4);
+    const std::string board = writer_.parameters.Scratch("u64", scratch_bytes_);
+    const std::string tiles = writer_.parameters.Size("tiles", team_.splits);
+    code_.Line("const Scan", id, " before", id, " = look_back<", team_.across,
+               ", ", team_.size, ">(total", id, ", empty", id, ", tile, ",
+               tiles, ", ", board, " + (i64)group * ",
+               writer_.parameters.Size("tree", words), ", slots_of", id, " + ",
+               ScanSlots(team_), ");");
+    ContinueScan(id, team_, writer_);
+    scratch_bytes_ += RowBlocks(kernel_, team_) * words * 8;
   }
-  stages.Write({.chunks = chunks, .stores = stores, .store_guard = "live"});
-  stages.Write({.stores = row_stores,
-                .store_guard = "live && member == 0 && tile == 0"});
 
-  Emitted emitted = writer.Finish(
-      "scan",
-      StrCat(team.splits, team.splits == 1 ? " tile" : " tiles", " a row, of ",
-             team.size, " threads x ", team.chunks * lanes, " elements"),
-      {blocks, kThreads});
-  emitted.scratch_bytes = scratch_bytes;
-  emitted.clear_scratch = scratch_bytes > 0;
-  return emitted;
-}
+  void WriteTilesInTurn() {
+    stages_.WriteInvariants(gather_);
+    stages_.WriteInvariants(store_);
+    for (ValueId id : scans_) {
+      code_.Line("Scan", id, " before", id, " = empty", id, ";");
+    }
+    code_.Line("#pragma unroll 1");
+    code_.Open("for (idx tile = 0; tile < ",
+               writer_.parameters.Size("tiles", team_.splits), "; ++tile)");
+    GatherScans(scans_, gather_, team_, writer_, stages_);
+    for (ValueId id : scans_) {
+      // Two sets of slots take turns, so one barrier a tile is enough.
+      code_.Line(
+          "const Scan", id, " total", id, " = ",
+          ScanTile(id, team_, StrCat(" + tile % 2 * ", ScanSlots(team_))), ";");
+      ContinueScan(id, team_, writer_);
+      code_.Line("before", id, ".merge(total", id, ");");
+    }
+    stages_.Write(store_);
+    code_.Close();
+  }
+
+  const Kernel& kernel_;
+  const Team& team_;
+  KernelWriter writer_;
+  Code& code_;
+  StageWriter stages_;
+  std::vector<ValueId> scans_;
+  Stage gather_;
+  Stage store_ = {.store_guard = "live"};
+  int64_t scratch_bytes_ = 0;
+};
 
 }  // namespace
 
@@ -204,7 +267,7 @@ Verdict ScheduleScan(const Kernel& kernel, const Target& target) {
   }
   const Team team = ChooseTeam(kernel, target);
   return Proposal{TeamSeconds(kernel, team, target), [kernel, team, target] {
-                    return Emit(kernel, team, target);
+                    return ScanWriter(kernel, team, target).Run();
                   }};
 }
 

@@ -8,6 +8,7 @@
 #include "codegen/cuda/pointwise.h"
 #include "codegen/cuda/reduction.h"
 #include "codegen/cuda/scan.h"
+#include "codegen/cuda/team_sizer.h"
 #include "codegen/cuda/tiled.h"
 #include "codegen/schedule.h"
 #include "codegen/transform.h"
@@ -22,7 +23,6 @@ constexpr Schedule kWithoutColumns[] = {cuda::ScheduleTiled,
                                         cuda::SchedulePointwise};
 constexpr Schedule kForReductions[] = {cuda::ScheduleContraction,
                                        cuda::ScheduleReduction};
-constexpr Schedule kForScans[] = {cuda::ScheduleScan};
 
 // Whether rows are short enough to write out, and gain nothing from a team: a
 // team is for reading a stream of whole rows.
@@ -63,8 +63,11 @@ Verdict ScheduleForCuda(const Kernel& kernel, const Target& target) {
     return FirstToAccept(kWithoutColumns, Normalize(UnrollColumns(kernel)),
                          target);
   }
-  if (kernel.Has(Value::kScan)) return FirstToAccept(kForScans, kernel, target);
-  if (kernel.Has(Value::kColumnReduce)) {
+  const bool scans = kernel.Has(Value::kScan);
+  if (scans && !kernel.MixesScans() && !cuda::StagedTeam(kernel, target)) {
+    return cuda::ScheduleScan(kernel, target);
+  }
+  if (scans || kernel.Has(Value::kColumnReduce)) {
     return cuda::ScheduleReduction(kernel, target);
   }
   return FirstToAccept(kForReductions, kernel, target);

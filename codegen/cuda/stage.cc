@@ -144,7 +144,7 @@ std::string StageWriter::Address(const Window& window, bool store) {
   const std::string pointer =
       store ? writer_.parameters.Output(window.memory, window.dtype)
             : writer_.parameters.Input(window.memory, window.dtype);
-  return StrCat(pointer, " + (", writer_.body.IndexText(window.index), ")");
+  return writer_.body.Address(pointer, window.index);
 }
 
 // With `chunks` of 0 the registers are those of one chunk.
@@ -177,8 +177,8 @@ void StageWriter::WriteLoad(const Window& window, const Body& body) {
     const bool lanes = lanes_.In(kernel_.indices.vars(window.index));
     if (lanes) writer_.OpenUnrolled("l", lanes_.count);
     Bind(lanes);
-    code_.Line(body.loaded_elements.at(lead.id), " = ",
-               writer_.body.Element(kernel_[lead.id]), ";");
+    code_.Line(body.loaded_elements.at(lead.id), " = *(",
+               Address(window, /*store=*/false), ");");
     Bind(false);
     if (lanes) code_.Close();
     return;
@@ -238,12 +238,13 @@ void StageWriter::WriteStore(const Window& window, const Stage& stage,
       continue;
     }
     const auto redirected = redirected_stores_.find(member.id);
-    code_.Line(
-        stage.store_guard.empty() ? ""
-                                  : StrCat("if (", stage.store_guard, ") "),
-        redirected == redirected_stores_.end() ? writer_.body.Element(store)
-                                               : redirected->second,
-        " = ", ToStorage(window.dtype, value), ";");
+    code_.Line(stage.store_guard.empty()
+                   ? ""
+                   : StrCat("if (", stage.store_guard, ") "),
+               redirected == redirected_stores_.end()
+                   ? StrCat("*(", Address(window, /*store=*/true), ")")
+                   : redirected->second,
+               " = ", ToStorage(window.dtype, value), ";");
   }
 }
 
@@ -387,9 +388,9 @@ void StageWriter::Write(const Stage& stage) {
     const Value& value = kernel_[id];
     for (ValueId use : kernel_.Uses(id)) read.insert(use);
     if (value.kind == Value::kLoad && !redirected_loads_.contains(id)) {
-      const bool streams =
-          stage.streamed == 0 || (value.vars & stage.streamed) != 0;
-      (streams && !parked_.contains(id) ? early : late).push_back(id);
+      const bool waits = parked_.contains(id) ||
+                         (stage.defers_weights && IsWeight(kernel_, value));
+      (waits ? late : early).push_back(id);
     }
   }
   for (ValueId id : body.values) {
@@ -451,7 +452,6 @@ void StageWriter::Park(const Chunks& chunks) {
                Address(window, /*store=*/false), ");");
   }
   CloseChunks(chunks);
-  code_.Line("finish_copies();");
 }
 
 }  // namespace tarry::codegen::cuda

@@ -41,10 +41,9 @@ struct Stage {
   std::function<void()> each_lane = {};
   std::vector<int> stores = {};
   std::string store_guard = {};
-  // Loads that have none of these variables are expected to hit the cache, and
-  // are issued only a few chunks ahead of their use, which saves registers. 0
-  // issues all early.
-  VarSet streamed = 0;
+  // Whether weights are loaded only a few chunks ahead of their use, which
+  // saves registers. Other loads are all issued first.
+  bool defers_weights = false;
 };
 
 class StageWriter {
@@ -59,8 +58,8 @@ class StageWriter {
   // Starts the chunks of the arrays that stream on their way into the cache.
   void Prefetch(const Chunks& chunks);
 
-  // Copies the chunks of the arrays that stream, each one vector, to the
-  // thread's own place in shared memory, where later stages load them.
+  // Starts to copy the chunks of the arrays that stream, each one vector, to
+  // the thread's own place in shared memory, where later stages load them.
   void Park(const Chunks& chunks);
 
   // Says that the schedule has computed a value. `name` may use `k` and `l`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "absl/strings/str_cat.h"
 #include "codegen/cost.h"
 #include "codegen/cuda/limits.h"
 #include "codegen/cuda/reducer_text.h"
@@ -60,21 +61,29 @@ int64_t MergeBytes(const Kernel& kernel, const Team& team) {
   int64_t bytes = 0;
   for (const Value& value : kernel.values()) {
     if (value.kind == Value::kReduce) bytes += StateBytesAtMost(kernel, value);
+    if (value.kind == Value::kScan) bytes += 3 * itemsize(value.dtype);
   }
   return bytes * team.lanes.CountIn(kernel.row_set()) * team.across *
          (team.threads() / kWarpThreads +
           (team.cluster > 1 ? team.cluster : 0));
 }
 
-bool IsRowMajor(const Kernel& kernel, const Memory& memory, Index index,
-                DType dtype) {
-  const ir::IndexPool& pool = kernel.indices;
-  return kernel.rows.size() == 1 && kernel.columns.size() == 1 &&
-         pool.NonlinearVars(index) == 0 && pool.DataValues(index).empty() &&
-         pool.Stride(index, kernel.columns[0]) == 1 &&
-         pool.Stride(index, kernel.rows[0]) == kernel.column_count() &&
-         memory.alignment == ir::kVectorBytes &&
-         pool[index].constant * itemsize(dtype) % ir::kVectorBytes == 0;
+std::string Describe(const Team& team) {
+  std::string text =
+      absl::StrCat(team.size, team.size == 1 ? " thread" : " threads");
+  if (team.cluster > 1)
+    absl::StrAppend(&text, " x a cluster of ", team.cluster);
+  absl::StrAppend(&text, team.across > 1 ? " a column" : " a row", ", ");
+  if (!team.streamed) {
+    absl::StrAppend(&text, team.chunks, " x ", team.lanes.count,
+                    " elements each in ",
+                    team.parked ? "shared memory" : "registers");
+  } else {
+    absl::StrAppend(&text, "streamed");
+  }
+  if (team.lanes.anchor != Index{}) text += ", skewed";
+  if (team.splits > 1) absl::StrAppend(&text, ", split ", team.splits, " ways");
+  return team.staged_rounds > 0 ? text + ", staged in shared memory" : text;
 }
 
 }  // namespace tarry::codegen::cuda

@@ -56,10 +56,8 @@ double TeamSeconds(const Kernel& kernel, const Team& team,
 // The shared memory in which a team merges its states.
 int64_t MergeBytes(const Kernel& kernel, const Team& team);
 
-// Whether an access covers whole rows, in order, from an aligned start, so that
-// a block's rows are one span of memory.
-bool IsRowMajor(const Kernel& kernel, const Memory& memory, Index index,
-                DType dtype);
+// For `explain`.
+std::string Describe(const Team& team);
 
 Emitted EmitTeam(const Kernel& kernel, const Team& team, const Target& target,
                  std::string schedule);

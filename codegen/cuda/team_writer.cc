@@ -7,6 +7,8 @@
 #include "codegen/cuda/column_totals.h"
 #include "codegen/cuda/passes.h"
 #include "codegen/cuda/reducer_text.h"
+#include "codegen/cuda/scan_text.h"
+#include "codegen/cuda/spans.h"
 #include "codegen/cuda/stage.h"
 #include "codegen/cuda/team.h"
 
@@ -17,23 +19,6 @@ using absl::StrCat;
 
 // With this many blocks for each multiprocessor, an uneven start evens out.
 constexpr int64_t kManyWaves = 32;
-
-std::string Describe(const Team& team) {
-  std::string text = StrCat(team.size, team.size == 1 ? " thread" : " threads");
-  if (team.cluster > 1)
-    absl::StrAppend(&text, " x a cluster of ", team.cluster);
-  absl::StrAppend(&text, team.across > 1 ? " a column" : " a row", ", ");
-  if (!team.streamed) {
-    absl::StrAppend(&text, team.chunks, " x ", team.lanes.count,
-                    " elements each in ",
-                    team.parked ? "shared memory" : "registers");
-  } else {
-    absl::StrAppend(&text, "streamed");
-  }
-  if (team.lanes.anchor != Index{}) text += ", skewed";
-  if (team.splits > 1) absl::StrAppend(&text, ", split ", team.splits, " ways");
-  return team.staged_rounds > 0 ? text + ", staged in shared memory" : text;
-}
 
 class TeamWriter {
  public:
@@ -134,11 +119,13 @@ class TeamWriter {
       chunks.prologue = {StrCat("const idx i", team_.lanes.var,
                                 " = head + c * ", team_.lanes.count, ";")};
     }
-    chunks.prologue.insert(
-        chunks.prologue.begin(),
-        team_.streamed ? StrCat("const idx c = first + k * ", team_.size, ";")
-                       : StrCat("const idx c = k * ", sharing, " + part * ",
-                                team_.size, " + member;"));
+    const std::string chunk =
+        kernel_.Has(Value::kScan) ? ScanChunk(team_)
+        : team_.streamed
+            ? StrCat("first + k * ", team_.size)
+            : StrCat("k * ", sharing, " + part * ", team_.size, " + member");
+    chunks.prologue.insert(chunks.prologue.begin(),
+                           StrCat("const idx c = ", chunk, ";"));
     if (team_.whole_chunks < team_.chunks) {
       chunks.guard = StrCat(team_.whole_chunks > 0
                                 ? StrCat("k < ", team_.whole_chunks, " || ")
@@ -229,6 +216,9 @@ class TeamWriter {
   void WriteRows(std::string_view row_block) {
     DecodeRow(row_block);
     if (team_.parked) stages_.Park(columns_);
+    // Or the whole cluster would wait for a second trip to memory.
+    if (skewed_ && team_.cluster > 1) edges_.Prefetch(EdgeChunks());
+    if (team_.parked) code_.Line("finish_copies();");
     for (size_t p = 0; p < passes_.list.size(); ++p) {
       WritePass(p);
       if (p == 0 && team_.prefetch_distance > 0) {
@@ -267,26 +257,36 @@ class TeamWriter {
             .each_lane = add,
             .stores = pass.stores,
             .store_guard = "live",
-            .streamed = team_.streamed ? 0 : kernel_.row_set()};
+            .defers_weights = !team_.streamed};
   }
 
   // The elements before a skewed row's first whole vector and after its last.
+  Chunks EdgeChunks() const {
+    const VarId column = team_.lanes.var;
+    return {.vars = Bit(column),
+            .prologue = {StrCat(
+                "const idx i", column,
+                " = member < head ? member : member + row_chunks * ",
+                team_.lanes.count, ";")},
+            .guard = StrCat("part == 0 && i", column, " < ", width_text_)};
+  }
+
   void WriteEdges(const Pass& pass, const std::string& states) {
     Stage stage = PassStage(pass, states, edges_);
-    const VarId column = team_.lanes.var;
-    stage.chunks = {
-        .vars = Bit(column),
-        .prologue = {StrCat(
-            "const idx i", column,
-            " = member < head ? member : member + row_chunks * ",
-            team_.lanes.count, ";")},
-        .guard = StrCat("part == 0 && i", column, " < ", width_text_)};
-    stage.streamed = 0;
+    stage.chunks = EdgeChunks();
+    stage.defers_weights = false;
     edges_.Write(stage);
   }
 
   void WritePass(size_t p) {
     const Pass& pass = passes_.list[p];
+    if (pass.scan) {
+      const std::vector<ValueId> scans = {*pass.scan};
+      DeclareScans(scans, team_, writer_, stages_);
+      GatherScans(scans, PassStage(pass, "", stages_), team_, writer_, stages_);
+      code_.Line(ScanTile(*pass.scan, team_), ";");
+      return;
+    }
     const std::string total = StrCat("pass", p);
     const auto declare = [&](std::string_view name) {
       if (!pass.reductions.empty()) {
@@ -395,58 +395,15 @@ class TeamWriter {
     code_.Close();
   }
 
-  // Short rows leave most of each sector to other threads, so a block moves all
-  // its rows as one span, and its threads work in shared memory.
   void WriteStaged() {
-    const int64_t rows = int64_t{team_.rows_in_block()} * team_.staged_rounds;
-    const int64_t width = kernel_.column_count();
-    const std::string shape = StrCat("<kThreads, ", rows * width, ">(");
-    const std::string place = StrCat("[(i", kernel_.rows[0], " - first_row) * ",
-                                     width, " + i", kernel_.columns[0], "]");
-    code_.Line("const idx first_row = group * ", rows, ";");
-    code_.Line("const int span = lesser<idx>(", rows_text_, " - first_row, ",
-               rows, ") * ", width, ";");
-    const auto declare = [&](DType dtype) {
-      std::string name = writer_.NewName("span");
-      code_.Line("TA_SHARED(", StorageType(dtype), ", ", name, ", ",
-                 rows * width, ");");
-      return name;
-    };
-    const auto start = [&](Index index) {
-      return StrCat(" + (first_row * ", width, " + ",
-                    writer_.parameters.Number(kernel_.indices[index].constant),
-                    ")");
-    };
-    for (ValueId id = 0; id < kernel_.size(); ++id) {
-      const Value& v = kernel_[id];
-      if (v.kind != Value::kLoad ||
-          !IsRowMajor(kernel_, v.memory, v.index, v.dtype)) {
-        continue;
-      }
-      const std::string name = declare(v.dtype);
-      code_.Line("copy_in", shape, name, ", ",
-                 writer_.parameters.Input(v.memory, v.dtype), start(v.index),
-                 ", span);");
-      stages_.RedirectLoad(id, FromStorage(v.dtype, name + place));
-    }
-    std::vector<std::string> copies_out;
-    for (int i = 0; i < std::ssize(kernel_.stores); ++i) {
-      const Store& store = kernel_.stores[i];
-      const DType dtype = kernel_[store.value].dtype;
-      if (!IsRowMajor(kernel_, store.memory, store.index, dtype)) continue;
-      const std::string name = declare(dtype);
-      copies_out.push_back(StrCat(
-          "copy_out", shape, writer_.parameters.Output(store.memory, dtype),
-          start(store.index), ", ", name, ", span);"));
-      stages_.RedirectStore(i, name + place);
-    }
-    code_.Line("finish_copies();");
-    code_.Line("__syncthreads();");
+    const std::vector<std::string> copies_out =
+        StageSpans(FindSpans(kernel_), "group",
+                   int64_t{team_.rows_in_block()} * team_.staged_rounds,
+                   rows_text_, writer_, stages_);
     code_.Line("#pragma unroll 1");
     code_.Open("for (int turn = 0; turn < ", team_.staged_rounds, "; ++turn)");
     WriteRows(StrCat("(group * ", team_.staged_rounds, " + turn)"));
     code_.Close();
-    if (!copies_out.empty()) code_.Line("__syncthreads();");
     writer_.Lines(copies_out);
   }
 

@@ -67,6 +67,17 @@ inline bool Streams(const Kernel& kernel, const Value& value) {
          value.memory.size >= kernel.Extent(value.vars);
 }
 
+// Whether the value is a load that many rows repeat, and so hits the cache.
+inline bool IsWeight(const Kernel& kernel, const Value& value) {
+  constexpr int64_t kLeastReuse = 64;
+  if (value.kind != Value::kLoad || kernel.rows.empty()) return false;
+  if ((value.vars & kernel.row_set()) == 0) return value.vars != 0;
+  return (value.vars & kernel.column_set()) != 0 &&
+         kernel.indices.DataValues(value.index).empty() &&
+         value.memory.size <=
+             kernel.row_count() * kernel.column_count() / kLeastReuse;
+}
+
 // The windows of the loads that stream, but for those whose index is read from
 // data.
 std::vector<Window> StreamWindows(const Kernel& kernel, Lanes lanes);

@@ -34,7 +34,6 @@ class Lowering {
   Lowering(const Candidate& candidate, NodeId anchor, bool anchor_combines)
       : candidate_(candidate),
         graph_(candidate.graph()),
-        scans_(anchor_combines && graph_[anchor].op == Op::kScan),
         placement_(candidate, anchor, anchor_combines, kernel_) {}
 
   Kernel Run() && {
@@ -310,28 +309,15 @@ class Lowering {
         CombineAll(kernel_, node.combiner(), std::move(elements)), node.dtype);
   }
 
-  bool DependsOnScan(ValueId value) const {
-    std::vector<bool> needed(value + 1);
-    needed[value] = true;
-    for (ValueId id = value; id >= 0; --id) {
-      if (!needed[id]) continue;
-      if (kernel_[id].kind == Value::kScan) return true;
-      for (ValueId use : kernel_.Uses(id)) needed[use] = true;
-    }
-    return false;
-  }
-
   ValueId Scan(const Node& node, Index position) {
     const ir::CombinedAxes axes(node, graph_[node.operands[0]]);
     const auto [kept, along] = axes.Separate(pool(), position);
-    if (!scans_ || along != pool().Var(kernel_.columns[0]) ||
+    if (kernel_.columns.size() != 1 ||
+        along != pool().Var(kernel_.columns[0]) ||
         (pool().vars(kept) & kernel_.column_set()) != 0) {
       throw Refused{"a scan's results are not read in the order they are made"};
     }
     const ValueId element = ValueAt(node.operands[0], position);
-    if (DependsOnScan(element)) {
-      throw Refused{"one scan needs the results of another"};
-    }
     const DType wide = ir::ComputeType(node.dtype);
     return kernel_.Cast(
         kernel_.Add({.kind = Value::kScan,
@@ -343,7 +329,6 @@ class Lowering {
 
   const Candidate& candidate_;
   const ir::Graph& graph_;
-  bool scans_;
   Kernel kernel_;
   Placement placement_;
   absl::flat_hash_map<std::pair<NodeId, Index>, ValueId> values_;

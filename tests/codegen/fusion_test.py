@@ -185,3 +185,56 @@ def test_offsets_past_two_to_the_31_get_wide_indices():
     (wide,) = sources(plan("x[::1048576] + 1", x=f"u8[{1 << 32}]"))
     assert "using idx = i32" in narrow
     assert "using idx = i64" in wide
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "max(exp(cumulative_sum(x, axis={0})), axis={0})",
+        "cumulative_sum(x, axis={0}) / sum(x, axis={0}, keepdims=True)",
+        "cumulative_sum(x - max(x, axis={0}, keepdims=True), axis={0})",
+        "cumulative_sum(cumulative_sum(x, axis={0}), axis={0})",
+    ],
+)
+@pytest.mark.parametrize(
+    ("axis", "shape"), [(1, "90001,101"), (1, "9001,1000"), (0, "101,90001")]
+)
+def test_a_scan_shares_a_kernel_with_reductions_and_scans(text, axis, shape):
+    explained = plan(text.format(axis), x=f"f32[{shape}]")
+    assert len(explained["kernels"]) == 1
+    assert explained["bytes_moved"] == explained["minimum_bytes"]
+
+
+def test_a_scan_too_long_for_a_block_keeps_its_own_kernel():
+    explained = plan("max(cumulative_sum(x, axis=1), axis=1)", x="f32[8,1000000]")
+    assert schedules(explained) == ["scan", "row"]
+
+
+def test_short_odd_rows_are_stored_through_shared_memory():
+    (kernel,) = plan("exp(x * c)", x="f32[1000003,1]", c="f32[11]")["kernels"]
+    assert "its rows in shared memory" in kernel["detail"]
+
+
+def test_a_row_of_several_odd_axes_is_read_in_vectors():
+    (kernel,) = plan(
+        "(x - mean(x, axis=(1, 2), keepdims=True)) * w",
+        x="f32[2000,9,961]",
+        w="f32[9,1]",
+    )["kernels"]
+    assert "x 4 elements" in kernel["detail"]
+
+
+def test_a_quantised_matrix_is_not_stored_to_multiply_a_vector():
+    explained = plan(
+        "(astype(w, f16) * s) @ v", w="i8[4096,4096]", s="f16[4096,1]", v="f16[4096]"
+    )
+    assert (schedules(explained), explained["library_calls"]) == (["row"], [])
+
+
+def test_an_operand_and_its_transpose_share_one_copy():
+    explained = plan(
+        "h = permute_dims(x, (0, 2, 1, 3)); h @ permute_dims(h, (0, 1, 3, 2))",
+        x="f32[8,128,4,64]",
+    )
+    (copy,) = explained["kernels"]
+    assert (copy["schedule"], copy["bytes_written"]) == ("pointwise", MIB)

@@ -30,7 +30,7 @@ Term Number(Builder& b, double value, DType dtype = f32) {
 Term Sum(const Term& x) { return Reduce(Combiner::kSum, x, 1); }
 
 TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
-  constexpr int kSeeds = 4000;
+  constexpr int kSeeds = 6000;
   double sharpness = 0;
   std::set<Op> ops;
   std::set<DType> dtypes;

@@ -412,6 +412,51 @@ Terms Scans(Generator& g) {
   return outputs;
 }
 
+// Rows of several tiles, and enough of them to fill a small device.
+Terms ManyScans(Generator& g) {
+  const int axis = Rank(g, 0, 1);
+  const int64_t few = axis == 0 ? g.Between(17, 70) : g.Between(4, 12);
+  const Term x =
+      g.Data(g.NumberType(), {few, kStretch / 2 * g.budget() / few + 1});
+  const Term y = Scan(g.Pick({Combiner::kSum, Combiner::kMax}), x, axis);
+  return {g.Chance(0.3) ? y - x : y};
+}
+
+// Scans among reductions and other scans of the same axis.
+Terms Running(Generator& g) {
+  const int64_t width = g.Size(2, g.Pick({60, 300, 300, 3000}));
+  const int64_t rows = 4 * g.Volume() / width + 1;
+  const int axis = g.Chance(0.7) ? 1 : 0;
+  const DType dtype = g.Chance(0.6) ? g.Pick({i32, i64, u8}) : g.NumberType();
+  Term x = g.Data(dtype, axis == 1 ? Shape{rows, width} : Shape{width, rows});
+  const auto combiner = [&] {
+    return g.Pick({Combiner::kSum, Combiner::kSum, Combiner::kMax});
+  };
+  Terms outputs;
+  for (int64_t steps = g.Between(1, 4); steps > 0; --steps) {
+    const Term y = g.Chance(0.65) ? Scan(combiner(), x, axis)
+                                  : Reduce(combiner(), x, 1 << axis);
+    if (g.Chance(0.15)) outputs.push_back(y);
+    x = y.size() == x.size() && g.Chance(0.6) ? y : y - x;
+  }
+  outputs.push_back(g.Chance(0.4) ? Reduce(g.AnyCombiner(dtype), x, 1 << axis)
+                                  : x);
+  return outputs;
+}
+
+// Each of many points gives a few values from a few of its own.
+Terms Points(Generator& g) {
+  const DType dtype = g.Chance(0.6) ? f32 : g.NumberType();
+  const int64_t count = g.Volume() / 4 + 1;
+  const int64_t given = g.Between(2, 7);
+  const int64_t made = g.Between(2, 15);
+  const Term x = g.Data(dtype, {count, 1, given});
+  const Term y = Sum(x * g.Data(dtype, {made, given}), 0b100);
+  const Term top = Reduce(Combiner::kMax, y, 0b010);
+  return g.Pick<Terms>(
+      {{y}, {y - top}, {y - top, top}, {Scan(Combiner::kMax, y, 1)}});
+}
+
 // An optimiser's step over many tensors.
 Terms Updates(Generator& g) {
   const DType dtype = g.FloatType();
@@ -485,6 +530,9 @@ constexpr Family kFamilies[] = {
     {"sort", Sorts},
     {"complex", ComplexGraph},
     {"odd_rows", OddRows},
+    {"running", Running},
+    {"points", Points},
+    {"many_scans", ManyScans},
 };
 
 }  // namespace

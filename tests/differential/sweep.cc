@@ -240,19 +240,12 @@ class Sweeper {
         message, CaseText(test), plan);
   }
 
-  static constexpr const char* kDetails[] = {"cluster",
-                                             "streamed",
-                                             "split",
-                                             "staged",
-                                             "stencil",
-                                             "packed",
-                                             "radix",
-                                             "atomic",
-                                             "elect",
-                                             "privatised",
-                                             "sorted runs",
-                                             "skewed",
-                                             "each in shared memory"};
+  static constexpr const char* kDetails[] = {
+      "cluster",     "in turn", "its rows in shared memory",
+      "streamed",    "split",   "staged",
+      "stencil",     "packed",  "radix",
+      "atomic",      "elect",   "privatised",
+      "sorted runs", "skewed",  "each in shared memory"};
 
   const Backend& backend_;
   const Settings& settings_;

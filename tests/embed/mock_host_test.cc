@@ -215,7 +215,7 @@ MOCK_TEST(ACustomCallIsLeftOutOfTarrysOwnGraphs) {
   int calls = 0;
   const auto step = compile([&](Array x) {
     for (int i = 0; i < 8; ++i) {
-      x = cumsum(x);
+      x = cumsum(flip(x));
       if (i != 6) continue;
       x = custom_call({x}, x.shape(), f32, [&](const CustomCall& call) {
         ++calls;

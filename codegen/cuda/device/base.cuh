@@ -119,6 +119,24 @@ TA_FN float minimum(float a, float b) {
 #endif
 }
 
+// helper: saturate
+// The conversion itself clamps, and gives 0 for NaN except in 64 bits.
+#ifndef TARRY_EMULATOR
+template <typename To>
+TA_FN To saturate(float x) {
+  constexpr bool kSigned = (To)-1 < 0;
+  if constexpr (sizeof(To) == 8) {
+    return x != x ? 0 : kSigned ? (To)__float2ll_rz(x) : (To)__float2ull_rz(x);
+  } else if constexpr (sizeof(To) == 4) {
+    return kSigned ? (To)__float2int_rz(x) : (To)__float2uint_rz(x);
+  } else {
+    constexpr int kMax = (1 << (8 * sizeof(To) - kSigned)) - 1;
+    const int whole = __float2int_rz(x);
+    return (To)max(min(whole, kMax), kSigned ? ~kMax : 0);
+  }
+}
+#endif
+
 // helper: TA_APPROXIMATE
 #ifdef TARRY_EMULATOR
 #define TA_APPROXIMATE(instruction, x, exact) x = exact(x)
