@@ -33,7 +33,7 @@ constexpr double kMaxThreadInstructions = 1024;
 constexpr double kChunkInstructions = 8;
 constexpr double kDecodeInstructions = 4;
 // Limits on the rows that a block stores through shared memory. Estimates miss
-// that a layout with few lanes leaves little in flight.
+// that a layout of narrow accesses leaves little in flight.
 constexpr int64_t kMaxStagedBytes = 32768;
 constexpr int64_t kMaxStagedWidth = 64;
 constexpr double kStagingPreference = 1.75;
@@ -75,6 +75,14 @@ int ResidentBlocks(const Kernel& kernel, Lanes lanes, int64_t load_words) {
              : 8;
 }
 
+// Enough to keep memory busy, as far as registers and code size allow.
+int64_t ChunksInFlight(const ChunkCost& cost) {
+  return std::min(
+      {ir::CeilDiv(kBytesInFlight, std::max<int64_t>(cost.load_bytes, 1)),
+       kMaxLoadWords / 2 / std::max<int64_t>(cost.load_words, 1),
+       static_cast<int64_t>(kMaxThreadInstructions / cost.instructions)});
+}
+
 // Replaces `best` if these lanes on the innermost variable are cheaper.
 void Consider(const Kernel& kernel, int count, Layout& best) {
   const Lanes lanes = {kernel.rows.back(), count};
@@ -93,13 +101,10 @@ void Consider(const Kernel& kernel, int count, Layout& best) {
       (cost.total() + kChunkInstructions +
        kDecodeInstructions * static_cast<double>(kernel.rows.size() - 1));
   if (instructions >= best.instructions) return;
-  const int64_t chunks = std::min(
-      {ir::CeilDiv(kBytesInFlight, std::max<int64_t>(cost.load_bytes, 1)),
-       kMaxLoadWords / 2 / std::max<int64_t>(cost.load_words, 1),
-       static_cast<int64_t>(kMaxThreadInstructions / cost.instructions)});
   best = {.kernel = kernel,
           .lanes = lanes,
-          .chunks = PowerOfTwo(chunks, cost.load_bytes == 0 ? 2 : kMaxChunks),
+          .chunks = PowerOfTwo(ChunksInFlight(cost),
+                               cost.load_bytes == 0 ? 2 : kMaxChunks),
           .instructions = instructions};
   best.resident_blocks =
       ResidentBlocks(kernel, lanes, cost.load_words * best.chunks);
@@ -121,11 +126,14 @@ void ConsiderStaging(const Kernel& kernel, Layout& best) {
   const ChunkCost cost = EstimateStagedRow(kernel, warp, spans);
   const double instructions = static_cast<double>(kernel.row_count()) *
                               (cost.total() + kChunkInstructions);
-  const bool narrow = best.lanes.count <= 2 && best.spans.empty();
+  const bool narrow =
+      best.spans.empty() &&
+      best.lanes.count * itemsize(spans[0].dtype) < ir::kVectorBytes;
   if (instructions >= (narrow ? kStagingPreference : 1) * best.instructions)
     return;
-  const auto chunks = static_cast<int>(
-      std::clamp<int64_t>(kBytesInFlight * kThreads / bytes, 1, kMaxChunks));
+  const auto chunks = static_cast<int>(std::clamp<int64_t>(
+      std::min(ChunksInFlight(cost), kMaxStagedBytes / 2 / bytes), 1,
+      kMaxChunks));
   best = {
       .kernel = kernel,
       .lanes = {kernel.rows[0], 1},
