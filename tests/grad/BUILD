@@ -28,10 +28,12 @@ cc_library(
     ],
 )
 
-# On the CPU this uses the reference evaluator, which compiles nothing.
+# On the CPU this uses the reference evaluator, which compiles nothing. On a GPU it
+# compiles for a quarter of an hour.
 cc_test(
     name = "grad_test",
     size = "medium",
+    timeout = "eternal",
     srcs = [
         "differences_test.cc",
         "plans_test.cc",

@@ -4,8 +4,14 @@ import pytest
 import torch
 from tarry import torch_backend
 
+# Eager PyTorch gives these on a GPU, where warnings would otherwise be errors.
+PYTORCHS_WARNINGS = pytest.mark.filterwarnings(
+    "ignore:Attempting to run cuBLAS:UserWarning",
+    "ignore:.*torch.jit.script_method:DeprecationWarning",
+)
 
-@pytest.fixture(params=["cpu", "cuda"])
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=PYTORCHS_WARNINGS)])
 def device(request):
     if request.param == "cuda" and not torch.cuda.is_available():
         if os.environ.get("TARRY_REQUIRE_GPU") == "1":
