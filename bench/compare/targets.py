@@ -143,7 +143,7 @@ def library_targets(run: Record) -> list[Target]:
 def field_targets(run: Record) -> list[Target]:
     rows = {p.name: run["workloads"].get(p.name, {}) for p in workloads.group("fields")}
     speedups = {name: speedup(row, best_peer(row)) for name, row in rows.items()}
-    subject = "Programs from other fields against the best peer"
+    subject = "Programs from other fields, after tuning, against the best peer"
     return [
         _target(subject, "geometric mean", 1.25, "{:.2f}x", speedups),
         _target(subject, "lowest", 0.95, "{:.2f}x", speedups),
