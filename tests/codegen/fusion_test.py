@@ -238,3 +238,21 @@ def test_an_operand_and_its_transpose_share_one_copy():
     )
     (copy,) = explained["kernels"]
     assert (copy["schedule"], copy["bytes_written"]) == ("pointwise", MIB)
+
+
+def test_each_launch_is_said_to_store_what_it_writes():
+    text = "y = x / sum(x, axis=1, keepdims=True); return y, sum(y, axis=0)"
+    command = ["frontend/cli/tarry", "explain", "-e", text, "x=f32[32768,4096]"]
+    shown = subprocess.check_output([*command, "--target", "sm_90"], text=True)
+    stores = [line for line in shown.splitlines() if line.startswith("  stores")]
+    assert ["f32[32768, 4096]" in line for line in stores] == [True, False]
+
+
+@pytest.mark.parametrize(("products", "stored"), [(1, 2), (6, 1)])
+def test_a_value_is_carried_only_past_a_few_products(products, stored):
+    text = (
+        "h = x @ w; e = erfc(h) * exp(h); y = e * h\n"
+        f"for i in range({products}):\n  y = y @ w\nreturn y * e * h"
+    )
+    first = plan(text, x="f32[1024,1024]", w="f32[1024,1024]")["kernels"][0]
+    assert first["bytes_written"] == stored * 4 * MIB

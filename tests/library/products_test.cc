@@ -1,6 +1,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <variant>
+#include <vector>
+
 #include "codegen/compile.h"
 #include "codegen/library/call.h"
 #include "codegen/library/gemm.h"
@@ -84,6 +88,44 @@ TEST(Products, SmallOnesAndThoseInF32StayAsTheyAre) {
                                               codegen::CudaTarget(90), {});
     EXPECT_EQ(Gemms(graph).at(0).n, sizes[2]);
   }
+}
+
+TEST(Products, AGapForAWorkspaceHoldsNoLiveTemporary) {
+  // Each later product of the chain also reads an earlier one's result.
+  Builder b;
+  std::vector<Term> chain = {b.Input(f32, {64, 64})};
+  for (const int64_t width : {512, 64, 256, 64, 1024, 64}) {
+    const Term x = chain.back();
+    chain.push_back(Matmul(x, b.Input(f32, {x.shape[1], width})));
+  }
+  const codegen::Plan plan =
+      codegen::Compile(b.Finish({Matmul(chain.back(), chain[2])}).graph,
+                       codegen::CudaTarget(90));
+  const auto call = [&](size_t step) -> const codegen::LibraryCall& {
+    return std::get<codegen::LibraryCall>(plan.steps[step].action);
+  };
+  int64_t largest = 0;
+  for (size_t step = 0; step < plan.steps.size(); ++step) {
+    const int64_t begin = call(step).gap_offset;
+    const int64_t end = begin + call(step).gap_bytes;
+    largest = std::max(largest, end - begin);
+    EXPECT_LE(end, plan.arena_bytes);
+    for (size_t later = step; later < plan.steps.size(); ++later) {
+      for (const codegen::StridedArray& array : call(later).arrays) {
+        const codegen::PlanBuffer& buffer = plan.buffers[array.buffer];
+        bool written = false;
+        for (size_t earlier = 0; earlier <= step; ++earlier) {
+          written |= call(earlier).arrays.back().buffer == array.buffer;
+        }
+        if (!written || buffer.kind != codegen::PlanBuffer::kTemporary)
+          continue;
+        EXPECT_TRUE(buffer.offset >= end ||
+                    buffer.offset + buffer.bytes <= begin)
+            << "at step " << step;
+      }
+    }
+  }
+  EXPECT_GE(largest, 64 * 1024 * 4);
 }
 
 class LargeProducts : public OnEachDevice {};
