@@ -76,6 +76,11 @@ std::string ToStorage(DType dtype, std::string_view value) {
   return StrCat("to_", name(dtype), "(", value, ")");
 }
 
+std::string Plus(int64_t n) {
+  if (n == 0) return "";
+  return StrCat(n < 0 ? " - " : " + ", std::abs(n));
+}
+
 std::string LiteralText(ir::Literal literal, DType dtype) {
   if (dtype == bool_) return literal.bits != 0 ? "true" : "false";
   if (ir::IsInteger(dtype)) {
@@ -298,13 +303,9 @@ std::string BodyText::Address(std::string_view pointer, Index index) {
                                  kernel_.indices[other].constant);
   });
   const Index base = near == earlier.end() ? index : *near;
-  if (near == earlier.end() && parameters_.IsLiteral(0))
-    earlier.push_back(index);
-  const int64_t distance = sum.constant - kernel_.indices[base].constant;
+  if (near == earlier.end()) earlier.push_back(index);
   return StrCat(pointer, " + (", IndexText(base), ")",
-                distance == 0
-                    ? ""
-                    : StrCat(distance < 0 ? " - " : " + ", std::abs(distance)));
+                Plus(sum.constant - kernel_.indices[base].constant));
 }
 
 std::string BodyText::Element(const Value& load) {

@@ -27,6 +27,8 @@ std::string_view RegisterType(DType dtype);
 std::string FromStorage(DType dtype, std::string_view element);
 std::string ToStorage(DType dtype, std::string_view value);
 std::string LiteralText(ir::Literal literal, DType dtype);
+// " + 3" or " - 3", and nothing for 0.
+std::string Plus(int64_t n);
 
 // The fields of `struct Params`, which kernel code reads through a variable
 // `p`. Each field is one argument word. Each method returns an expression:
@@ -57,6 +59,7 @@ class Parameters {
   // The name by which to call a user's function on registers of `dtype`.
   std::string Function(const ir::SourceFunction& function, DType dtype);
 
+  // Whether a stride or an offset of this size is compiled in.
   bool IsLiteral(int64_t number) const;
 
   // Defines those functions, `idx` and `struct Params`.

@@ -7,6 +7,7 @@
 #include "codegen/cuda/limits.h"
 #include "codegen/cuda/pointwise.h"
 #include "codegen/cuda/reduction.h"
+#include "codegen/cuda/reuse.h"
 #include "codegen/cuda/scan.h"
 #include "codegen/cuda/team_sizer.h"
 #include "codegen/cuda/tiled.h"
@@ -28,9 +29,8 @@ constexpr Schedule kForReductions[] = {cuda::ScheduleContraction,
 // team is for reading a stream of whole rows.
 bool UnrollsColumns(const Kernel& kernel, const Target& target) {
   constexpr int64_t kMaxWidth = 16;
-  constexpr int64_t kMaxValues = 768;
   const int64_t width = kernel.column_count();
-  if (width > kMaxWidth || width * kernel.size() > kMaxValues ||
+  if (width > kMaxWidth || width * kernel.size() > cuda::kMaxUnrolledValues ||
       kernel.Has(Value::kColumnReduce) || cuda::IsSmall(kernel, target)) {
     return false;
   }

@@ -16,11 +16,6 @@ bool IsLeaf(const Value& value) {
   return value.kind == Value::kScalar || value.kind == Value::kConstant;
 }
 
-std::string Plus(int64_t n) {
-  if (n == 0) return "";
-  return StrCat(n < 0 ? " - " : " + ", std::abs(n));
-}
-
 // Lane `l`'s place in a window.
 std::string LaneOffset(const Window& window, const Window::Member& member) {
   if (window.stride == 0) return StrCat(member.offset);
