@@ -43,6 +43,12 @@ absl::InlinedVector<Sweep, 4> Sweeps(const Node& view) {
 
 }  // namespace
 
+ViewMap IdentityMap(int rank) {
+  ViewMap map = {.starts = Shape(rank)};
+  for (int axis = 0; axis < rank; ++axis) map.axes.push_back({axis, 1});
+  return map;
+}
+
 Index OperandPosition(IndexPool& pool, const Node& node, const Node& operand,
                       Index position) {
   if (operand.size() == 1) return {};

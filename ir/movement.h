@@ -12,6 +12,9 @@
 
 namespace tarry::ir {
 
+// The map of a view that shows an array of this rank as it is.
+ViewMap IdentityMap(int rank);
+
 // For an operand of an elementwise node, a reshape or a view.
 Index OperandPosition(IndexPool& pool, const Node& node, const Node& operand,
                       Index position);

@@ -7,6 +7,7 @@
 #include "codegen/library/call.h"
 #include "codegen/library/gemm.h"
 #include "ir/library.h"
+#include "ir/movement.h"
 
 namespace tarry::codegen {
 namespace {
@@ -19,7 +20,7 @@ using ir::Shape;
 // The flops that padding gains over a kernel for unaligned matrices, in the
 // time of one of the target's instructions.
 constexpr double kFlopsGained = 6;
-// Each padded array is read and written, at about half the usual rate.
+// Each padded array is read and written, a little below the usual rate.
 constexpr double kCopyPasses = 2.25;
 constexpr double kCopyLaunches = 3;
 
@@ -27,31 +28,30 @@ bool IsRealProduct(const Node& node) {
   return node.op == Op::kMatmul && !IsComplexProduct(node);
 }
 
-// Appends nodes that keep their operand's dtype.
+// The same view with its last two axes exchanged.
+Node Transposed(Node view) {
+  ir::ViewMap map = ir::ViewMap::Of(view);
+  std::swap(map.axes.end()[-1], map.axes.end()[-2]);
+  std::swap(view.shape.end()[-1], view.shape.end()[-2]);
+  view.attrs = map.ToAttrs();
+  return view;
+}
+
+// Appends the nodes that go around a product.
 class Builder {
  public:
   explicit Builder(ir::Graph& graph) : graph_(graph) {}
-
-  NodeId Add(Op op, NodeId x, Shape shape, ir::Attrs attrs = {}) {
-    return graph_.Add({op, graph_[x].dtype, Math::standard, std::move(shape),
-                       std::move(attrs)},
-                      {x});
-  }
 
   NodeId Cast(NodeId x, DType dtype) {
     return graph_.Add({Op::kCast, dtype, Math::standard, graph_[x].shape}, {x});
   }
 
   NodeId Transpose(NodeId x) {
-    Shape shape = graph_[x].shape;
-    ir::ViewMap map = Identity(shape);
-    std::swap(shape.end()[-1], shape.end()[-2]);
-    std::swap(map.axes.end()[-1], map.axes.end()[-2]);
-    return Add(Op::kView, x, shape, map.ToAttrs());
+    return graph_.Append(Transposed(Corner(x, graph_[x].shape)));
   }
 
   NodeId Crop(NodeId x, const Shape& shape) {
-    return Add(Op::kView, x, shape, Identity(shape).ToAttrs());
+    return graph_.Append(Corner(x, shape));
   }
 
   // Keeps the axis that is contiguous so.
@@ -71,20 +71,18 @@ class Builder {
   }
 
  private:
-  static ir::ViewMap Identity(const Shape& shape) {
-    ir::ViewMap map = {.starts = Shape(shape.size())};
-    for (int axis = 0; axis < std::ssize(shape); ++axis) {
-      map.axes.push_back({axis, 1});
-    }
-    return map;
+  // The view of `x` that begins at its first element.
+  Node Corner(NodeId x, const Shape& shape) const {
+    return {{Op::kView, graph_[x].dtype, Math::standard, shape,
+             ir::IdentityMap(graph_[x].rank()).ToAttrs()},
+            {x}};
   }
 
   ir::Graph& graph_;
 };
 
-NodeId AsSum(ir::Graph& graph, const Node& product) {
+NodeId AsSum(ir::Graph& graph, const Node& product, bool vector_first) {
   Builder build(graph);
-  const bool vector_first = product.shape.end()[-2] == 1;
   const DType wide = ir::ComputeType(product.dtype);
   const NodeId matrix = product.operands[vector_first ? 1 : 0];
   const NodeId vector = build.Transpose(product.operands[vector_first ? 0 : 1]);
@@ -123,7 +121,7 @@ ir::Graph SumVectorProducts(const ir::Graph& graph, const Target& target) {
     const int64_t bytes = out[node.operands[vector_first ? 1 : 0]].bytes();
     const bool pays = (vector_first || node.shape.back() == 1) &&
                       static_cast<double>(bytes) >= least_bytes;
-    return pays ? AsSum(out, node) : out.Append(std::move(node));
+    return pays ? AsSum(out, node, vector_first) : out.Append(std::move(node));
   });
 }
 
@@ -182,12 +180,7 @@ ir::Graph TransposeAfterCopying(const ir::Graph& graph) {
   absl::flat_hash_map<Node, NodeId> views;
   return ir::Rewrite(graph, [&](ir::Graph& out, NodeId id, Node node) {
     if (node.op != Op::kView) return out.Append(std::move(node));
-    if (turned[id]) {
-      ir::ViewMap map = ir::ViewMap::Of(node);
-      std::swap(map.axes.end()[-1], map.axes.end()[-2]);
-      std::swap(node.shape.end()[-1], node.shape.end()[-2]);
-      node.attrs = map.ToAttrs();
-    }
+    if (turned[id]) node = Transposed(std::move(node));
     const auto [view, added] = views.try_emplace(node, out.size());
     if (added) out.Append(std::move(node));
     return turned[id] ? Builder(out).Transpose(view->second) : view->second;

@@ -5,6 +5,7 @@
 #include "frontend/grad/record.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
+#include "ir/movement.h"
 #include "runtime/evaluate.h"
 #include "runtime/foreign.h"
 #include "tarry/embed.h"
@@ -74,7 +75,7 @@ Array BaseValues(const Output& output) {
                  .attrs = layout.view.ToAttrs()},
                 {base, x});
   }
-  ir::ViewMap inverse = IdentityMap(x.ndim());
+  ir::ViewMap inverse = ir::IdentityMap(x.ndim());
   for (int axis = 0; axis < x.ndim(); ++axis) {
     const auto [source, step] = layout.view.axes[axis];
     inverse.axes[source] = {axis, step};

@@ -8,6 +8,7 @@
 #include "frontend/grad/rules.h"
 #include "frontend/grad/shifts.h"
 #include "frontend/ops/build.h"
+#include "ir/movement.h"
 #include "tarry/device.h"
 #include "tarry/operators.h"
 
@@ -67,7 +68,7 @@ bool TransposesMatrices(const TapeEntry& entry) {
       entry.operands[0].size() != node.size()) {
     return false;
   }
-  ir::ViewMap map = IdentityMap(rank);
+  ir::ViewMap map = ir::IdentityMap(rank);
   std::swap(map.axes[rank - 2], map.axes[rank - 1]);
   return node.attrs == map.ToAttrs();
 }

@@ -5,6 +5,7 @@
 
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
+#include "ir/movement.h"
 #include "tarry/reduction.h"
 
 namespace tarry::frontend {
@@ -47,7 +48,7 @@ Array PadAxis(const Array& x, int axis, int64_t before, int64_t after) {
 }
 
 Array Block(const Array& x, ir::ShapeSpan starts, ir::ShapeSpan shape) {
-  ir::ViewMap map = IdentityMap(x.ndim());
+  ir::ViewMap map = ir::IdentityMap(x.ndim());
   map.starts = CopyShape(starts);
   return View(kGrad, x, shape, map);
 }

@@ -8,6 +8,7 @@
 #include "frontend/grad/nodes.h"
 #include "frontend/grad/rules.h"
 #include "frontend/ops/build.h"
+#include "ir/movement.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
@@ -54,7 +55,7 @@ Array SumOfAntidiagonals(Array x, int axis) {
   }
   const Array padded = PadAxis(x, axis, terms - 1, terms - 1);
   const Array flat = Regrouped(padded, axis, 2, {padded.shape(axis) * terms});
-  ir::ViewMap skew = IdentityMap(flat.ndim());
+  ir::ViewMap skew = ir::IdentityMap(flat.ndim());
   skew.starts[axis] = (terms - 1) * terms;
   skew.axes[axis].step = terms;
   skew.axes.insert(skew.axes.begin() + axis + 1, {axis, 1 - terms});

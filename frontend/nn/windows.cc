@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "frontend/nn/support.h"
+#include "ir/movement.h"
 #include "tarry/elementwise.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
@@ -16,7 +17,7 @@ namespace {
 Array Taps(const Array& x, absl::Span<const Window> windows, Scalar fill) {
   std::vector<PadWidth::Pair> widths(x.ndim(), {0, 0});
   ir::Shape shape = CopyShape(ShapeOf(x));
-  ir::ViewMap map = IdentityMap(x.ndim());
+  ir::ViewMap map = ir::IdentityMap(x.ndim());
   for (auto w = windows.rbegin(); w != windows.rend(); ++w) {
     const int64_t end = (w->count - 1) * w->stride + w->span() - w->before;
     widths[w->axis] = {w->before, std::max<int64_t>(end - x.shape(w->axis), 0)};

@@ -210,10 +210,4 @@ Array ToPositions(std::string_view op, const Array& indices) {
                 i64);
 }
 
-ir::ViewMap IdentityMap(int rank) {
-  ir::ViewMap map = {.starts = ir::Shape(rank)};
-  for (int axis = 0; axis < rank; ++axis) map.axes.push_back({axis, 1});
-  return map;
-}
-
 }  // namespace tarry::frontend

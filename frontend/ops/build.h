@@ -49,9 +49,6 @@ Array SliceAxis(const Array& x, int axis, const Index& index);
 // Integer indices as i64. Throws for any other dtype.
 Array ToPositions(std::string_view op, const Array& indices);
 
-// The map of a view that shows an array of this rank as it is.
-ir::ViewMap IdentityMap(int rank);
-
 inline ir::Shape CopyShape(ir::ShapeSpan shape) {
   return {shape.begin(), shape.end()};
 }

@@ -6,6 +6,7 @@
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/promotion.h"
+#include "ir/movement.h"
 #include "tarry/elementwise.h"
 
 namespace tarry {
@@ -155,7 +156,7 @@ Array broadcast_to(const Array& x, const Shape& shape) {
 
 Array flip(const Array& x, const Axes& axis) {
   const ir::ShapeSpan shape = ShapeOf(x);
-  ir::ViewMap map = frontend::IdentityMap(x.ndim());
+  ir::ViewMap map = ir::IdentityMap(x.ndim());
   for (int64_t a : CheckAxes("flip", axis, x.ndim())) {
     if (shape[a] < 2) continue;
     map.starts[a] = shape[a] - 1;

@@ -4,6 +4,7 @@
 
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
+#include "ir/movement.h"
 #include "tarry/creation.h"
 #include "tarry/indexing.h"
 #include "tarry/manipulation.h"
@@ -149,7 +150,7 @@ Array sliding_window_view(const Array& x, const Shape& window_shape,
                      " needs one size for each axis that it slides along");
   }
   ir::Shape shape = CopyShape(ShapeOf(x));
-  ir::ViewMap map = frontend::IdentityMap(x.ndim());
+  ir::ViewMap map = ir::IdentityMap(x.ndim());
   for (size_t i = 0; i < window_shape.size(); ++i) {
     const int along = CheckAxis(
         kOp, axis.all() ? static_cast<int64_t>(i) : axis.list()[i], x.ndim());
