@@ -2,6 +2,7 @@ exports_files([
     "LICENSE",
     "README.md",
     "docs/python.md",
+    "docs/pytorch.md",
     "pyproject.toml",
 ])
 

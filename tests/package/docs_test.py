@@ -18,7 +18,7 @@ from tests.package.installed import run
 
 ROOT = Path().absolute()
 PAGES = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
-# tests/python runs the code of the first, and tests/torch the models of the second.
+# tests/python runs the code of the first, and tests/torch that of the second.
 ELSEWHERE = ("python.md", "pytorch.md")
 SITE = f"{ROOT}/frontend/python/site"
 PRELUDE = """

@@ -14,6 +14,7 @@ INTERPRETED = {"TARRY_CPU": "reference"}
             "cases.py",
             "comparing.py",
             "conftest.py",
+            "//:docs/pytorch.md",
             "//frontend/python:package",
         ],
         env = env | {"PYTHONPATH": "frontend/python/site"},

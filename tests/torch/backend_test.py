@@ -42,6 +42,20 @@ def increment(x: torch.Tensor) -> None:
     x += 1
 
 
+def test_the_released_names_remain():
+    names = {"Fallback", "Graph", "Report", "backend", "clear_report", "report"}
+    assert set(torch_backend.__all__) == names
+    compiled(lambda x: torch.special.i0e(x.sin()))(torch.ones(2))
+    [graph] = torch_backend.report().graphs
+    assert isinstance(graph, torch_backend.Graph)
+    assert (graph.kind, graph.segments, graph.lowered) == ("inference", 1, 1)
+    [fallback] = graph.fallbacks
+    assert (fallback.operation, fallback.reason) == (
+        "aten.special_i0e.default",
+        "Tarry has no such operation",
+    )
+
+
 def test_what_tarry_lacks_runs_in_pytorch_and_is_reported(device):
     def function(x):
         return triple(torch.special.i0e(x.sin())).cos() + x.exp()

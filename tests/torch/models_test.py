@@ -5,6 +5,8 @@ GPT-2 and BERT are cut down unless TARRY_FULL_MODELS=1.
 
 import copy
 import os
+import re
+from pathlib import Path
 
 import pytest
 import tarry as ta
@@ -13,6 +15,7 @@ import torch.nn.functional as F
 import torchvision
 import transformers
 from comparing import assert_all_in_tarry, compiled, fallbacks
+from tarry import torch_backend
 
 FULL = os.environ.get("TARRY_FULL_MODELS") == "1"
 
@@ -117,3 +120,14 @@ def test_a_model_with_dropout_matches_eager_given_its_draws(build):
     model, inputs = build()
     compare(model.train(), inputs, "cpu", options={"eager_random": True})
     assert fallbacks() == {"aten.native_dropout.default"}
+
+
+def test_the_manuals_example_prints_what_the_manual_shows(capsys):
+    manual = (Path(__file__).parents[2] / "docs/pytorch.md").read_text()
+    example, shown = re.findall(r"```\w*\n(.*?)```", manual, re.DOTALL)[:2]
+    if "tarry" not in torch.compiler.list_backends():  # It is not installed.
+        torch._dynamo.register_backend(torch_backend.backend, name="tarry")
+    exec(example, {})
+    # How many operations a model has depends on PyTorch's version.
+    pattern = re.sub(r"(?<=in Tarry: )\d+", r"\\d+", shown)
+    assert re.fullmatch(pattern, capsys.readouterr().out)
