@@ -9,6 +9,7 @@
 #include "codegen/graph/layout.h"
 #include "codegen/graph/products.h"
 #include "codegen/graph/reductions.h"
+#include "codegen/graph/selection.h"
 #include "codegen/graph/thin.h"
 #include "codegen/plan/buffers.h"
 #include "codegen/plan/group_order.h"
@@ -54,22 +55,23 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
       .bf16_products = !cuda || target.Multiplies(bf16),
       .contract = false};
   const bool extras = options.fuse && options.library_extras;
+  ir::Graph real = ir::ExpandComplex(graph);
   const auto has = [&](Op op) {
-    return std::ranges::count(graph.nodes, op, &ir::Node::op) > 0;
+    return std::ranges::count(real.nodes, op, &ir::Node::op) > 0;
   };
   const auto tidy = [&](const ir::Graph& untidy) {
     return ir::Simplify(untidy, simplify);
   };
-  ir::Graph real = ir::ExpandComplex(graph);
-  if (has(Op::kAttention)) {
-    real = ChooseAttention(real, target, extras, options.declined);
+  if (has(Op::kSort)) real = ChooseSelections(real, target, options.fuse);
+  if (has(Op::kAttention) || has(Op::kAttentionGradient)) {
+    real = ChooseAttention(tidy(real), target, extras, options.declined);
   }
   if (has(Op::kConvolution)) {
     real = ChooseLayouts(tidy(real), target);
     if (cuda && extras) real = WidenThinConvolutions(real);
   }
   if (cuda && extras && has(Op::kMatmul)) {
-    real = tidy(NarrowProducts(real, target));
+    real = tidy(WidenResults(tidy(NarrowProducts(real, target))));
     real = AlignProducts(SumThinProducts(real, target), target);
   } else if (extras && has(Op::kMatmul)) {
     real = SumThinProducts(tidy(real), target);

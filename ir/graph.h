@@ -42,8 +42,8 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 //           for kReduce.
 // kMatmul   [batch..., m, k] and [batch..., k, n], with equal batch shapes and
 //           one float dtype. The compiler may have halves give f32. See
-//           ir/library.h for its epilogue, and for
-//           kConvolution and kAttention.
+//           ir/library.h for its epilogue, and for kGroupedMatmul and
+//           kConvolution; and ir/attention.h for kAttention and its gradient.
 // kCustom   (handle, operands...). See ir/user_code.h, also for kSource.
 // kUpdate   (x, values), with a ViewMap for a view of x that has the shape of
 //           `values` and shows no element twice: x with that view replaced.
@@ -53,8 +53,13 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 //           dropped and raises the index error. The combiner is kSum, kProd,
 //           kMax or kMin, and takes in every duplicate, in row-major order
 //           under Math::strict; with kReplace the last duplicate wins.
-// kSort     {axis, 1 if descending}. Stable. NaN is greatest; -0.0 equals 0.0.
-// kArgSort  The same, giving the i64 positions along the axis.
+// kSort     {axis, 1 if descending, k}. Has two results: the first k values in
+//           sorted order, and their i64 positions along the axis. Stable. NaN
+//           is greatest; -0.0 equals 0.0.
+// kGreatest {k, the last axis}. The k greatest of each row of u64, descending.
+//           Only the compiler adds it.
+// kResult   {which}. One result of a node that has several. That node has the
+//           first one's dtype and no axes. See ir/results.h.
 // kComplex  (real, imaginary), both of the node's shape and its PartType.
 // kPart     {0 for the real part of the operand, 1 for the imaginary}.
 //
@@ -76,9 +81,9 @@ struct Operation {
 
   // For kReduce and kScan.
   Combiner combiner() const { return static_cast<Combiner>(attrs[0]); }
-  // Whether a kReduce or a kScan runs along `axis`.
+  // Whether a kReduce, a kScan or a kGreatest runs along `axis`.
   bool combines(int axis) const {
-    return op == Op::kScan ? attrs[1] == axis : (attrs[1] >> axis & 1) != 0;
+    return op == Op::kReduce ? (attrs[1] >> axis & 1) != 0 : attrs[1] == axis;
   }
 
   // Of a kGather or a kScatter: which of a plan's flags it raises.
@@ -135,6 +140,8 @@ struct InputInfo {
   int alignment = kVectorBytes;
   // Nothing else can see the buffer, so a result may be written over it.
   bool donatable = false;
+  // If not -1, the position of the one output that should get the buffer.
+  int32_t successor = -1;
 };
 
 // One evaluation, free of values: operands come before their users.

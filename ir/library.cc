@@ -1,7 +1,10 @@
 #include "ir/library.h"
 
 #include <algorithm>
-#include <bit>
+
+#include "absl/strings/str_cat.h"
+#include "ir/attention.h"
+#include "tarry/error.h"
 
 namespace tarry::ir {
 namespace {
@@ -39,19 +42,20 @@ bool ValidConvolution(const Node& node, const Node& a, const Node& b) {
          output[channel] == filter[0] && filter[0] % c.groups == 0;
 }
 
-bool ValidAttention(const Graph& graph, const Node& node) {
-  if (node.operands.size() != 4 || node.attrs.size() != 3 ||
-      std::ranges::any_of(node.operands,
-                          [&](NodeId id) { return graph[id].rank() != 4; })) {
+bool ValidGroupedMatmul(const Graph& graph, const Node& node) {
+  if (node.operands.size() != 3 || node.rank() < 2 || !IsFloat(node.dtype))
     return false;
-  }
-  const Shape& q = graph[node.operands[0]].shape;
-  const Shape& k = graph[node.operands[1]].shape;
-  const Shape& v = graph[node.operands[2]].shape;
-  return k[1] > 0 && q[1] % k[1] == 0 && k == Shape{q[0], v[1], v[2], q[3]} &&
-         v[0] == q[0] && node.shape == Shape{q[0], q[1], q[2], v[3]} &&
-         graph[node.operands[3]].shape == node.shape &&
-         (!Attention::Of(node).causal || q[2] == k[2]);
+  const Node& a = graph[node.operands[0]];
+  const Node& b = graph[node.operands[1]];
+  const Node& ends = graph[node.operands[2]];
+  if (a.rank() != 2 || ends.rank() != 1 || ends.dtype != i32 ||
+      b.dtype != node.dtype)
+    return false;
+  Shape right = {a.shape[1], node.shape.back()};
+  Shape result = {a.shape[0], node.shape.back()};
+  Shape& grouped = GroupingOf(node) == Grouping::kRows ? right : result;
+  grouped.insert(grouped.begin(), ends.size());
+  return b.shape == right && node.shape == result;
 }
 
 }  // namespace
@@ -67,7 +71,7 @@ std::optional<double> KnownScalarOf(Literal scalar, DType dtype) {
 
 Epilogue Epilogue::Of(const Operation& node) {
   const int64_t bits =
-      node.op == Op::kAttention || node.attrs.empty() ? 0 : node.attrs[0];
+      HasResults(node.op) || node.attrs.empty() ? 0 : node.attrs[0];
   return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0,
           static_cast<Activation>(bits >> 3)};
 }
@@ -103,16 +107,20 @@ int64_t Convolution::OutputSize(int i, int64_t image_size,
   return slack < 0 ? 0 : slack / stride[i] + 1;
 }
 
-Attention Attention::Of(const Operation& node) {
-  return {std::bit_cast<double>(node.attrs[0]), node.attrs[1] != 0,
-          node.attrs[2] != 0};
-}
-
-Attrs Attention::ToAttrs() const {
-  return {std::bit_cast<int64_t>(scale), int{causal}, int{heads_inside}};
+void CheckGroupEnds(absl::Span<const int32_t> ends, int64_t size) {
+  for (size_t g = 0; g < ends.size(); ++g) {
+    const int32_t start = g == 0 ? 0 : ends[g - 1];
+    if (ends[g] < start || ends[g] > size) {
+      throw ValueError(absl::StrCat("grouped_matmul: group ", g, " ends at ",
+                                    ends[g], ", but must end between ", start,
+                                    " and ", size));
+    }
+  }
 }
 
 bool IsValidLibraryCall(const Graph& graph, const Node& node) {
+  if (HasResults(node.op)) return IsValidAttention(graph, node);
+  if (node.op == Op::kGroupedMatmul) return ValidGroupedMatmul(graph, node);
   const DType first = graph[node.operands[0]].dtype;
   const bool widens = node.op == Op::kMatmul && node.operands.size() == 2 &&
                       IsHalf(first) && node.dtype == f32;
@@ -123,7 +131,6 @@ bool IsValidLibraryCall(const Graph& graph, const Node& node) {
       })) {
     return false;
   }
-  if (node.op == Op::kAttention) return ValidAttention(graph, node);
   if (std::ssize(node.operands) != 2 + Epilogue::Of(node).operands()) {
     return false;
   }

@@ -11,11 +11,6 @@
 
 namespace tarry::ir {
 
-constexpr bool IsLibraryCall(Op op) {
-  return op == Op::kMatmul || op == Op::kConvolution || op == Op::kAttention ||
-         op == Op::kCustom;
-}
-
 enum class Activation : uint8_t { kNone, kRelu, kTanhGelu };
 
 // GELU's tanh form is x / 2 * (1 + tanh(slope * (x + cubic * x^3))).
@@ -81,21 +76,18 @@ struct Convolution {
   }
 };
 
-// softmax(scale * q k^T) v, for q [B, H, Q, D], k [B, G, K, D] and v [B, G, K,
-// E], where G divides H. If it is causal, Q equals K.
+// A kGroupedMatmul takes a, b and `ends`, i32 [G]. Group g runs from the end of
+// the one before, or 0, up to ends[g].
 //
-// The operands are q, k, v and the same result composed of other nodes. That
-// composition defines the value and the gradient. The compiler keeps either it
-// alone, or the other three.
-struct Attention {
-  double scale = 1;
-  bool causal = false;
-  // The result is [B, Q, H, E] and not [B, H, Q, E]. Only the compiler sets it.
-  bool heads_inside = false;
-
-  static Attention Of(const Operation& node);
-  Attrs ToAttrs() const;
-};
+//   kRows   a [M, K] and b [G, K, N] give [M, N]: each group of rows by its own
+//           matrix. Rows after the last group give zeros.
+//   kDepth  a [M, K] and b [K, N] give [G, M, N]: a sum over each group of K.
+enum class Grouping : uint8_t { kRows, kDepth };
+inline Grouping GroupingOf(const Operation& node) {
+  return node.rank() == 2 ? Grouping::kRows : Grouping::kDepth;
+}
+// Throws ValueError unless the ends never fall, and are from 0 to `size`.
+void CheckGroupEnds(absl::Span<const int32_t> ends, int64_t size);
 
 // Whether a library node keeps these rules.
 bool IsValidLibraryCall(const Graph& graph, const Node& node);

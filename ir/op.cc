@@ -44,7 +44,8 @@ std::string_view CombinerName(Combiner combiner) {
                                          "argmax",
                                          "argmin",
                                          "squared_deviation",
-                                         "shifted_exp"};
+                                         "shifted_exp",
+                                         "greatest"};
   return kNames[static_cast<int>(combiner)];
 }
 

@@ -16,6 +16,19 @@ enum class Op : uint8_t {
 #include "ir/primitives.def"
 };
 
+constexpr bool IsLibraryCall(Op op) {
+#define TARRY_LIBRARY(id, ...) \
+  if (op == Op::k##id) return true;
+#include "ir/primitives.def"
+  return false;
+}
+
+// Such a node has no value of its own. Only kResult nodes use it.
+constexpr bool HasResults(Op op) {
+  return op == Op::kSort || op == Op::kAttention ||
+         op == Op::kAttentionGradient;
+}
+
 enum class Takes : uint8_t {
   kEvery,
   kNumbers,
@@ -51,9 +64,10 @@ enum class Combiner : uint8_t {
   kMin,
   kArgMax,
   kArgMin,
-  // These two arise only inside kernels; see codegen/kernel/kernel.h.
+  // These arise only inside kernels; see codegen/kernel/kernel.h.
   kSquaredDeviation,
   kShiftedExp,
+  kGreatest,
 };
 
 constexpr bool GivesIndex(Combiner c) {

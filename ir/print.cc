@@ -27,9 +27,10 @@ std::string_view OperationName(const Operation& operation) {
 
 std::string NodeText(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
-  std::string text =
-      absl::StrCat("%", id, ": ", TypeText(node.dtype, node.shape), " = ",
-                   OperationName(node), "(", IdList(node.operands), ")");
+  std::string text = absl::StrCat(
+      "%", id,
+      HasResults(node.op) ? "" : ": " + TypeText(node.dtype, node.shape), " = ",
+      OperationName(node), "(", IdList(node.operands), ")");
   if (!node.attrs.empty() && node.op != Op::kSource) {
     absl::StrAppend(&text, " {", absl::StrJoin(node.attrs, ", "), "}");
   }

@@ -155,10 +155,11 @@ class Simplifier {
         return AddUpdate(std::move(node));
       case Op::kScatter:
         return AddScatter(std::move(node));
-      case Op::kSort:
-      case Op::kArgSort:
-        if (node.shape[node.attrs[0]] > 1) break;
-        return node.op == Op::kSort ? node.operands[0] : Fill(node, {});
+      case Op::kResult:
+        if (x.op != Op::kSort || out_[x.operands[0]].shape[x.attrs[0]] > 1)
+          break;
+        return node.attrs[0] == 0 ? x.operands[0] : Fill(node, {});
+      case Op::kGroupedMatmul:
       case Op::kMatmul:
       case Op::kConvolution:
         return AddProduct(std::move(node));

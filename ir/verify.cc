@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "ir/library.h"
 #include "ir/print.h"
+#include "ir/results.h"
 #include "tarry/error.h"
 
 namespace tarry::ir {
@@ -138,10 +139,18 @@ bool ValidScatter(const Graph& graph, const Node& node, const Node& x) {
 }
 
 bool ValidSort(const Node& node, const Node& x) {
-  return node.attrs.size() == 2 && node.attrs[0] >= 0 &&
-         node.attrs[0] < node.rank() &&
-         (node.attrs[1] == 0 || node.attrs[1] == 1) && node.shape == x.shape &&
-         node.dtype == (node.op == Op::kSort ? x.dtype : i64);
+  return node.attrs.size() == 3 && node.attrs[0] >= 0 &&
+         node.attrs[0] < x.rank() &&
+         (node.attrs[1] == 0 || node.attrs[1] == 1) && node.attrs[2] >= 0 &&
+         node.attrs[2] <= x.shape[node.attrs[0]];
+}
+
+bool ValidResult(const Graph& graph, const Node& node, const Node& x) {
+  return HasResults(x.op) &&
+         std::ranges::any_of(ResultsOf(graph, x), [&](const Operation& result) {
+           return result.attrs == node.attrs && result.dtype == node.dtype &&
+                  result.shape == node.shape;
+         });
 }
 
 bool IsPartOf(const Node& part, const Node& whole) {
@@ -206,6 +215,11 @@ bool Valid(const Graph& graph, NodeId id) {
       std::ranges::any_of(node.shape, [](int64_t n) { return n < 0; })) {
     return false;
   }
+  if (node.op == Op::kResult)
+    return ValidResult(graph, node, graph[node.operands[0]]);
+  if (std::ranges::any_of(node.operands,
+                          [&](NodeId o) { return HasResults(graph[o].op); }))
+    return false;
   const bool complex = IsComplex(node.dtype) ||
                        std::ranges::any_of(node.operands, [&](NodeId o) {
                          return IsComplex(graph[o].dtype);
@@ -219,9 +233,10 @@ bool Valid(const Graph& graph, NodeId id) {
   }
   const Node& x = graph[node.operands[0]];
   if (node.op == Op::kCustom) return x.op == Op::kInput && node.attrs.empty();
-  const bool keeps_dtype = node.op != Op::kReduce && node.op != Op::kArgSort &&
-                           node.op != Op::kComplex && node.op != Op::kPart;
+  const bool keeps_dtype =
+      node.op != Op::kReduce && node.op != Op::kComplex && node.op != Op::kPart;
   if (keeps_dtype && node.dtype != x.dtype) return false;
+  if (IsLibraryCall(node.op)) return IsValidLibraryCall(graph, node);
   switch (node.op) {
     case Op::kComplex:
       return IsPartOf(x, node) && IsPartOf(graph[node.operands[1]], node);
@@ -233,7 +248,6 @@ bool Valid(const Graph& graph, NodeId id) {
     case Op::kScatter:
       return ValidScatter(graph, node, x);
     case Op::kSort:
-    case Op::kArgSort:
       return ValidSort(node, x);
     case Op::kReshape:
       return node.size() == x.size();
@@ -246,10 +260,6 @@ bool Valid(const Graph& graph, NodeId id) {
     case Op::kGather:
       return ValidIndexing(graph, x, absl::MakeSpan(node.operands).subspan(1),
                            node.shape);
-    case Op::kMatmul:
-    case Op::kConvolution:
-    case Op::kAttention:
-      return IsValidLibraryCall(graph, node);
     default:
       return ValidCombination(node, x);
   }

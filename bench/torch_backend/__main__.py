@@ -4,29 +4,27 @@ Prints Markdown. Each measurement is a process of its own, with empty caches.
 """
 
 import argparse
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-MODELS = {"resnet18": "ResNet-18", "gpt2": "GPT-2", "bert": "BERT"}
-PASSES = ("inference", "training")
-BACKENDS = ("eager", "tarry", "inductor")
+from .cases import CASES
 
-Task = dict[str, Any]
-Result = dict[str, Any]
+BACKENDS = ("tarry", "inductor")
 
 
 class Measurement:
-    """A process that loads a model at once, and measures it when it is told to."""
+    """A process that loads a case, then makes its first call, and then times it."""
 
-    def __init__(self, task: Task, folder: Path) -> None:
+    def __init__(self, task: tuple[str, ...], folder: Path) -> None:
         folder.mkdir()
-        self._task = task
+        self.task = task
+        self.figures: dict[str, Any] = {}
         self._errors = folder / "errors"
         caches = ("TARRY_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
         environment = {name: str(folder / name) for name in caches}
@@ -34,7 +32,7 @@ class Measurement:
         environment |= {"CUDA_CACHE_PATH": str(folder / "cuda"), "TMPDIR": str(folder)}
         with self._errors.open("w") as errors:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", f"{__package__}.worker", json.dumps(task)],
+                [sys.executable, "-m", f"{__package__}.worker", *task],
                 env=os.environ | environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -42,93 +40,80 @@ class Measurement:
                 text=True,
             )
 
-    def wait_until_loaded(self) -> None:
+    def go_on(self) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(BrokenPipeError):  # `finish` reports its failure.
+            os.write(self._process.stdin.fileno(), b"\n")
+
+    def read(self) -> None:
         assert self._process.stdout
-        self._process.stdout.readline()
+        lines = (line for line in self._process.stdout if line.startswith("{"))
+        self.figures |= json.loads(next(lines, "{}"))
 
-    def run(self) -> Result:
-        output, _ = self._process.communicate("\n")
-        if self._process.returncode != 0:
-            errors = self._errors.read_text()[-4000:]
-            print(f"{self._task} failed:\n{errors}", file=sys.stderr)
-            return {}
-        result: Result = json.loads(output.splitlines()[-1])
-        print(self._task, result, file=sys.stderr)
-        return result
+    def finish(self) -> None:
+        self._process.communicate("\n")
+        failure = self._errors.read_text()[-4000:] if self._process.returncode else ""
+        print(self.task, self.figures, failure, file=sys.stderr)
 
 
-def measure(tasks: Sequence[Task], at_once: int) -> Iterator[Result]:
-    """Processes load side by side, and are then measured one at a time."""
-    for first in range(0, len(tasks), at_once):
-        with tempfile.TemporaryDirectory() as folder:
-            batch = [
-                Measurement(task, Path(folder, str(i)))
-                for i, task in enumerate(tasks[first : first + at_once])
-            ]
+def measure(tasks: list[tuple[str, ...]]) -> list[Measurement]:
+    """The processes make their first calls side by side, and are timed one by one."""
+    with tempfile.TemporaryDirectory() as folder:
+        batch = [Measurement(task, Path(folder, task[1])) for task in tasks]
+        for stage in (Measurement.read, Measurement.go_on, Measurement.read):
             for measurement in batch:
-                measurement.wait_until_loaded()
-            yield from (measurement.run() for measurement in batch)
+                stage(measurement)
+        for measurement in batch:
+            measurement.go_on()
+            measurement.read()
+            measurement.finish()
+    return batch
 
 
-def row(title: str, results: dict[str, Result]) -> str:
-    def cell(backend: str, field: str, form: str, scale: float = 1) -> str:
-        if backend not in results:
-            return ""
-        found = results[backend]
-        return format(found[field] * scale, form) if found else "failed"
+def row(name: str, figures: dict[str, dict[str, Any]]) -> str:
+    def cells(field: str, form: str, scale: float = 1) -> list[str]:
+        found = (figures.get(backend, {}).get(field) for backend in BACKENDS)
+        return ["" if x is None else format(x * scale, form) for x in found]
 
-    cells = [
-        title,
-        *(cell(backend, "seconds", ",.2f", 1e3) for backend in BACKENDS),
-        *(cell(backend, "first_seconds", ".1f") for backend in BACKENDS[1:]),
-        *(cell(backend, "error", ".0e") for backend in BACKENDS[1:]),
-        cell("tarry", "fallbacks", "d"),
+    columns = [
+        name,
+        cells("eager", ",.2f", 1e3)[0],
+        *cells("seconds", ",.2f", 1e3),
+        *cells("bytes", ".2f", 2**-30),
+        *cells("first_seconds", ".1f"),
+        *cells("error", ".0e"),
+        cells("fallbacks", "d")[0],
     ]
-    return f"| {' | '.join(cells)} |"
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
+    return f"| {' | '.join(columns)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench.torch_backend", description=__doc__)
-    parser.add_argument("--device", choices=("cpu", "cuda"), default="cuda")
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
-    parser.add_argument("--passes", nargs="+", choices=PASSES, default=PASSES)
+    parser.add_argument("cases", nargs="*", help="by default, all of the device's")
+    parser.add_argument("--device", choices=CASES, default="cuda")
     parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
-    parser.add_argument("--batch", type=positive, default=8)
-    parser.add_argument("--tokens", type=positive, default=128, help="in a sequence")
-    parser.add_argument("--autocast", choices=("bfloat16", "float16"))
-    parser.add_argument(
-        "--load", type=positive, default=1, help="processes that load at once"
-    )
+    parser.add_argument("--together", action="store_true", help="compile cases at once")
     options = parser.parse_args()
+    names = options.cases or list(CASES[options.device])
+    if unknown := set(names) - set(CASES[options.device]):
+        parser.error(
+            f"no case {unknown.pop()}, only {', '.join(CASES[options.device])}"
+        )
 
-    shared = {k: vars(options)[k] for k in ("device", "batch", "tokens", "autocast")}
-    cases = [(model, kind) for model in options.models for kind in options.passes]
-    tasks = [
-        shared | {"model": model, "training": kind == "training", "backend": backend}
-        for model, kind in cases
-        for backend in options.backends
-    ]
-    measured = list(measure(tasks, options.load))
-    results = iter(measured)
-    rows = [
-        row(f"{MODELS[model]}, {kind}", {b: next(results) for b in options.backends})
-        for model, kind in cases
-    ]
-    machine = next((result["machine"] for result in measured if result), "")
-    precision = f"autocast to {options.autocast}" if options.autocast else "f32"
-    print(f"{machine}; batch {options.batch}, {options.tokens} tokens, {precision}.\n")
+    figures: dict[str, dict[str, dict[str, Any]]] = {name: {} for name in names}
+    for backend in options.backends:
+        for group in [names] if options.together else [[name] for name in names]:
+            for done in measure([(options.device, name, backend) for name in group]):
+                figures[done.task[1]][backend] = done.figures
+    results = [each for by_backend in figures.values() for each in by_backend.values()]
+    print(f"{results[0].get('machine')}.\n")
     print(
-        "| | Eager, ms | Tarry, ms | Inductor, ms | Tarry's first call, s "
-        "| Inductor's, s | Tarry's error | Inductor's | Fallbacks |"
+        "| | Eager, ms | Tarry, ms | Inductor, ms | Tarry, GiB | Inductor, GiB "
+        "| Tarry's first call, s | Inductor's | Tarry's error | Inductor's "
+        "| Fallbacks |"
     )
-    print("|---" * 9 + "|", *rows, sep="\n")
-    sys.exit(0 if all(measured) else 1)
+    print("|---" * 11 + "|", *(row(name, figures[name]) for name in names), sep="\n")
+    sys.exit(0 if all("seconds" in each for each in results) else 1)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Measures one model under one back end, and prints the figures as JSON."""
+"""Measures one case under one back end, and prints lines of JSON."""
 
 import json
 import sys
@@ -6,30 +6,16 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import tarry
 import torch
-import torchvision
-import transformers
 from tarry import torch_backend
 
 from bench.compare.timing import seconds_per_call
 
+from .cases import CASES
+
 # Tarry records a CUDA graph at a plan's third run, and allocators take a few to settle.
 WARM_UP_CALLS = 5
-
-
-def build(name: str, batch: int, tokens: int) -> tuple[Any, Any]:
-    """A model of its published size, with random weights, and its input."""
-    if name == "resnet18":
-        return torchvision.models.resnet18(), torch.randn(batch, 3, 224, 224)
-    if name == "gpt2":
-        model = transformers.GPT2LMHeadModel(transformers.GPT2Config(use_cache=False))
-    else:
-        model = transformers.BertForMaskedLM(transformers.BertConfig())
-    for module in model.modules():
-        # So that results can be compared.
-        if isinstance(module, torch.nn.Dropout):
-            module.p = 0.0
-    return model, torch.randint(model.config.vocab_size, (batch, tokens))
 
 
 def machine(device: str) -> str:
@@ -43,48 +29,54 @@ def machine(device: str) -> str:
     return f"{hardware}; PyTorch {torch.__version__}"
 
 
-def measure(task: dict[str, Any]) -> dict[str, Any]:
+def report(figures: dict[str, Any]) -> None:
+    """Prints them, and waits to be told to go on."""
+    print(json.dumps(figures), flush=True)
+    sys.stdin.readline()
+
+
+def measure(device: str, name: str, backend: str) -> None:
     torch.manual_seed(0)
-    device, training = task["device"], task["training"]
-    model, x = build(task["model"], task["batch"], task["tokens"])
-    model, x = model.to(device).train(training), x.to(device)
-    half = task["autocast"] and getattr(torch, task["autocast"])
+    with torch.device(device):
+        case = CASES[device][name]()
+    on_gpu = device == "cuda"
 
-    def step(run: Any) -> Any:
-        with torch.set_grad_enabled(training), torch.autocast(device, half, bool(half)):
-            output = run(x)
-        logits = getattr(output, "logits", output)
-        if training:
-            model.zero_grad()
-            logits.backward(logits.detach())
-        return logits.detach()
-
-    def wait(result: Any) -> None:
-        if device == "cuda":
+    def wait(result: Any = None) -> None:
+        if on_gpu:
             torch.cuda.synchronize()
 
+    def rest(figures: dict[str, Any]) -> None:
+        wait()
+        torch.cuda.empty_cache()
+        report(figures)
+
     # This also loads the libraries that every back end uses.
-    expected = step(model).float()
-    wait(expected)
-    print("loaded", flush=True)
-    sys.stdin.readline()
+    expected = case.step(case.module).float().cpu()
+    rest({"machine": machine(device)})
     start = perf_counter()
-    backend = torch_backend.backend if task["backend"] == "tarry" else task["backend"]
-    run = model if backend == "eager" else torch.compile(model, backend=backend)
-    logits = step(run)
-    wait(logits)
-    first_seconds = perf_counter() - start
+    if backend == "tarry":
+        run = torch.compile(case.module, backend=torch_backend.backend)
+    else:
+        run = torch.compile(case.module, mode=case.inductor_mode)
+    wait(case.step(run))
+    rest({"first_seconds": perf_counter() - start})
+
+    figures: dict[str, Any] = {}
+    if backend == "tarry":
+        figures["eager"] = seconds_per_call(lambda: case.step(case.module), wait)
     for _ in range(WARM_UP_CALLS):
-        step(run)
-    wait(logits)
-    return {
-        "seconds": seconds_per_call(lambda: step(run), wait),
-        "first_seconds": first_seconds,
-        "error": ((logits - expected).norm() / expected.norm()).item(),
-        "fallbacks": torch_backend.report().fallbacks.total(),
-        "machine": machine(device),
-    }
+        case.step(run)
+    figures["seconds"] = seconds_per_call(lambda: case.step(run), wait)
+    if on_gpu:
+        torch.cuda.reset_peak_memory_stats()
+        own = tarry.stats().peak_bytes_in_use
+        wait(case.step(run))
+        figures["bytes"] = torch.cuda.max_memory_allocated() + own
+    if case.repeats:
+        error = case.step(run).float().cpu() - expected
+        figures["error"] = (error.norm() / expected.norm()).item()
+    rest(figures | {"fallbacks": torch_backend.report().fallbacks.total()})
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(json.loads(sys.argv[1]))))
+    measure(*sys.argv[1:])

@@ -8,6 +8,7 @@ HELPERS = [
     "combiners",
     "memory",
     "scan",
+    "selection",
     "team",
 ]
 

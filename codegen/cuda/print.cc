@@ -9,6 +9,7 @@
 #include "codegen/cuda/cost/limits.h"
 #include "codegen/cuda/memory_helpers.h"
 #include "codegen/cuda/scan_helpers.h"
+#include "codegen/cuda/selection_helpers.h"
 #include "codegen/cuda/team_helpers.h"
 #include "codegen/loop/printer.h"
 #include "codegen/text/helper_library.h"
@@ -52,7 +53,7 @@ Source CompleteSource(std::string name, std::string_view text,
                       const Target& target) {
   static const HelperLibrary* const kLibrary = new HelperLibrary(
       {kBaseHelpers, kScalarHelpers, kMemoryHelpers, kCombinersHelpers,
-       kTeamHelpers, kScanHelpers, kAtomicHelpers});
+       kTeamHelpers, kScanHelpers, kAtomicHelpers, kSelectionHelpers});
   const std::string whole =
       StrCat(text,
              "\nextern \"C\" __global__ void __launch_bounds__(kThreads, "

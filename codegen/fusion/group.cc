@@ -37,10 +37,10 @@ Group Describe(const Candidate& candidate, const Kernel& kernel) {
   return group;
 }
 
-SortSpec SortCall(const ir::Graph& graph, const std::vector<NodeId>& nodes) {
-  const ir::Node& node = graph[nodes[0]];
+SortSpec SortCall(const ir::Graph& graph, const ir::Node& node,
+                  const std::vector<NodeId>& results) {
   const NodeId operand = BeforeReshape(graph, node.operands[0]);
-  const ir::ShapeSpan shape = node.shape;
+  const ir::ShapeSpan shape = graph[node.operands[0]].shape;
   const int64_t axis = node.attrs[0];
   SortSpec spec = {.dtype = graph[operand].dtype,
                    .outer = ir::ElementCount(shape.first(axis)),
@@ -48,8 +48,8 @@ SortSpec SortCall(const ir::Graph& graph, const std::vector<NodeId>& nodes) {
                    .inner = ir::ElementCount(shape.subspan(axis + 1)),
                    .descending = node.attrs[1] != 0,
                    .operand = MemoryOf(graph, operand)};
-  for (NodeId id : nodes) {
-    (graph[id].op == Op::kSort ? spec.values : spec.positions) = id;
+  for (NodeId id : results) {
+    (graph[id].attrs[0] == 0 ? spec.values : spec.positions) = id;
   }
   return spec;
 }
@@ -83,13 +83,17 @@ Group OpaqueGroup(const Candidate& candidate, const Target& target) {
     };
     return group;
   }
-  for (TaskId member : candidate.members()) {
-    group.stored.push_back(candidate.tasks().list[member].root);
-  }
-  group.nodes = group.stored;
+  const ir::Node& node = graph[first.root];
+  group.nodes = {first.root};
   group.reads = first.reads;
-  if (IsSort(graph[first.root])) {
-    group.proposal.emit = [spec = SortCall(graph, group.stored), target] {
+  if (ir::HasResults(node.op)) {
+    for (TaskId reader : candidate.tasks().readers[first.root])
+      group.stored.push_back(candidate.tasks().list[reader].root);
+  } else {
+    group.stored = group.nodes;
+  }
+  if (node.op == Op::kSort) {
+    group.proposal.emit = [spec = SortCall(graph, node, group.stored), target] {
       return EmitSort(spec, target);
     };
   }

@@ -20,7 +20,7 @@ struct Takeover {
 
 // One kernel, or one step that merges with nothing.
 struct Group {
-  // Absent for a library call, a sort or a scatter, whose nodes are `stored`.
+  // Absent for a library call, a sort or a scatter, which is one node.
   std::optional<Kernel> kernel;
   std::shared_ptr<const Scatter> scatter;
   Proposal proposal;               // Empty for a library call.
@@ -32,7 +32,7 @@ struct Group {
 };
 
 Group KernelGroup(const Candidate& candidate, Kernel kernel, Proposal proposal);
-// For a library call, a scatter, or a kSort, a kArgSort or both of one operand.
+// For a library call, a scatter, or a sort.
 Group OpaqueGroup(const Candidate& candidate, const Target& target);
 
 }  // namespace tarry::codegen

@@ -92,7 +92,8 @@ class Merger {
                graph_[graph_[other].operands[0]].shape ==
                    graph_[node.operands[0]].shape;
       };
-      if ((node.op == Op::kReduce || node.op == Op::kScan) &&
+      if ((node.op == Op::kReduce || node.op == Op::kScan ||
+           node.op == Op::kGreatest) &&
           anchors.size() < kMaxAnchors &&
           std::ranges::none_of(anchors, same_domain)) {
         anchors.push_back(candidate.nodes()[i]);
@@ -140,10 +141,7 @@ class Merger {
     set_of_.push_back(id);
     TaskSet& set = sets_.emplace_back(TaskSet{.members = {id}});
     const ir::Node& root = graph_[tasks_.list[id].root];
-    if (IsSort(root)) {
-      JoinTwinSort(id);
-    } else if (!ir::IsLibraryCall(root.op) && root.op != Op::kScatter &&
-               !IsJoin(id)) {
+    if (!IsOpaque(root) && root.op != Op::kScatter && !IsJoin(id)) {
       auto alone = Best({id});
       TARRY_CHECK(std::holds_alternative<Scheduled>(alone));
       set.scheduled = std::get<Scheduled>(std::move(alone));
@@ -154,10 +152,11 @@ class Merger {
   }
 
   // The last writer of a concat with pieces does nothing but wait for them, so
-  // that n pieces and m readers make n + m edges.
+  // that n pieces and m readers make n + m edges. A kResult only waits too.
   bool IsJoin(TaskId id) const {
     const Task& task = tasks_.list[id];
-    return !task.is_piece() && HasPieces(graph_[task.root]);
+    const ir::Node& root = graph_[task.root];
+    return root.op == Op::kResult || (!task.is_piece() && HasPieces(root));
   }
 
   // The tasks that task `id` waits for though it reads nothing of theirs, and
@@ -167,18 +166,6 @@ class Merger {
     if (task.patch.exists()) return tasks_.readers[task.patch.base];
     if (IsJoin(id)) return tasks_.writers[task.root];
     return {};
-  }
-
-  // A kSort and a kArgSort of the same operand are one sort.
-  void JoinTwinSort(TaskId id) {
-    ir::Node key = graph_[tasks_.list[id].root];
-    key.op = Op::kSort;
-    key.dtype = graph_[key.operands[0]].dtype;
-    const auto [twin, first] = sorts_.try_emplace(key, id);
-    if (first) return;
-    sets_[id].members = {twin->second, id};
-    sets_[twin->second] = {};
-    set_of_[twin->second] = id;
   }
 
   // The sets that `id` must wait for, or that must wait for it.
@@ -439,7 +426,6 @@ class Merger {
   std::vector<TaskSet> sets_;
   std::vector<TaskId> set_of_;
   absl::flat_hash_map<NodeId, std::string> reasons_;
-  absl::flat_hash_map<ir::Node, TaskId> sorts_;
 };
 
 }  // namespace

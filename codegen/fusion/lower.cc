@@ -24,6 +24,8 @@ constexpr ValueId kMaxValues = 448;
 constexpr size_t kMaxVisits = 1536;
 constexpr size_t kMaxLeaves = 256;
 
+constexpr const char* kSelects = "a selection is the only result of its kernel";
+
 // Unwinds the recursion; never leaves this file.
 struct Refused {
   const char* reason;
@@ -34,6 +36,7 @@ class Lowering {
   Lowering(const Candidate& candidate, Domain domain)
       : candidate_(candidate),
         graph_(candidate.graph()),
+        anchor_(domain.anchor),
         nests_(domain.nests),
         placement_(candidate, domain.anchor, domain.combines, kernel_) {}
 
@@ -87,7 +90,29 @@ class Lowering {
     return task.patch.base == loaded ? task.root : loaded;
   }
 
+  // The store is of the first of each row's results.
+  void AddSelection(NodeId id) {
+    if (id != anchor_ || candidate_.stored().size() > 1)
+      throw Refused{kSelects};
+    const Node& node = graph_[id];
+    const NodeId keys = node.operands[0];
+    const Index point = placement_.Position(keys).value_or(Index{});
+    const int64_t rows = node.size() / node.attrs[0];
+    const Index row =
+        ir::CombinedAxes(node, graph_[keys]).Separate(pool(), point).first;
+    kernel_.stores.push_back(
+        {MemoryOf(graph_, id),
+         pool().Flatten({row, Index{}}, {rows, node.attrs[0]}),
+         kernel_.Add({.kind = Value::kReduce,
+                      .dtype = u64,
+                      .combiner = Combiner::kGreatest,
+                      .operands = {ValueAt(keys, point)},
+                      .number = node.attrs[0]})});
+  }
+
   void AddStore(const Task& task) {
+    if (graph_[task.value].op == Op::kGreatest && !task.is_piece())
+      return AddSelection(task.value);
     const std::optional<Index> placed = placement_.Position(task.value);
     if (!placed) {
       throw Refused{"the two kernels store arrays of different sizes"};
@@ -169,6 +194,8 @@ class Lowering {
         return Reduce(id, position);
       case Op::kScan:
         return Scan(node, position);
+      case Op::kGreatest:
+        throw Refused{kSelects};
       default:
         break;
     }
@@ -360,6 +387,7 @@ class Lowering {
 
   const Candidate& candidate_;
   const ir::Graph& graph_;
+  const NodeId anchor_;
   const bool nests_;
   Kernel kernel_;
   Placement placement_;

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "codegen/fusion/roots.h"
-#include "codegen/library/call.h"
 #include "ir/library.h"
 
 namespace tarry::codegen {
@@ -17,8 +16,7 @@ using ir::NodeId;
 
 // The nodes that a node reads, past the views that a library call folds.
 absl::InlinedVector<NodeId, 3> Sources(const ir::Graph& graph, NodeId id) {
-  return ir::IsLibraryCall(graph[id].op) ? LibraryReads(graph, id)
-                                         : graph[id].operands;
+  return IsOpaque(graph[id]) ? OpaqueReads(graph, id) : graph[id].operands;
 }
 
 class Orderer {

@@ -18,23 +18,30 @@ std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse) {
   }
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    if (ir::IsLibraryCall(node.op)) {
-      mark(id, "a library call writes it");
-      for (NodeId read : LibraryReads(graph, id)) {
-        mark(read, "a library call reads it");
-      }
-    } else if (IsSort(node)) {
-      mark(id, "a sort writes it");
-      mark(BeforeReshape(graph, node.operands[0]), "a sort reads it");
+    if (node.op == Op::kResult) {
+      mark(id, why_root[node.operands[0]]);
+    } else if (IsOpaque(node)) {
+      const bool sorts = node.op == Op::kSort;
+      mark(id, sorts ? "a sort writes it" : "a library call writes it");
+      for (NodeId read : OpaqueReads(graph, id))
+        mark(read, sorts ? "a sort reads it" : "a library call reads it");
     } else if (!fuse && !node.operands.empty() && !node.is_view()) {
       mark(id, "fusion is off");
-    } else if (node.op == Op::kReduce || node.op == Op::kScan) {
+    } else if (node.op == Op::kReduce || node.op == Op::kScan ||
+               node.op == Op::kGreatest) {
       mark(id, "it combines many elements");
     } else if (HasPieces(node)) {
       mark(id, "it joins many arrays, each written in place");
     }
   }
   return why_root;
+}
+
+absl::InlinedVector<NodeId, 3> OpaqueReads(const ir::Graph& graph, NodeId id) {
+  if (ir::IsLibraryCall(graph[id].op)) return LibraryReads(graph, id);
+  absl::InlinedVector<NodeId, 3> reads = graph[id].operands;
+  for (NodeId& read : reads) read = BeforeReshape(graph, read);
+  return reads;
 }
 
 bool HasPieces(const Node& node) {

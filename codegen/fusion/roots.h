@@ -18,9 +18,14 @@ std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse);
 // Whether it is a concat whose operands are each written by their own task.
 bool HasPieces(const ir::Node& node);
 
-inline bool IsSort(const ir::Node& node) {
-  return node.op == Op::kSort || node.op == Op::kArgSort;
+// Whether a step of its own computes the node, from operands in memory.
+inline bool IsOpaque(const ir::Node& node) {
+  return ir::IsLibraryCall(node.op) || ir::HasResults(node.op);
 }
+
+// Those operands, past the views that the step can read through.
+absl::InlinedVector<ir::NodeId, 3> OpaqueReads(const ir::Graph& graph,
+                                               ir::NodeId id);
 
 // The operand of a reshape, whose buffer serves for both; else `id` itself.
 ir::NodeId BeforeReshape(const ir::Graph& graph, ir::NodeId id);

@@ -8,7 +8,6 @@
 #include "absl/container/flat_hash_set.h"
 #include "codegen/fusion/roots.h"
 #include "codegen/kernel/cost.h"
-#include "codegen/library/call.h"
 #include "ir/check.h"
 #include "ir/index.h"
 #include "ir/library.h"
@@ -128,7 +127,10 @@ class Chooser {
         evaluations += static_cast<double>(open.points);
       }
     }
-    if (node.is_view()) return "";
+    // If a widened value is to be stored, the narrow one serves.
+    const bool widens =
+        node.op == Op::kCast && graph_[node.operands[0]].bytes() < node.bytes();
+    if (node.is_view() || (widens && uses.size() <= kMaxRepeats)) return "";
     if (uses.size() > kMaxRepeats || tasks > kMaxRepeatingTasks) {
       return "it is used in too many places to recompute";
     }
@@ -210,12 +212,13 @@ class Chooser {
       }
     } else if (patches_[id].exists()) {
       OpenPatch(id);
-    } else if (ir::IsLibraryCall(node.op)) {
+    } else if (IsOpaque(node)) {
       const Use use = Open({id, id}, {});
-      for (NodeId read : LibraryReads(graph_, id)) AddUse(read, use);
-    } else if (IsSort(node)) {
-      AddUse(BeforeReshape(graph_, node.operands[0]), Open({id, id}, {}));
-    } else if (node.op == Op::kReduce || node.op == Op::kScan) {
+      for (NodeId read : OpaqueReads(graph_, id)) AddUse(read, use);
+    } else if (node.op == Op::kResult) {
+      AddUse(node.operands[0], Open({id, id}, {}));
+    } else if (node.op == Op::kReduce || node.op == Op::kScan ||
+               node.op == Op::kGreatest) {
       AddUse(node.operands[0], Open({id, id}, graph_[node.operands[0]].shape));
     } else {
       UseOperands(id, Open({id, id}, node.shape));

@@ -192,7 +192,8 @@ class Folder {
       id = graph_[id].operands[0];
     }
     const Op op = graph_[id].op;
-    return op == Op::kInput || ir::IsLibraryCall(op) || calls_.contains(id) ||
+    return op == Op::kInput || op == Op::kResult || ir::IsLibraryCall(op) ||
+           calls_.contains(id) ||
            (op != Op::kView && op != Op::kConstant &&
             uses_.users[id].size() > 1);
   }

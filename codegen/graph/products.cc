@@ -7,12 +7,14 @@
 #include "absl/container/flat_hash_map.h"
 #include "codegen/library/call.h"
 #include "codegen/library/gemm.h"
+#include "ir/expression.h"
 #include "ir/library.h"
 #include "ir/movement.h"
 
 namespace tarry::codegen {
 namespace {
 
+using ir::Expression;
 using ir::Node;
 using ir::NodeId;
 using ir::Op;
@@ -41,78 +43,34 @@ Node Transposed(Node view) {
   return view;
 }
 
-// Appends the nodes that go around a product.
-class Builder {
- public:
-  explicit Builder(ir::Graph& graph) : graph_(graph) {}
-
-  NodeId Cast(NodeId x, DType dtype) {
-    return graph_.Add({Op::kCast, dtype, Math::standard, graph_[x].shape}, {x});
-  }
-
-  NodeId Transpose(NodeId x) {
-    return graph_.Append(Transposed(Corner(x, graph_[x].shape)));
-  }
-
-  NodeId Crop(NodeId x, const Shape& shape) {
-    return graph_.Append(Corner(x, shape));
-  }
-
-  // Keeps the axis that is contiguous so.
-  NodeId Pad(NodeId x, int64_t rows, int64_t columns, bool transposed) {
-    Shape shape = graph_[x].shape;
-    if (shape.end()[-2] == rows && shape.back() == columns) return x;
-    if (transposed) x = Transpose(x);
-    shape.end()[-2] = transposed ? columns : rows;
-    shape.back() = transposed ? rows : columns;
-    const DType dtype = graph_[x].dtype;
-    const NodeId zero =
-        graph_.Add({Op::kConstant, dtype, Math::standard, {}, {0}});
-    x = graph_.Add(
-        {Op::kPad, dtype, Math::standard, shape, ir::Attrs(shape.size())},
-        {x, zero});
-    return transposed ? Transpose(x) : x;
-  }
-
- private:
-  // The view of `x` that begins at its first element.
-  Node Corner(NodeId x, const Shape& shape) const {
-    return {{Op::kView, graph_[x].dtype, Math::standard, shape,
-             ir::IdentityMap(graph_[x].rank()).ToAttrs()},
-            {x}};
-  }
-
-  ir::Graph& graph_;
-};
+// Keeps the axis that is contiguous so.
+NodeId Padded(const Expression& x, int64_t rows, int64_t columns,
+              bool transposed) {
+  Shape shape = x.shape();
+  if (shape.end()[-2] == rows && shape.back() == columns) return x.id();
+  shape.end()[-2] = transposed ? columns : rows;
+  shape.back() = transposed ? rows : columns;
+  return (transposed ? x.Swap(-1, -2).Pad(shape).Swap(-1, -2) : x.Pad(shape))
+      .id();
+}
 
 // The sum over k of [..., m, k, 1] times [..., 1, k, n].
 NodeId AsSum(ir::Graph& graph, const Node& product) {
-  Builder build(graph);
-  const DType wide = ir::ComputeType(product.dtype);
   const auto factor = [&](int operand) {
-    const NodeId x = build.Cast(product.operands[operand], wide);
-    Shape shape = graph[x].shape;
+    const Expression x(graph, product.operands[operand]);
+    Shape shape = x.shape();
     shape.insert(shape.end() - (operand == 0 ? 0 : 2), 1);
-    return graph.Add({Op::kReshape, wide, Math::standard, shape}, {x});
+    return x.Cast(ir::ComputeType(product.dtype))
+        .Reshape(shape)
+        .With(product.math);
   };
-  const NodeId left = factor(0);
-  const NodeId right = factor(1);
-  Shape shape = product.shape;
-  const int axis = product.rank() - 1;
-  shape.insert(shape.begin() + axis, graph[left].shape[axis]);
-  const NodeId terms =
-      graph.Add({Op::kMultiply, wide, product.math, shape}, {left, right});
-  shape[axis] = 1;
-  const NodeId total = graph.Add(
-      {Op::kReduce,
-       wide,
-       product.math,
-       shape,
-       {static_cast<int64_t>(ir::Combiner::kSum), int64_t{1} << axis}},
-      {terms});
-  return build.Cast(
-      graph.Add({Op::kReshape, wide, Math::standard, product.shape}, {total}),
-      product.dtype);
+  const Expression left = factor(0);
+  return (left * factor(1))
+      .Reduce(ir::Combiner::kSum, -2)
+      .With(Math::standard)
+      .Reshape(product.shape)
+      .Cast(product.dtype)
+      .id();
 }
 
 // Whether it does so little arithmetic for each element that memory bounds it,
@@ -156,12 +114,38 @@ ir::Graph NarrowProducts(const ir::Graph& graph, const Target& target) {
       view.operands = {*half_of(0)};
       view.dtype = out[view.operands[0]].dtype;
       halves[id] = out.Append(std::move(view));
-    } else if (IsRealProduct(node) && node.math == Math::fast && half_of(0) &&
+    } else if (IsRealProduct(node) && node.math != Math::strict && half_of(0) &&
                half_of(1) && out[*half_of(0)].dtype == out[*half_of(1)].dtype) {
       node.operands = {*half_of(0), *half_of(1)};
     }
     return out.Append(std::move(node));
   });
+}
+
+ir::Graph WidenResults(const ir::Graph& graph) {
+  std::vector<int> uses(graph.size());
+  for (const Node& node : graph.nodes) {
+    for (const NodeId operand : node.operands) ++uses[operand];
+  }
+  for (const NodeId id : graph.outputs) ++uses[id];
+  const auto behind_views = [&](NodeId id) {
+    while (graph[id].is_view() && uses[id] == 1) id = graph[id].operands[0];
+    return id;
+  };
+  ir::Graph wide = graph;
+  for (const NodeId output : graph.outputs) {
+    const Node& cast = graph[behind_views(output)];
+    if (cast.op != Op::kCast || cast.dtype != f32) continue;
+    const NodeId id = behind_views(cast.operands[0]);
+    const Node& product = graph[id];
+    if (!IsRealProduct(product) || !ir::IsHalf(product.dtype) ||
+        product.math == Math::strict || uses[id] > 1)
+      continue;
+    for (NodeId at = cast.operands[0]; at != id; at = graph[at].operands[0])
+      wide.nodes[at].dtype = f32;
+    wide.nodes[id].dtype = f32;
+  }
+  return wide;
 }
 
 ir::Graph SumThinProducts(const ir::Graph& graph, const Target& target) {
@@ -208,12 +192,14 @@ ir::Graph AlignProducts(const ir::Graph& graph, const Target& target) {
     if (copied == 0 || gain <= cost) {
       return out.Append(std::move(node));
     }
-    Builder build(out);
-    node.operands = {build.Pad(node.operands[0], m, k, gemm.a.transposed),
-                     build.Pad(node.operands[1], k, n, gemm.b.transposed)};
+    node.operands = {Padded({out, node.operands[0]}, m, k, gemm.a.transposed),
+                     Padded({out, node.operands[1]}, k, n, gemm.b.transposed)};
     node.shape.end()[-2] = m;
     node.shape.back() = n;
-    return build.Crop(out.Append(std::move(node)), shape);
+    return Expression(out, out.Append(std::move(node)))
+        .Slice(-2, 0, shape.end()[-2])
+        .Slice(-1, 0, shape.back())
+        .id();
   });
 }
 
@@ -237,7 +223,8 @@ ir::Graph TransposeAfterCopying(const ir::Graph& graph) {
     if (turned[id]) node = Transposed(std::move(node));
     const auto [view, added] = views.try_emplace(node, out.size());
     if (added) out.Append(std::move(node));
-    return turned[id] ? Builder(out).Transpose(view->second) : view->second;
+    return turned[id] ? Expression(out, view->second).Swap(-1, -2).id()
+                      : view->second;
   });
 }
 

@@ -25,6 +25,11 @@ ir::Graph AlignProducts(const ir::Graph& graph, const Target& target);
 // library transposes it. Simplifying the result would undo that.
 ir::Graph TransposeAfterCopying(const ir::Graph& graph);
 
+// A product of halves whose only use is to be a result in f32, as a weight's
+// gradient is in mixed precision, gives f32 itself. Like an epilogue, that
+// skips a rounding. The graph is simplified.
+ir::Graph WidenResults(const ir::Graph& graph);
+
 }  // namespace tarry::codegen
 
 #endif  // TARRY_CODEGEN_GRAPH_PRODUCTS_H_

@@ -54,8 +54,12 @@ struct Value {
     //   kArgMax, kArgMin   Operand 1 is the element's position, a kIndex.
     //   kSquaredDeviation  The sum of (operand 0 - operand 1)^2.
     //   kShiftedExp        The sum of exp(operand 0 - operand 1).
-    // In the last two, operand 1 is the same along the row and is needed only
-    // when the pass has ended. They come from MergeDependentReductions alone.
+    //   kGreatest          The `number` greatest, in order from the index of
+    //   the
+    //                      kernel's only store.
+    // In kSquaredDeviation and kShiftedExp, operand 1 is the same along the row
+    // and is needed only when the pass has ended. They come from
+    // MergeDependentReductions alone.
     kReduce,
     // kSum, kProd, kMax or kMin of operand 0 over the rows, for each column.
     // Only a store uses it. A kSum may have two operands, as above.
@@ -140,6 +144,9 @@ class Kernel {
   int64_t column_count() const { return Extent(column_set()); }
   // How many passes over a row the kernel needs; 1 if it has no columns.
   int passes() const;
+  bool Selects() const {
+    return values_[stores[0].value].combiner == Combiner::kGreatest;
+  }
   // Whether it has a scan, and also a reduction or a scan of a scan.
   bool MixesScans() const;
 

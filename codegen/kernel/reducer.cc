@@ -18,6 +18,7 @@ constexpr Reducer kReducers[] = {
     {kMin,  false, false, {"Best", 4},                      {"Position", "Least", 5}},
     {kSum,  true,  true,  {"SquaredDeviation", 4, 4, true}, {"Deviation", "", 6}},
     {kMax,  true,  true,  {"ShiftedExp", 14, 2},            {"ShiftedExp", "", 16}},
+    {kMax,  false, false, {"", 4},                          {"", "", 2}},
 };
 // clang-format on
 

@@ -36,7 +36,8 @@ absl::InlinedVector<NodeId, 3> LibraryReads(const ir::Graph& graph, NodeId id) {
   return reads;
 }
 
-Step LibraryStep(const ir::Graph& graph, NodeId id, const Target& target) {
+Step LibraryStep(const ir::Graph& graph, NodeId id,
+                 absl::Span<const NodeId> stored, const Target& target) {
   const Node& node = graph[id];
   const LibraryDescriptor& descriptor = DescriptorOf(node.op);
   const bool is_callers = descriptor.provider == LibraryDescriptor::kCaller;
@@ -44,14 +45,18 @@ Step LibraryStep(const ir::Graph& graph, NodeId id, const Target& target) {
   StepReport report = {
       .schedule = std::string(ir::Info(node.op).name),
       .detail = descriptor.detail(call) + EpilogueText(ir::Epilogue::Of(node)),
-      .bytes_written = node.bytes(),
       .nodes = {id},
-      .stored = {id}};
+      .stored = {stored.begin(), stored.end()}};
+  const size_t first_result = call.arrays.size() - call.results;
+  for (const NodeId result : stored) {
+    report.bytes_written += graph[result].bytes();
+    if (result != id)
+      call.arrays[first_result + graph[result].attrs[0]].buffer = result;
+  }
   // The caller's first operand is its callback.
-  for (size_t i = is_callers ? 1 : 0; i + 1 < call.arrays.size(); ++i) {
+  for (size_t i = is_callers ? 1 : 0; i < first_result; ++i) {
     const StridedArray& array = call.arrays[i];
-    int64_t bytes =
-        itemsize(is_callers ? graph[array.buffer].dtype : call.dtype_of(i));
+    int64_t bytes = itemsize(array.dtype);
     for (size_t axis = 0; axis < array.shape.size(); ++axis) {
       if (array.strides[axis] != 0) bytes *= array.shape[axis];
     }

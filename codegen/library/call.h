@@ -26,7 +26,9 @@ LibraryCall CallOf(const ir::Graph& graph, const ir::Node& node,
 absl::InlinedVector<ir::NodeId, 3> LibraryReads(const ir::Graph& graph,
                                                 ir::NodeId id);
 
-Step LibraryStep(const ir::Graph& graph, ir::NodeId id, const Target& target);
+// A result that is not among `stored` is left with `id` as its buffer.
+Step LibraryStep(const ir::Graph& graph, ir::NodeId id,
+                 absl::Span<const ir::NodeId> stored, const Target& target);
 
 }  // namespace tarry::codegen
 

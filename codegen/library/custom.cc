@@ -7,14 +7,14 @@ namespace {
 using ir::Node;
 using ir::NodeId;
 
-// The operands differ in dtype, so none has an offset or strides.
+// The callback takes whole buffers.
 LibraryCall Call(const ir::Graph& graph, const Node& node, NodeId result) {
   LibraryCall call = {.operation = node};
   for (NodeId id : node.operands) {
     if (graph[id].op == ir::Op::kReshape) id = graph[id].operands[0];
-    call.arrays.push_back(Stored(graph[id].shape, id));
+    call.arrays.push_back(Stored(graph[id], id));
   }
-  call.arrays.push_back(Stored(node.shape, result));
+  call.arrays.push_back(Stored(node, result));
   return call;
 }
 

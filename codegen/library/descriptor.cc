@@ -11,7 +11,10 @@ const LibraryDescriptor& DescriptorOf(ir::Op op) {
       return kProductDescriptor;
     case ir::Op::kConvolution:
       return kConvolutionDescriptor;
+    case ir::Op::kGroupedMatmul:
+      return kGroupedProductDescriptor;
     case ir::Op::kAttention:
+    case ir::Op::kAttentionGradient:
       return kAttentionDescriptor;
     case ir::Op::kCustom:
       return kCustomDescriptor;

@@ -33,6 +33,7 @@ const LibraryDescriptor& DescriptorOf(ir::Op op);
 bool IsOptional(const LibraryCall& call);
 
 extern const LibraryDescriptor kProductDescriptor;
+extern const LibraryDescriptor kGroupedProductDescriptor;
 extern const LibraryDescriptor kConvolutionDescriptor;
 extern const LibraryDescriptor kAttentionDescriptor;
 extern const LibraryDescriptor kCustomDescriptor;

@@ -3,18 +3,19 @@
 #include "ir/index.h"
 #include "ir/library.h"
 #include "ir/movement.h"
+#include "ir/results.h"
 
 namespace tarry::codegen {
 
 using ir::NodeId;
 
-StridedArray Stored(const ir::Shape& shape, NodeId id) {
-  return {id, 0, shape, ir::RowMajorStrides(shape)};
+StridedArray Stored(const ir::Operation& node, NodeId id) {
+  return {id, 0, node.shape, ir::RowMajorStrides(node.shape), node.dtype};
 }
 
 std::optional<StridedArray> FoldViews(const ir::Graph& graph, NodeId id,
                                       int views) {
-  StridedArray array = Stored(graph[id].shape, id);
+  StridedArray array = Stored(graph[id], id);
   ir::IndexPool pool;
   ir::Index position =
       pool.Flatten(pool.NewCoordinates(array.shape), array.shape);
@@ -46,17 +47,25 @@ LibraryCall FoldedCall(
     const ir::Graph& graph, const ir::Node& node, NodeId result,
     absl::FunctionRef<std::optional<StridedArray>(size_t)> fold) {
   LibraryCall call = {.operation = node};
-  if (const DType first = graph[node.operands[0]].dtype; first != node.dtype)
-    call.halves = first;
   for (size_t i = 0; i < node.operands.size(); ++i) {
     const NodeId id = node.operands[i];
     if (i == 2 && ir::Epilogue::Of(node).scale) {
       call.scale = static_cast<int32_t>(graph[id].attrs[0]);
     } else {
-      call.arrays.push_back(fold(i).value_or(Stored(graph[id].shape, id)));
+      // A reshape of what must be copied shares that copy.
+      const ir::Node& x = graph[id];
+      const bool shares =
+          x.op == ir::Op::kReshape && graph[x.operands[0]].is_view();
+      call.arrays.push_back(
+          fold(i).value_or(Stored(x, shares ? x.operands[0] : id)));
     }
   }
-  call.arrays.push_back(Stored(node.shape, result));
+  const std::vector<ir::Operation> results =
+      ir::HasResults(node.op) ? ir::ResultsOf(graph, node)
+                              : std::vector<ir::Operation>{node};
+  for (const ir::Operation& each : results)
+    call.arrays.push_back(Stored(each, result));
+  call.results = results.size();
   return call;
 }
 

@@ -15,7 +15,7 @@ namespace tarry::codegen {
 inline constexpr int kMaxFoldedViews = 8;
 
 // The node's own row-major buffer.
-StridedArray Stored(const ir::Shape& shape, ir::NodeId id);
+StridedArray Stored(const ir::Operation& node, ir::NodeId id);
 
 // The node as strides over what lies behind at most `views` of its views.
 std::optional<StridedArray> FoldViews(const ir::Graph& graph, ir::NodeId id,
@@ -25,7 +25,7 @@ std::optional<StridedArray> FoldViews(const ir::Graph& graph, ir::NodeId id,
 std::optional<StridedArray> FoldDense(const ir::Graph& graph, ir::NodeId id);
 
 // A call whose operand i is `fold(i)`, or else is stored. An epilogue's scale
-// is no array.
+// is no array. Of several results, none has a buffer yet.
 LibraryCall FoldedCall(
     const ir::Graph& graph, const ir::Node& node, ir::NodeId result,
     absl::FunctionRef<std::optional<StridedArray>(size_t)> fold);

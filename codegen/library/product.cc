@@ -46,6 +46,7 @@ std::optional<StridedArray> FoldOuterViews(const ir::Graph& graph,
 std::optional<StridedArray> AsComplex(StridedArray parts) {
   bool whole = parts.strides.back() == 1 && parts.offset % 2 == 0;
   parts.offset /= 2;
+  parts.dtype = parts.dtype == f32 ? c64 : c128;
   parts.shape.pop_back();
   parts.strides.pop_back();
   for (int64_t& stride : parts.strides) {
@@ -64,10 +65,10 @@ LibraryCall ComplexCall(const ir::Graph& graph, const Node& node,
     std::optional<StridedArray> folded = FoldViews(graph, id);
     if (folded) folded = AsComplex(*folded);
     if (!folded || !AsMatrices(*folded))
-      folded = AsComplex(Stored(graph[id].shape, id));
+      folded = AsComplex(Stored(graph[id], id));
     call.arrays.push_back(folded.value());
   }
-  call.arrays.push_back(Stored(call.operation.shape, result));
+  call.arrays.push_back(Stored(call.operation, result));
   return call;
 }
 
@@ -87,7 +88,7 @@ std::string Detail(const LibraryCall& call) {
   const Gemm g = GemmOf(call);
   return absl::StrCat(g.batch > 1 ? absl::StrCat(g.batch, " of ") : "", g.m,
                       " x ", g.k, " by ", g.k, " x ", g.n,
-                      call.halves ? ", of halves" : "");
+                      g.factors != g.dtype ? ", of halves" : "");
 }
 
 }  // namespace

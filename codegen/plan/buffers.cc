@@ -6,22 +6,8 @@
 #include <tuple>
 #include <utility>
 
-#include "absl/functional/function_ref.h"
-
 namespace tarry::codegen {
 namespace {
-
-void ForEachBuffer(Step& step, absl::FunctionRef<void(BufferId&)> visit) {
-  if (auto* launch = std::get_if<Launch>(&step.action)) {
-    for (Argument& argument : launch->arguments) {
-      if (argument.kind == Argument::kBuffer) visit(argument.index);
-    }
-  } else if (auto* call = std::get_if<LibraryCall>(&step.action)) {
-    for (StridedArray& array : call->arrays) visit(array.buffer);
-  } else {
-    visit(std::get<Clear>(step.action).buffer);
-  }
-}
 
 // Best fit over gaps that join when they touch.
 class Arena {
@@ -92,11 +78,13 @@ Plan AssignBuffers(const ir::Graph& graph, NamedSteps named) {
   std::vector<BufferId> home(names);
   std::iota(home.begin(), home.end(), 0);
   for (const auto [base, result] : named.takeovers) home[result] = home[base];
+  std::vector<size_t> first_use(names, named.steps.size());
   std::vector<size_t> last_use(names);
   for (size_t i = 0; i < named.steps.size(); ++i) {
     ForEachBuffer(named.steps[i], [&](BufferId& name) {
       name = home[name];
       last_use[name] = i;
+      first_use[name] = std::min(first_use[name], i);
     });
   }
   std::vector<BufferId> buffer_of(names, -1);
@@ -126,14 +114,26 @@ Plan AssignBuffers(const ir::Graph& graph, NamedSteps named) {
       if (patched[id]) plan.first_overwrite = i;
     }
   }
-  for (auto [step, result, operand] : named.in_place) {
-    operand = home[operand];
-    if (is_output[result] && buffer_of[result] < 0 && spare[operand] &&
-        last_use[operand] == step) {
-      buffer_of[result] = buffer_of[operand];
-      plan.buffers[buffer_of[operand]].overwritten = true;
-      spare[operand] = false;
-      plan.first_overwrite = std::min(plan.first_overwrite, step);
+  const auto hand_over = [&](BufferId input, BufferId result, size_t step) {
+    if (!is_output[result] || buffer_of[result] >= 0 || !spare[input]) return;
+    const int32_t successor = graph.inputs[buffer_of[input]].successor;
+    if (successor >= 0 && home[graph.outputs[successor]] != result) return;
+    buffer_of[result] = buffer_of[input];
+    plan.buffers[buffer_of[input]].overwritten = true;
+    spare[input] = false;
+    plan.first_overwrite = std::min(plan.first_overwrite, step);
+  };
+  for (const auto [step, result, operand] : named.in_place) {
+    if (last_use[home[operand]] == step) hand_over(home[operand], result, step);
+  }
+  for (const ir::InputInfo& input : graph.inputs) {
+    if (input.successor < 0 || input.alignment < ir::kVectorBytes) continue;
+    const BufferId result = home[graph.outputs[input.successor]];
+    const size_t step = first_use[result];
+    // A library may have been promised more alignment than an input has.
+    if (last_use[input.node] < step && step < named.steps.size() &&
+        std::holds_alternative<Launch>(named.steps[step].action)) {
+      hand_over(input.node, result, step);
     }
   }
   for (ir::NodeId id : graph.outputs) {

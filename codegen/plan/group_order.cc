@@ -64,6 +64,8 @@ std::vector<Group> DelayUntilNeeded(const ir::Graph& graph,
                              [&](size_t source) { return depth[source]; });
     if (!sources[vertex].empty()) depth[vertex] = depth[sources[vertex][0]] + 1;
   }
+  // A result that can be had early then lets go of what it reads.
+  std::ranges::stable_sort(last, {}, [&](size_t g) { return depth[g]; });
   std::vector<Group> ordered;
   for (const size_t vertex : PostOrder(sources, last)) {
     if (vertex < count) ordered.push_back(std::move(groups[vertex]));

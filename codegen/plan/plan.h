@@ -117,34 +117,45 @@ struct StridedArray {
   int64_t offset = 0;
   ir::Shape shape = {};
   ir::Shape strides = {};
+  DType dtype = f32;
+
+  int64_t bytes() const { return ir::ElementCount(shape) * itemsize(dtype); }
 };
 
 // A node of ir/library.h. No array is empty. Half types accumulate in f32, and
 // a CPU plan has none. Only Math::fast may use TF32.
 struct LibraryCall {
   ir::Operation operation;
-  // The operands but the epilogue's scale, and then the result. They are
-  // row-major, except for a product's factors and attention's q, k and v. Those
-  // of a kCustom are whole buffers of any dtype.
+  // The operands but the epilogue's scale, and then the results. They are
+  // row-major, except for the factors of products and attention's operands.
   std::vector<StridedArray> arrays = {};
   int32_t scale = -1;             // In Graph::scalars, if there is one.
   std::string_view library = "";  // For `explain`.
   // The largest part of the arena that holds nothing during the call.
   int64_t gap_offset = 0;
   int64_t gap_bytes = 0;
-  // The dtype of the first two arrays, if a product in f32 takes halves.
-  std::optional<DType> halves = {};
+  size_t results = 1;  // How many of the arrays it writes.
 
-  DType factors() const { return halves.value_or(operation.dtype); }
-  DType dtype_of(size_t array) const {
-    return array < 2 ? factors() : operation.dtype;
-  }
+  DType factors() const { return arrays[0].dtype; }
 };
 
 struct Step {
   std::variant<Launch, Clear, LibraryCall> action;
   StepReport report;  // Empty for a Clear.
 };
+
+template <typename MaybeConstStep, typename Visit>
+void ForEachBuffer(MaybeConstStep& step, Visit visit) {
+  if (auto* launch = std::get_if<Launch>(&step.action)) {
+    for (auto& argument : launch->arguments) {
+      if (argument.kind == Argument::kBuffer) visit(argument.index);
+    }
+  } else if (auto* call = std::get_if<LibraryCall>(&step.action)) {
+    for (auto& array : call->arrays) visit(array.buffer);
+  } else {
+    visit(std::get<Clear>(step.action).buffer);
+  }
+}
 
 // Why a value goes through memory between two steps.
 struct Boundary {

@@ -86,11 +86,7 @@ class StepMaker {
   // Gives the group's scratch space a name, and fills in its reports.
   void Prepare(size_t g) {
     Emitted& emitted = emitted_[g];
-    const auto scratch =
-        static_cast<BufferId>(graph_.size() + out_.scratch_bytes.size());
-    if (emitted.scratch_bytes > 0) {
-      out_.scratch_bytes.push_back(emitted.scratch_bytes);
-    }
+    const BufferId scratch = AddScratch(emitted.scratch_bytes);
     if (emitted.clear_scratch) out_.steps.push_back({Clear{scratch}, {}});
     for (EmittedLaunch& launch : emitted.launches) {
       for (Argument& argument : launch.launch.arguments) {
@@ -104,12 +100,24 @@ class StepMaker {
     }
   }
 
-  void AddSteps(const std::vector<size_t>& batch) {
-    if (!groups_[batch[0]].proposal.emit) {
-      out_.steps.push_back(
-          LibraryStep(graph_, groups_[batch[0]].stored[0], target_));
-      return;
+  BufferId AddScratch(int64_t bytes) {
+    out_.scratch_bytes.push_back(bytes);
+    return static_cast<BufferId>(graph_.size() + out_.scratch_bytes.size() - 1);
+  }
+
+  // A library writes all its results, even those that nothing reads.
+  void AddCall(const Group& group) {
+    const NodeId id = group.nodes[0];
+    Step& step =
+        out_.steps.emplace_back(LibraryStep(graph_, id, group.stored, target_));
+    for (StridedArray& array : std::get<LibraryCall>(step.action).arrays) {
+      if (array.buffer == id && ir::HasResults(graph_[id].op))
+        array.buffer = AddScratch(array.bytes());
     }
+  }
+
+  void AddSteps(const std::vector<size_t>& batch) {
+    if (!groups_[batch[0]].proposal.emit) return AddCall(groups_[batch[0]]);
     std::vector<EmittedLaunch> launches;
     for (size_t g : batch) {
       Prepare(g);

@@ -1,4 +1,4 @@
-// The gradients of writes to part of an array, and of sorting.
+// The gradients of writes to part of an array.
 
 #include <utility>
 
@@ -111,14 +111,6 @@ Share ScatteredAlong(const Array& x, const Array& values,
     share.indices.push_back(a == axis ? positions : Positions(x, a));
   }
   return share;
-}
-
-Share SortRule(const Step& s) {
-  ir::Operation argsort = s.node;
-  argsort.op = ir::Op::kArgSort;
-  argsort.dtype = i64;
-  return ScatteredAlong(s.x, s.g, Make(kGrad, std::move(argsort), s.operands),
-                        static_cast<int>(s.node.attrs[0]));
 }
 
 }  // namespace tarry::frontend

@@ -9,6 +9,7 @@
 #include "ir/library.h"
 #include "ir/print.h"
 #include "tarry/creation.h"
+#include "tarry/linalg.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
@@ -105,6 +106,16 @@ Share MatmulRule(const Step& s) {
   return share;
 }
 
+Share GroupedMatmulRule(const Step& s) {
+  const Array other = matrix_transpose(s.other());
+  const Array& ends = s.operands[2];
+  if (s.i == 1) return grouped_matmul(other, s.g, ends);
+  if (ir::GroupingOf(s.node) == ir::Grouping::kRows)
+    return grouped_matmul(s.g, other, ends);
+  return matrix_transpose(
+      grouped_matmul(s.other(), matrix_transpose(s.g), ends));
+}
+
 // The cotangent takes the result's role, and the operand's role is asked for.
 Share ConvolutionRule(const Step& s) {
   ir::Convolution map = ir::Convolution::Of(s.node);
@@ -150,12 +161,11 @@ Rule RuleOf(Op op) {
     case Op::kScan:        return ScanRule;
     case Op::kMatmul:      return MatmulRule;
     case Op::kConvolution: return ConvolutionRule;
-    case Op::kAttention:   return RULE(s.i == 3 ? s.g : Array());
+    case Op::kGroupedMatmul: return GroupedMatmulRule;
     case Op::kCustom:
     case Op::kSource:      return NoRule;
     case Op::kUpdate:      return UpdateRule;
     case Op::kScatter:     return ScatterRule;
-    case Op::kSort:        return SortRule;
     case Op::kComplex:     return RULE(s.i == 0 ? real(s.g) : imag(s.g));
     case Op::kPart:        return PartRule;
 
@@ -201,7 +211,9 @@ Rule RuleOf(Op op) {
     case Op::kLgamma:      return RULE(s.g * Digamma(s.x));
 
     case Op::kInput: case Op::kScalar: case Op::kConstant: case Op::kIota:
-    case Op::kArgSort: case Op::kBitcast: case Op::kFloorDivide:
+    // Whatever makes a node with several results gives those a gradient.
+    case Op::kSort: case Op::kAttention: case Op::kAttentionGradient: case Op::kResult:
+    case Op::kGreatest: case Op::kBitcast: case Op::kFloorDivide:
     case Op::kEqual: case Op::kNotEqual: case Op::kLess: case Op::kLessEqual:
     case Op::kAnd: case Op::kOr: case Op::kXor: case Op::kNot:
     case Op::kShiftLeft: case Op::kShiftRight:

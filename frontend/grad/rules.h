@@ -39,7 +39,6 @@ Share ViewRule(const Step& s);
 // indexed_rules.cc
 Share UpdateRule(const Step& s);
 Share ScatterRule(const Step& s);
-Share SortRule(const Step& s);
 // Adds `values` into zeros like `x`, at `positions` along an axis.
 Share ScatteredAlong(const Array& x, const Array& values,
                      const Array& positions, int axis);

@@ -2,15 +2,14 @@
 
 #include <cmath>
 
+#include "frontend/nn/attention_nodes.h"
 #include "frontend/nn/support.h"
 #include "frontend/ops/build.h"
-#include "ir/library.h"
+#include "frontend/ops/random_key.h"
 #include "tarry/elementwise.h"
 #include "tarry/layers.h"
-#include "tarry/linalg.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
-#include "tarry/reduction.h"
 
 namespace tarry::nn {
 namespace {
@@ -57,58 +56,70 @@ void CheckOperands(const Array& q, const Array& k, const Array& v) {
   frontend::CheckDevice(kOp, frontend::DeviceOf(q), v);
 }
 
-// Multiplies a [B, H, Q, X] by b [B, G, X, Y]. The heads that share a matrix
-// are rows of one product, so it is read once and never repeated.
-Array SharedProduct(const Array& a, const Array& b) {
-  const int64_t rows = a.shape(1) / b.shape(1) * a.shape(2);
-  const Array grouped =
-      Reshape(kOp, a, {a.shape(0), b.shape(1), rows, a.shape(3)});
-  return Reshape(kOp, matmul(grouped, b),
-                 {a.shape(0), a.shape(1), a.shape(2), b.shape(3)});
-}
-
-// Half-precision sums would lose the differences between large scores. TF32
-// holds every f16 and bf16, so it costs nothing.
-Array Scores(const Array& q, const Array& k, const Precision& precision) {
-  const Array queries = precision.Widen(q);
-  const Array keys = matrix_transpose(precision.Widen(k));
-  const Scope scope{ir::IsHalf(q.dtype()) ? Math::fast : math_mode()};
-  return SharedProduct(queries, keys);
-}
-
-Array HideLaterKeys(const Array& scores) {
-  const int64_t queries = scores.shape(-2);
-  const int64_t keys = scores.shape(-1);
-  runtime::Device& device = frontend::DeviceOf(scores);
-  const Array last = frontend::Iota({queries, 1}, device) + (keys - queries);
-  return where(frontend::Iota({keys}, device) <= last, scores, -kInfinity);
-}
-
-Array ApplyMask(const Array& scores, const Array& mask) {
-  if (!frontend::BroadcastsTo(ShapeOf(mask), ShapeOf(scores))) {
+// The mask as a bias with four axes, of which the first joins the `leading`.
+Array BiasOf(const Array& mask, const ir::Shape& leading,
+             const ir::Shape& scores, const Precision& precision) {
+  if (!frontend::BroadcastsTo(ShapeOf(mask), scores)) {
     Fail<ShapeError>(kOp, "the mask has shape ", ShapeText(ShapeOf(mask)),
                      ", which does not broadcast to the scores' ",
-                     ShapeText(ShapeOf(scores)));
+                     ShapeText(scores));
   }
-  if (mask.dtype() == bool_) return where(mask, scores, -kInfinity);
-  if (!ir::IsFloat(mask.dtype())) {
+  if (mask.dtype() != bool_ && !ir::IsFloat(mask.dtype())) {
     Fail<DTypeError>(kOp, "the mask holds bools or floats, but got ",
                      name(mask.dtype()));
   }
-  return scores + frontend::Cast(mask, scores.dtype());
+  const DType dtype = precision.result();
+  const Array bias =
+      mask.dtype() == bool_
+          ? where(mask,
+                  frontend::Constant(0, dtype, {}, frontend::DeviceOf(mask)),
+                  -kInfinity)
+      : mask.dtype() == dtype ? mask
+                              : precision.Widen(mask);
+  ir::Shape inner =
+      frontend::CopyShape(ShapeOf(bias).subspan(Leading(bias).size()));
+  inner.insert(inner.begin(), 3 - inner.size(), 1);
+  if (ir::ElementCount(Leading(bias)) == 1)
+    return Reshape(kOp, bias, Joined({1}, inner));
+  return Reshape(kOp, frontend::BroadcastTo(kOp, bias, Joined(leading, inner)),
+                 Joined({ir::ElementCount(leading)}, inner));
 }
 
-// A softmax in which a row of -inf gives zeros.
-Array Weights(const Array& scores, const Precision& precision) {
-  if (scores.size() == 0) return precision.Round(scores);
-  const Array top = max(scores, -1, keepdims);
-  const Array e = exp(scores - top);
-  const Array weights = where(top == -kInfinity, 0, e / sum(e, -1, keepdims));
-  return frontend::WithBackward(
-      scores, precision.Round(weights),
-      [](const Array& g, const Array& y, const Array&) {
-        return frontend::SoftmaxGradient(g, y, -1);
-      });
+Array LengthsOf(const Array& lengths, const ir::Shape& leading, int64_t keys) {
+  if (!frontend::BroadcastsTo(ShapeOf(lengths), leading)) {
+    Fail<ShapeError>(
+        kOp, "key_lengths has shape ", ShapeText(ShapeOf(lengths)),
+        ", which does not broadcast to the axes before the heads, ",
+        ShapeText(leading));
+  }
+  if (!ir::IsInteger(lengths.dtype()))
+    Fail<DTypeError>(kOp, "key_lengths holds integers, but got ",
+                     name(lengths.dtype()));
+  if (keys > INT32_MAX)
+    Fail<ShapeError>(
+        kOp, "key_lengths serves fewer than 2^31 keys, but there are ", keys);
+  const Array clipped =
+      frontend::Cast(clip(frontend::ToPositions(kOp, lengths), 0, keys), i32);
+  return ravel(frontend::BroadcastTo(kOp, clipped, leading));
+}
+
+ir::Attention CallOf(const AttentionOptions& options, const Array& q,
+                     const Array& k) {
+  frontend::CheckBetween(kOp, "dropout", options.dropout, 0, 1);
+  const int64_t window = options.window.value_or(INT64_MAX);
+  frontend::CheckBetween(kOp, "window", static_cast<double>(window), 1);
+  if (options.window && !options.causal)
+    Fail<ValueError>(kOp, "a window needs causal attention");
+  const auto width = static_cast<double>(std::max<int64_t>(q.shape(3), 1));
+  const bool slides = window < k.shape(2);
+  return {.scale = options.scale.value_or(1 / std::sqrt(width)),
+          .causal = options.causal && (q.shape(2) > 1 || slides),
+          .window = slides ? window : 0,
+          .dropout = options.dropout,
+          .has_bias = options.mask.has_value(),
+          .has_lengths = options.key_lengths.has_value(),
+          .own_draws = options.dropout > 0 && options.mask &&
+                       frontend::IsRecorded({*options.mask})};
 }
 
 }  // namespace
@@ -131,31 +142,30 @@ Array scaled_dot_product_attention(const Array& query, const Array& key,
   const Array q = with_four_axes(query);
   const Array k = with_four_axes(key);
   const Array v = with_four_axes(value);
-  const auto with_given_axes = [&](const Array& x) {
-    const bool matrices = query.ndim() + key.ndim() + value.ndim() == 6;
-    return Reshape(kOp, x, Joined(leading, ShapeOf(x).last(matrices ? 2 : 3)));
+  const size_t own_axes = query.ndim() + key.ndim() + value.ndim() == 6 ? 2 : 3;
+  const auto over_queries = [&](int64_t width) {
+    const ir::Shape inner = {q.shape(1), q.shape(2), width};
+    return Joined(leading, ir::ShapeSpan(inner).last(own_axes));
   };
 
-  const int64_t width = std::max<int64_t>(q.shape(3), 1);
-  const ir::Attention call = {.scale = options.scale.value_or(
-                                  1 / std::sqrt(static_cast<double>(width))),
-                              .causal = options.causal && q.shape(2) > 1};
-  Array scores = Scores(q, k, precision) * call.scale;
-  if (options.mask) {
-    scores = Reshape(kOp, ApplyMask(with_given_axes(scores), *options.mask),
-                     ShapeOf(scores));
+  const ir::Attention call = CallOf(options, q, k);
+  runtime::Device& device = frontend::DeviceOf(q);
+  std::vector<Array> operands = {q, k, v};
+  if (options.mask)
+    operands.push_back(
+        BiasOf(*options.mask, leading, over_queries(k.shape(2)), precision));
+  if (options.key_lengths)
+    operands.push_back(LengthsOf(*options.key_lengths, leading, k.shape(2)));
+  if (call.dropout > 0) {
+    const random::Key seed =
+        options.dropout_key ? *options.dropout_key : random::next_key();
+    operands.push_back(
+        Reshape(kOp, frontend::KeyTrace::OperandFor(seed, device), {1}));
   }
-  if (call.causal) scores = HideLaterKeys(scores);
-  Array result = SharedProduct(Weights(scores, precision), v);
-  if (!options.mask && (!call.causal || q.shape(2) == k.shape(2))) {
-    result = frontend::Make(kOp,
-                            {.op = ir::Op::kAttention,
-                             .dtype = result.dtype(),
-                             .shape = frontend::CopyShape(ShapeOf(result)),
-                             .attrs = call.ToAttrs()},
-                            {q, k, v, result});
-  }
-  return with_given_axes(result);
+  const ir::Shape shape = over_queries(v.shape(3));
+  if (v.size() == 0 || ir::ElementCount(shape) == 0 || call.dropout == 1)
+    return frontend::Constant(0, q.dtype(), shape, device);
+  return Reshape(kOp, frontend::Attend(call, operands)[0], shape);
 }
 
 }  // namespace tarry::nn

@@ -8,6 +8,7 @@
 #include "frontend/ops/default_float.h"
 #include "frontend/ops/promotion.h"
 #include "frontend/ops/weak.h"
+#include "ir/results.h"
 #include "runtime/device/stream.h"
 #include "runtime/lazy/evaluate.h"
 #include "runtime/lazy/live_node.h"
@@ -92,6 +93,37 @@ Array Make(std::string_view op, ir::Operation operation,
   NoteOperation(node, nodes);
   Record(node.operation(), operands, result);
   return result;
+}
+
+std::vector<Array> MakeResults(std::string_view op, ir::Operation operation,
+                               absl::Span<const Array> operands) {
+  std::vector<const ir::Operation*> types;
+  for (const Array& x : operands) types.push_back(&NodeOf(x).operation());
+  std::vector<ir::Operation> parts = ir::ResultsOf(operation, types);
+  const Array whole = Make(op, std::move(operation), operands);
+  std::vector<Array> results;
+  results.reserve(parts.size());
+  for (ir::Operation& part : parts)
+    results.push_back(Make(op, std::move(part), {&whole, 1}));
+  return results;
+}
+
+std::vector<Array> Replay(std::string_view op, const ir::Graph& graph,
+                          absl::Span<const Array> inputs) {
+  std::vector<Array> made;
+  const auto arrays = [&](absl::Span<const ir::NodeId> ids) {
+    std::vector<Array> found;
+    for (const ir::NodeId id : ids) found.push_back(made[id]);
+    return found;
+  };
+  for (const ir::Node& node : graph.nodes) {
+    const Scope scope{node.math};
+    made.push_back(node.op == ir::Op::kInput ? inputs[node.attrs[0]]
+                   : node.operands.empty()
+                       ? Wrap(runtime::MakeNode(node, {}, DeviceOf(inputs[0])))
+                       : Make(op, node, arrays(node.operands)));
+  }
+  return arrays(graph.outputs);
 }
 
 Array Cast(std::string_view op, const Array& x, DType dtype) {

@@ -5,6 +5,7 @@
 
 #include <initializer_list>
 #include <string_view>
+#include <vector>
 
 #include "absl/types/span.h"
 #include "frontend/access.h"
@@ -17,6 +18,16 @@ namespace tarry::frontend {
 // there is at least one. Checks the devices and the result's size.
 Array Make(std::string_view op, ir::Operation operation,
            absl::Span<const Array> operands);
+
+// The same for an operation with several results, to which no gradient is
+// given.
+std::vector<Array> MakeResults(std::string_view op, ir::Operation operation,
+                               absl::Span<const Array> operands);
+
+// Builds the outputs of a graph that has no scalars, from arrays for its
+// inputs.
+std::vector<Array> Replay(std::string_view op, const ir::Graph& graph,
+                          absl::Span<const Array> inputs);
 
 // A value that is part of the program's structure, and so compiled in.
 Array Constant(int64_t value, DType dtype, ir::ShapeSpan shape,

@@ -135,6 +135,7 @@ Exactness ExactnessOf(const ir::Operation& node,
     case Op::kGather:
     case Op::kUpdate:
     case Op::kSort:
+    case Op::kResult:
     case Op::kComplex:
     case Op::kPart:
     case Op::kCast:

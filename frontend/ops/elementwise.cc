@@ -416,29 +416,10 @@ Array trunc(const Array& x) { return Rounded(Op::kTrunc, x); }
 Array round(const Array& x) { return Rounded(Op::kRound, x); }
 
 Array sqrt(const Array& x) { return Floating(Op::kSqrt, x); }
-Array rsqrt(const Array& x) { return Floating(Op::kRsqrt, x); }
-Array exp(const Array& x) { return Floating(Op::kExp, x); }
-Array expm1(const Array& x) { return Floating(Op::kExpm1, x); }
-Array log(const Array& x) { return Floating(Op::kLog, x); }
-Array log1p(const Array& x) { return Floating(Op::kLog1p, x); }
-Array log2(const Array& x) { return Floating(Op::kLog2, x); }
-Array log10(const Array& x) { return Floating(Op::kLog10, x); }
-Array sin(const Array& x) { return Floating(Op::kSin, x); }
-Array cos(const Array& x) { return Floating(Op::kCos, x); }
-Array tan(const Array& x) { return Floating(Op::kTan, x); }
-Array asin(const Array& x) { return Floating(Op::kAsin, x); }
-Array acos(const Array& x) { return Floating(Op::kAcos, x); }
-Array atan(const Array& x) { return Floating(Op::kAtan, x); }
-Array sinh(const Array& x) { return Floating(Op::kSinh, x); }
-Array cosh(const Array& x) { return Floating(Op::kCosh, x); }
-Array tanh(const Array& x) { return Floating(Op::kTanh, x); }
-Array asinh(const Array& x) { return Floating(Op::kAsinh, x); }
-Array acosh(const Array& x) { return Floating(Op::kAcosh, x); }
-Array atanh(const Array& x) { return Floating(Op::kAtanh, x); }
-Array erf(const Array& x) { return Floating(Op::kErf, x); }
-Array erfc(const Array& x) { return Floating(Op::kErfc, x); }
-Array erfinv(const Array& x) { return Floating(Op::kErfinv, x); }
-Array lgamma(const Array& x) { return Floating(Op::kLgamma, x); }
+
+#define TARRY_FUNCTION(id, name, ...) \
+  Array name(const Array& x) { return Floating(Op::k##id, x); }
+#include "ir/primitives.def"
 
 Array atan2(const Operand& x1, const Operand& x2) {
   return Floating("atan2", Op::kAtan2, {x1, x2});

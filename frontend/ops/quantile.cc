@@ -1,14 +1,17 @@
 #include <limits>
 #include <string_view>
 
+#include "frontend/grad/record.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/default_float.h"
 #include "frontend/ops/promotion.h"
+#include "frontend/ops/rank.h"
 #include "tarry/creation.h"
 #include "tarry/elementwise.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
+#include "tarry/reduction.h"
 #include "tarry/sorting.h"
 
 namespace tarry {
@@ -23,7 +26,11 @@ Array Middle(const Array& a, const Array& b) {
   return where(isinf(total), a / 2 + b / 2, total / 2);
 }
 
-// The elements of each reduction, sorted.
+// Counting digits beats sorting for a few ranks of lines this long.
+constexpr int64_t kLeastSelected = 32768;
+constexpr int64_t kMostRanksSelected = 3;
+
+// The elements of each reduction, by rank.
 class Ranked {
  public:
   Ranked(std::string_view op, const Array& x, const Axes& axis, KeepDims keep)
@@ -46,18 +53,32 @@ class Ranked {
       count_ = 1;
       const Array nan =
           frontend::ToArray(op, kNan, dtype_, frontend::DeviceOf(x));
-      sorted_ = frontend::BroadcastTo(op, nan, {1, lines});
+      lines_ = frontend::BroadcastTo(op, nan, {lines, 1});
     } else {
-      sorted_ = transpose(sort(
-          frontend::Reshape(op, frontend::Permute(x, order), {lines, count_})));
+      lines_ =
+          frontend::Reshape(op, frontend::Permute(x, order), {lines, count_});
     }
   }
 
   int64_t count() const { return count_; }
 
-  // The axes of `rank`, and then one for the reductions.
-  Array At(const Index& rank) const {
-    return frontend::Cast(sorted_(rank), wide_);
+  // The elements at `rank` and after it, with its axes and then one for the
+  // reductions.
+  frontend::Neighbours At(const Array& rank) const {
+    frontend::Neighbours found;
+    // A gradient needs the positions.
+    if (count_ >= kLeastSelected && count_ <= INT32_MAX &&
+        rank.size() <= kMostRanksSelected && !frontend::IsRecorded({lines_})) {
+      found = frontend::ElementsAtRanks(lines_, ravel(rank));
+    } else {
+      const Array sorted = transpose(sort(lines_));
+      found = {sorted(rank), sorted(minimum(rank + 1, count_ - 1))};
+    }
+    ir::Shape shape = frontend::CopyShape(frontend::ShapeOf(rank));
+    shape.push_back(lines_.shape(0));
+    for (Array* x : {&found.at, &found.next})
+      *x = frontend::Cast(frontend::Reshape(op_, *x, shape), wide_);
+    return found;
   }
 
   // Takes what was computed from At.
@@ -65,12 +86,10 @@ class Ranked {
     ir::Shape shape = frontend::CopyShape(frontend::ShapeOf(values));
     shape.pop_back();
     shape.insert(shape.end(), shape_.begin(), shape_.end());
-    if (ir::IsFloat(sorted_.dtype())) {
-      const Array last = At(count_ - 1);
-      values = where(isnan(last), last, values);
-    }
+    if (ir::IsFloat(lines_.dtype()))
+      values = where(any(isnan(lines_), -1), kNan, values);
     return frontend::Reshape(
-        op_, frontend::RoundStatistic(sorted_, values, dtype_), shape);
+        op_, frontend::RoundStatistic(lines_, values, dtype_), shape);
   }
 
  private:
@@ -79,17 +98,16 @@ class Ranked {
   DType wide_;
   int64_t count_ = 1;
   ir::Shape shape_;
-  Array sorted_;
+  Array lines_;
 };
 
 }  // namespace
 
 Array median(const Array& x, const Axes& axis, KeepDims keep) {
   const Ranked ranked("median", x, axis, keep);
-  const int64_t half = ranked.count() / 2;
-  return ranked.Finish(ranked.count() % 2 == 1
-                           ? ranked.At(half)
-                           : Middle(ranked.At(half - 1), ranked.At(half)));
+  const auto [low, high] = ranked.At(frontend::ToArray(
+      "median", (ranked.count() - 1) / 2, i64, frontend::DeviceOf(x)));
+  return ranked.Finish(ranked.count() % 2 == 1 ? low : Middle(low, high));
 }
 
 Array quantile(const Array& x, const Operand& q, const Axes& axis,
@@ -106,8 +124,9 @@ Array quantile(const Array& x, const Operand& q, const Axes& axis,
   }
   const Array valid = (share >= 0) & (share <= 1);
   const Array position = where(valid, share, 0) * (ranked.count() - 1);
-  const Array low = ranked.At(frontend::Cast(floor(position), i64));
-  const Array high = ranked.At(frontend::Cast(ceil(position), i64));
+  const auto [low, next] = ranked.At(frontend::Cast(floor(position), i64));
+  const Array high =
+      where(expand_dims(position == floor(position), -1), low, next);
   const Array t =
       expand_dims(frontend::Cast(position - floor(position), low.dtype()), -1);
   // From the nearer end, so that the result never leaves the interval.

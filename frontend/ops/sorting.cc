@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "frontend/grad/record.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/promotion.h"
@@ -20,18 +21,22 @@ using frontend::Fail;
 using frontend::ShapeOf;
 using frontend::TypeText;
 
-// `primitive` is kSort or kArgSort.
-Array Sort(std::string_view op, ir::Op primitive, const Array& x,
-           std::optional<Int> axis, bool descends) {
+// The first `k`, or all.
+TopK Sort(std::string_view op, const Array& x, std::optional<Int> axis,
+          bool descends, std::optional<int64_t> k = {}) {
   CheckOrdered(op, x.dtype());
   const Array lines = axis ? x : ravel(x);
   const int along = frontend::CheckAxis(op, axis.value_or(0), lines.ndim());
-  return frontend::Make(op,
-                        {.op = primitive,
-                         .dtype = primitive == ir::Op::kSort ? x.dtype() : i64,
-                         .shape = frontend::CopyShape(ShapeOf(lines)),
-                         .attrs = {along, descends ? 1 : 0}},
-                        {&lines, 1});
+  const std::vector<Array> results = frontend::MakeResults(
+      op,
+      {.op = ir::Op::kSort,
+       .dtype = x.dtype(),
+       .attrs = {along, descends ? 1 : 0, k.value_or(lines.shape(along))}},
+      {&lines, 1});
+  if (!frontend::IsRecorded({&lines, 1})) return {results[0], results[1]};
+  return {frontend::WithGradientOf(results[0], ir::Op::kCast,
+                                   {take_along_axis(lines, results[1], along)}),
+          results[1]};
 }
 
 // Whether `element` stays to the left of an inserted `value`.
@@ -46,11 +51,11 @@ Array Precedes(const Array& element, const Array& value, Side side) {
 }  // namespace
 
 Array sort(const Array& x, std::optional<Int> axis, Descending order) {
-  return Sort("sort", ir::Op::kSort, x, axis, static_cast<bool>(order));
+  return Sort("sort", x, axis, static_cast<bool>(order)).values;
 }
 
 Array argsort(const Array& x, std::optional<Int> axis, Descending order) {
-  return Sort("argsort", ir::Op::kArgSort, x, axis, static_cast<bool>(order));
+  return Sort("argsort", x, axis, static_cast<bool>(order)).indices;
 }
 
 TopK top_k(const Array& x, Int k, Int axis, Largest largest) {
@@ -60,12 +65,7 @@ TopK top_k(const Array& x, Int k, Int axis, Largest largest) {
     Fail<ValueError>(kOp, "cannot take ", int64_t{k}, " from axis ", along,
                      " of ", TypeText(x));
   }
-  std::vector<Index> first(along + 1, slice());
-  first.back() = slice(k);
-  const auto top = [&](ir::Op primitive) {
-    return Sort(kOp, primitive, x, along, static_cast<bool>(largest))(first);
-  };
-  return {top(ir::Op::kSort), top(ir::Op::kArgSort)};
+  return Sort(kOp, x, along, static_cast<bool>(largest), k);
 }
 
 Array searchsorted(const Array& x1, const Operand& x2, Side side,

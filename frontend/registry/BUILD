@@ -11,6 +11,7 @@ cc_library(
     deps = [
         "//frontend:internal",
         "//frontend:public_headers",
+        "//ir/reference",
         "//third_party:absl",
     ],
 )

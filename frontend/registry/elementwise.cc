@@ -2,6 +2,7 @@
 
 #include "frontend/registry/entry.h"
 #include "frontend/registry/topics.h"
+#include "ir/reference/scalar.h"
 #include "tarry/tarry.h"
 
 namespace tarry::frontend {
@@ -14,6 +15,13 @@ using Ternary = Entry<O, O, O>;
 Function Unary(std::string_view name, Array (*target)(X),
                double (*of_number)(double) = nullptr) {
   return Entry<X>::Of(name, target, "x", of_number);
+}
+
+template <ir::Op kOp>
+double OfNumber(double x) {
+  return ir::reference::ApplyScalar(kOp, f64, f64,
+                                    {ir::Literal::FromDouble(x, f64)})
+      .as_double();
 }
 
 // A compiled function's number is converted from all of its 64 bits.
@@ -105,31 +113,9 @@ std::vector<Function> ElementwiseFunctions() {
           .Doc("Rounds to the nearest whole numbers, with halves going to even "
                "ones."),
       Unary("sqrt", sqrt, std::sqrt).Doc("The square root."),
-      Unary("exp", exp, std::exp).Doc("e to the power `x`."),
-      Unary("expm1", expm1, std::expm1).Doc("exp(x) - 1, accurate near zero."),
-      Unary("log", log, std::log).Doc("The natural logarithm."),
-      Unary("log1p", log1p, std::log1p).Doc("log(1 + x), accurate near zero."),
-      Unary("log2", log2, std::log2).Doc("The logarithm to base 2."),
-      Unary("log10", log10, std::log10).Doc("The logarithm to base 10."),
-      Unary("sin", sin, std::sin).Doc("The sine of an angle in radians."),
-      Unary("cos", cos, std::cos).Doc("The cosine of an angle in radians."),
-      Unary("tan", tan, std::tan).Doc("The tangent of an angle in radians."),
-      Unary("asin", asin, std::asin).Doc("The inverse sine, in radians."),
-      Unary("acos", acos, std::acos).Doc("The inverse cosine, in radians."),
-      Unary("atan", atan, std::atan).Doc("The inverse tangent, in radians."),
-      Unary("sinh", sinh, std::sinh).Doc("The hyperbolic sine."),
-      Unary("cosh", cosh, std::cosh).Doc("The hyperbolic cosine."),
-      Unary("tanh", tanh, std::tanh).Doc("The hyperbolic tangent."),
-      Unary("asinh", asinh, std::asinh).Doc("The inverse hyperbolic sine."),
-      Unary("acosh", acosh, std::acosh).Doc("The inverse hyperbolic cosine."),
-      Unary("atanh", atanh, std::atanh).Doc("The inverse hyperbolic tangent."),
-      Unary("erf", erf, std::erf).Doc("The error function."),
-      Unary("rsqrt", rsqrt, [](double x) { return 1 / std::sqrt(x); })
-          .Doc("1 / sqrt(x)."),
-      Unary("erfc", erfc, std::erfc).Doc("1 - erf(x), accurate for large `x`."),
-      Unary("erfinv", erfinv).Doc("The inverse of `erf`."),
-      Unary("lgamma", lgamma, std::lgamma)
-          .Doc("The logarithm of the magnitude of the gamma function."),
+#define TARRY_FUNCTION(id, name, cost, value, description) \
+  Unary(#name, name, OfNumber<ir::Op::k##id>).Doc(description),
+#include "ir/primitives.def"
       Binary("nextafter", nextafter)
           .Doc("The next float after `x1` in the direction of `x2`."),
       Plain("bitcast", bitcast, "x, dtype")

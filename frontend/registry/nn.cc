@@ -70,9 +70,24 @@ struct Spread<kFunction, Fields...> {
   }
 };
 
-Array Dropout(const Array& x, double p, std::optional<Scalar> key) {
+random::Key KeyOf(std::optional<Scalar> key) {
   if (key && key->held_as() > u64) FailExpected("an integer", *key);
-  return nn::dropout(key ? random::key(key->bits()) : random::next_key(), x, p);
+  return key ? random::key(key->bits()) : random::next_key();
+}
+
+Array Dropout(const Array& x, double p, std::optional<Scalar> key) {
+  return nn::dropout(KeyOf(key), x, p);
+}
+
+Array Attention(const Array& query, const Array& key, const Array& value,
+                const MaybeArray& mask, bool causal,
+                std::optional<double> scale, std::optional<Int> window,
+                const MaybeArray& key_lengths, double dropout,
+                std::optional<Scalar> dropout_key) {
+  return nn::scaled_dot_product_attention(
+      query, key, value,
+      {mask, causal, scale, window, key_lengths, dropout,
+       dropout_key ? std::optional(KeyOf(dropout_key)) : std::nullopt});
 }
 
 std::vector<Function> Activations() {
@@ -141,15 +156,17 @@ std::vector<Function> Layers() {
           "x, weight, bias=None, stride=1, padding=0, output_padding=0, "
           "dilation=1, groups=1, layout='channels_first'")
           .Doc("The transpose of `conv`, with `weight` [C, F / groups, ...]."),
-      Spread<nn::scaled_dot_product_attention, MaybeArray, bool,
-             std::optional<double>>::Of("nn.scaled_dot_product_attention",
-                                        "query, key, value, mask=None, "
-                                        "causal=False, scale=None")
+      Plain("nn.scaled_dot_product_attention", Attention,
+            "query, key, value, mask=None, causal=False, scale=None, "
+            "window=None, key_lengths=None, dropout=0, dropout_key=None")
           .Doc("softmax(scale * query @ key.mT) @ value, for [..., heads, "
                "length, width].\n\nKeys and values may have fewer heads. A "
                "bool `mask` says which keys a query sees, and a float one is "
                "added to the scores. With `causal`, query i of Q sees the keys "
-               "up to i + K - Q. The default `scale` is 1 / sqrt(width)."),
+               "up to i + K - Q, and with `window` only that many of the last. "
+               "Keys after `key_lengths`, one for each batch, are hidden. "
+               "`dropout` is the probability of dropping each weight. The "
+               "default `scale` is 1 / sqrt(width)."),
       Spread<nn::rnn, bool, bool>::Of(
           "nn.rnn",
           "x, weights, h0=None, nonlinearity='tanh', bidirectional=False, "

@@ -66,6 +66,12 @@ std::vector<Function> ReductionFunctions() {
       Plain("matmul", matmul, "x1, x2")
           .Doc("The matrix product over the last two axes; the axes before "
                "them broadcast."),
+      Plain("grouped_matmul", grouped_matmul, "x1, x2, ends")
+          .Doc("A product for each group, as in a mixture of experts.\n\nGroup "
+               "g runs from the end of the one before up to ends[g]. For [M, "
+               "K] and [G, K, N], each group of rows meets its own matrix. For "
+               "[M, K] and [K, N], each group of K is summed apart, which "
+               "gives [G, M, N]."),
       Plain("dot", dot, "x1, x2")
           .Doc("Sums over the last axis of `x1` and the last but one of `x2`, "
                "or its only one."),

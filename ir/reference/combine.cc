@@ -110,6 +110,10 @@ void Sort(const Node& node, const Node& x, const std::byte* data,
   auto [across, along] = Lines::Of(node, x.shape);
   const int width = itemsize(x.dtype);
   const bool descending = node.attrs[1] != 0;
+  Shape shape = x.shape;
+  shape[node.attrs[0]] = node.attrs[2];
+  Lines kept = Lines::Of(node, shape);
+  std::byte* const positions = result + ElementCount(shape) * width;
   std::vector<Element> line(along.size());
   for (int64_t left = across.size(); left > 0; --left) {
     const int64_t start = across.Next();
@@ -121,13 +125,12 @@ void Sort(const Node& node, const Node& x, const std::byte* data,
       return descending ? SortsBefore(b.value, a.value, x.dtype)
                         : SortsBefore(a.value, b.value, x.dtype);
     });
-    for (const Element& element : line) {
-      std::byte* to = result + (start + along.Next()) * itemsize(node.dtype);
-      if (node.op == Op::kSort) {
-        std::copy_n(data + element.offset, width, to);
-      } else {
-        Literal::FromInt(element.position, i64).Write(to, i64);
-      }
+    const int64_t first = kept.across.Next();
+    for (const Element& element : absl::MakeSpan(line).first(node.attrs[2])) {
+      const int64_t to = first + kept.along.Next();
+      std::copy_n(data + element.offset, width, result + to * width);
+      Literal::FromInt(element.position, i64)
+          .Write(positions + to * itemsize(i64), i64);
     }
   }
 }

@@ -14,7 +14,7 @@ namespace tarry::ir::reference {
 void ReduceOrScan(const Node& node, const Node& x, const std::byte* data,
                   std::byte* result);
 
-// Computes a kSort or a kArgSort likewise.
+// Computes the two results of a kSort likewise, one after the other.
 void Sort(const Node& node, const Node& x, const std::byte* data,
           std::byte* result);
 

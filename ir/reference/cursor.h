@@ -52,10 +52,10 @@ class Cursor {
 // element's offset is that of its line plus its own along the line.
 struct Lines {
   static Lines Of(const Operation& node, const Shape& operand) {
-    const bool sorts = node.op == Op::kSort || node.op == Op::kArgSort;
+    const bool sorts = node.op == Op::kSort;
     Shape across = operand;
     Shape along = operand;
-    for (int axis = 0; axis < node.rank(); ++axis) {
+    for (int axis = 0; axis < std::ssize(operand); ++axis) {
       const bool in_line = sorts ? axis == node.attrs[0] : node.combines(axis);
       (in_line ? across : along)[axis] = 1;
     }

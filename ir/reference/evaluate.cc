@@ -6,11 +6,13 @@
 #include <vector>
 
 #include "ir/check.h"
+#include "ir/reference/attention.h"
 #include "ir/reference/combine.h"
 #include "ir/reference/cursor.h"
 #include "ir/reference/library.h"
 #include "ir/reference/movement.h"
 #include "ir/reference/scalar.h"
+#include "ir/results.h"
 #include "ir/user_code.h"
 #include "tarry/error.h"
 
@@ -57,6 +59,15 @@ void Elementwise(const Graph& graph, const Node& node, Operands operands,
     }
     return ApplyScalar(node.op, taken, node.dtype, x);
   });
+}
+
+// A node's results are kept one after the other.
+int64_t BytesOfResults(const Graph& graph, const Node& node, int64_t before) {
+  int64_t bytes = 0;
+  for (const Operation& result : ResultsOf(graph, node)) {
+    if (result.attrs[0] < before) bytes += result.bytes();
+  }
+  return bytes;
 }
 
 // These two move one part of each element of a complex array.
@@ -122,7 +133,6 @@ Outcome Compute(const Graph& graph, const Node& node, Operands operands,
       TakePart(graph[node.operands[0]], node.attrs[0], operands[0], result);
       return {};
     case Op::kSort:
-    case Op::kArgSort:
       Sort(node, graph[node.operands[0]], operands[0], result);
       return {};
     case Op::kScatter:
@@ -148,8 +158,17 @@ Outcome Compute(const Graph& graph, const Node& node, Operands operands,
     case Op::kConvolution:
       SumProducts(graph, node, operands, result);
       return {};
+    case Op::kGroupedMatmul:
+      MultiplyGroups(graph, node, operands, result);
+      return {};
     case Op::kAttention:
-      std::copy_n(operands[3], node.bytes(), result);
+    case Op::kAttentionGradient:
+      Attend(graph, node, operands, result);
+      return {};
+    case Op::kResult:
+      std::copy_n(operands[0] + BytesOfResults(graph, graph[node.operands[0]],
+                                               node.attrs[0]),
+                  node.bytes(), result);
       return {};
     case Op::kCustom: {
       const std::vector<const void*> inputs(operands.begin() + 1,
@@ -205,7 +224,9 @@ Outcome Evaluate(const Graph& graph, absl::Span<const void* const> inputs,
     if (uses[id] == 0 || node.op == Op::kInput) continue;
     std::vector<const std::byte*> operands;
     for (NodeId operand : node.operands) operands.push_back(data(operand));
-    values[id].resize(node.bytes());
+    values[id].resize(HasResults(node.op)
+                          ? BytesOfResults(graph, node, INT64_MAX)
+                          : node.bytes());
     if (Compute(graph, node, operands, scalars, values[id].data())
             .index_error) {
       outcome.index_error = true;

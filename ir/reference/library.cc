@@ -1,5 +1,6 @@
 #include "ir/reference/library.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -9,17 +10,6 @@
 
 namespace tarry::ir::reference {
 namespace {
-
-using Values = std::vector<long double>;
-
-Values Read(const Node& node, const std::byte* data) {
-  Values values(node.size());
-  for (long double& value : values) {
-    value = Literal::Read(data, node.dtype).as_double();
-    data += itemsize(node.dtype);
-  }
-  return values;
-}
 
 Values Multiply(const Node& node, int64_t depth, const Values& a,
                 const Values& b) {
@@ -136,10 +126,10 @@ void SumProducts(const Graph& graph, const Node& node,
   const Values a = take(true);
   const Values b = take(true);
   const bool product = node.op == Op::kMatmul;
-  const Values sums =
-      a.empty() || b.empty() ? Values(node.size())
-      : product ? Multiply(node, graph[node.operands[0]].shape.back(), a, b)
-                : Convolve(graph, node, a, b);
+  Values sums = a.empty() || b.empty() ? Values(node.size())
+                : product
+                    ? Multiply(node, graph[node.operands[0]].shape.back(), a, b)
+                    : Convolve(graph, node, a, b);
   const Epilogue epilogue = Epilogue::Of(node);
   const Values scale = take(epilogue.scale);
   const Values residual = take(epilogue.residual);
@@ -148,17 +138,62 @@ void SumProducts(const Graph& graph, const Node& node,
       product
           ? 1
           : RowMajorStrides(node.shape)[Convolution::Of(node).channel_axis()];
-  for (int64_t i = 0; i < node.size(); ++i, result += itemsize(node.dtype)) {
-    long double value = sums[i];
+  for (int64_t i = 0; i < node.size(); ++i) {
+    long double& value = sums[i];
     if (epilogue.scale) value *= scale[0];
     if (epilogue.residual) value += residual[i];
     if (epilogue.bias) value += bias[i / bias_stride % bias.size()];
     value = Activate(epilogue.activation, value);
-    Literal::FromDouble(node.dtype == f64 ? static_cast<double>(value)
-                                          : static_cast<float>(value),
-                        node.dtype)
-        .Write(result, node.dtype);
   }
+  Write(sums, node.dtype, result);
+}
+
+Values Read(const Operation& node, const std::byte* data) {
+  Values values(node.size());
+  for (long double& value : values) {
+    value = Literal::Read(data, node.dtype).as_double();
+    data += itemsize(node.dtype);
+  }
+  return values;
+}
+
+std::byte* Write(const Values& values, DType dtype, std::byte* to) {
+  for (const long double value : values) {
+    Literal::FromDouble(
+        dtype == f64 ? static_cast<double>(value) : static_cast<float>(value),
+        dtype)
+        .Write(to, dtype);
+    to += itemsize(dtype);
+  }
+  return to;
+}
+
+void MultiplyGroups(const Graph& graph, const Node& node,
+                    absl::Span<const std::byte* const> operands,
+                    std::byte* result) {
+  const Node& left = graph[node.operands[0]];
+  const Values a = Read(left, operands[0]);
+  const Values b = Read(graph[node.operands[1]], operands[1]);
+  std::vector<int32_t> ends(graph[node.operands[2]].size());
+  std::copy_n(operands[2], ends.size() * sizeof(int32_t),
+              reinterpret_cast<std::byte*>(ends.data()));
+  const bool by_rows = GroupingOf(node) == Grouping::kRows;
+  const int64_t m = left.shape[0];
+  const int64_t k = left.shape[1];
+  const int64_t n = node.shape.back();
+  CheckGroupEnds(ends, by_rows ? m : k);
+  Values c(node.size());
+  for (int64_t i = 0; i < m * k; ++i) {
+    const int64_t row = i / k;
+    const int64_t term = i % k;
+    const int64_t g =
+        std::ranges::upper_bound(ends, by_rows ? row : term) - ends.begin();
+    for (int64_t j = 0; g < std::ssize(ends) && j < n; ++j) {
+      c[((by_rows ? 0 : g * m) + row) * n + j] +=
+          a[i] * b[((by_rows ? g * k : 0) + term) * n + j];
+    }
+  }
+  Write(c, node.dtype, result);
 }
 
 }  // namespace tarry::ir::reference

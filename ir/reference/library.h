@@ -4,6 +4,7 @@
 #define TARRY_IR_REFERENCE_LIBRARY_H_
 
 #include <cstddef>
+#include <vector>
 
 #include "ir/graph.h"
 
@@ -13,6 +14,16 @@ namespace tarry::ir::reference {
 void SumProducts(const Graph& graph, const Node& node,
                  absl::Span<const std::byte* const> operands,
                  std::byte* result);
+
+void MultiplyGroups(const Graph& graph, const Node& node,
+                    absl::Span<const std::byte* const> operands,
+                    std::byte* result);
+
+using Values = std::vector<long double>;
+
+Values Read(const Operation& node, const std::byte* data);
+// Returns the end of what it wrote.
+std::byte* Write(const Values& values, DType dtype, std::byte* to);
 
 }  // namespace tarry::ir::reference
 

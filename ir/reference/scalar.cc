@@ -89,35 +89,15 @@ uint64_t Philox(const ScalarOperands& x, bool high_half) {
 }
 
 template <typename Wide>
-Wide Function(Op op, Wide a, Wide b) {
+Wide Function(Op op, Wide x, Wide y) {
   // clang-format off
   switch (op) {
-    case Op::kPow:   return std::pow(a, b);
-    case Op::kRsqrt: return 1 / std::sqrt(a);
-    case Op::kExp:   return std::exp(a);
-    case Op::kExpm1: return std::expm1(a);
-    case Op::kLog:   return std::log(a);
-    case Op::kLog2:  return std::log2(a);
-    case Op::kLog10: return std::log10(a);
-    case Op::kLog1p: return std::log1p(a);
-    case Op::kSin:   return std::sin(a);
-    case Op::kCos:   return std::cos(a);
-    case Op::kTan:   return std::tan(a);
-    case Op::kAsin:  return std::asin(a);
-    case Op::kAcos:  return std::acos(a);
-    case Op::kAtan:  return std::atan(a);
-    case Op::kAtan2: return std::atan2(a, b);
-    case Op::kHypot: return std::hypot(a, b);
-    case Op::kSinh:  return std::sinh(a);
-    case Op::kCosh:  return std::cosh(a);
-    case Op::kTanh:  return std::tanh(a);
-    case Op::kAsinh: return std::asinh(a);
-    case Op::kAcosh: return std::acosh(a);
-    case Op::kAtanh: return std::atanh(a);
-    case Op::kErf:   return std::erf(a);
-    case Op::kErfc:  return std::erfc(a);
-    case Op::kErfinv: return InverseErf(a);
-    case Op::kLgamma: return static_cast<Wide>(LogGamma(a));
+    case Op::kPow:   return std::pow(x, y);
+    case Op::kAtan2: return std::atan2(x, y);
+    case Op::kHypot: return std::hypot(x, y);
+#define TARRY_FUNCTION(id, name, cost, value, ...) \
+    case Op::k##id:  return static_cast<Wide>(value);
+#include "ir/primitives.def"
     default:         TARRY_UNREACHABLE();
   }
   // clang-format on

@@ -201,7 +201,8 @@ LibraryCall Miniature(LibraryCall call) {
     return codegen::StridedArray{
         .shape = {std::min<int64_t>(g.batch, 2), rows, columns},
         .strides = {rows * columns, transposed ? 1 : columns,
-                    transposed ? rows : 1}};
+                    transposed ? rows : 1},
+        .dtype = g.factors};
   };
   call.arrays[0] = matrices(few(g.m), g.k, g.a.transposed);
   call.arrays[1] = matrices(g.k, few(g.n), g.b.transposed);

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "codegen/library/descriptor.h"
+#include "ir/attention.h"
 #include "ir/library.h"
 #include "runtime/cuda/cudnn_graph.h"
 #include "runtime/cuda/driver.h"
@@ -28,7 +29,9 @@ constexpr int64_t kWorkspaceFactor = 4;
 
 bool Allows(const ir::Operation& node, cudnnBackendNumericalNote_t note) {
   switch (note) {
+    // Its deterministic gradient of attention stores the scores.
     case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC:
+      return node.op == ir::Op::kAttentionGradient;
     case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS:
     case CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION:
       return false;
@@ -91,8 +94,7 @@ std::optional<Engine> TryEngine(const LibraryCall& call, cudnnHandle_t handle,
              &engine.workspace_bytes);
     int64_t limit = kFreeWorkspaceBytes;
     for (const codegen::StridedArray& array : call.arrays) {
-      limit += kWorkspaceFactor * ir::ElementCount(array.shape) *
-               itemsize(call.operation.dtype);
+      limit += kWorkspaceFactor * array.bytes();
     }
     if (engine.workspace_bytes <= limit) return engine;
   } catch (const CudnnRefusal&) {
@@ -133,12 +135,21 @@ class CudnnRoutine final : public Routine {
         graph_(std::move(graph)),
         engine_(std::move(engine)) {}
 
-  int64_t workspace_bytes() const override { return engine_.workspace_bytes; }
+  int64_t workspace_bytes() const override {
+    return graph_.scratch_bytes + engine_.workspace_bytes;
+  }
 
   void Run(Stream& stream, absl::Span<void* const> arrays, double,
            void* workspace) const override {
-    absl::InlinedVector<const void*, 8> pointers(arrays.begin(), arrays.end());
-    for (const float& number : graph_.numbers) pointers.push_back(&number);
+    auto* const scratch = static_cast<std::byte*>(workspace);
+    absl::InlinedVector<const void*, 8> pointers;
+    for (const CudnnGraph::Place& place : graph_.places) {
+      const void* const number = &place.value;
+      pointers.push_back(
+          place.kind == CudnnGraph::Place::kArray     ? arrays[place.value]
+          : place.kind == CudnnGraph::Place::kScratch ? scratch + place.value
+                                                      : number);
+    }
     absl::InlinedVector<int64_t, 8> ids(pointers.size());
     std::iota(ids.begin(), ids.end(), 1);
     const ContextScope scope(context_);
@@ -147,7 +158,8 @@ class CudnnRoutine final : public Routine {
         .SetAll(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR,
                 std::ssize(pointers), pointers.data())
         .Set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids)
-        .Set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, workspace)
+        .Set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR,
+             scratch + graph_.scratch_bytes)
         .Finalize();
     const CudnnLibrary& cudnn = GetCudnn();
     std::lock_guard lock(handle_.mutex);
@@ -165,6 +177,14 @@ class CudnnRoutine final : public Routine {
   const CudnnGraph graph_;
   const Engine engine_;
 };
+
+bool IsPlainAttention(const LibraryCall& call) {
+  const ir::Attention attention = ir::Attention::Of(call.operation);
+  const int64_t queries = call.arrays[0].shape[2];
+  return call.arrays.size() - call.results == 3 && attention.window == 0 &&
+         queries > 1 &&
+         (!attention.causal || queries == call.arrays[1].shape[2]);
+}
 
 [[noreturn]] void ThrowUnsupported(const LibraryCall& call) {
   const ir::Convolution c = ir::Convolution::Of(call.operation);
@@ -205,28 +225,41 @@ std::unique_ptr<const Routine> Cudnn::Prepare(
     const LibraryCall& call, absl::Span<const int> alignments) {
   try {
     Load();
+    const bool attends = call.operation.op != ir::Op::kConvolution;
     if (!KnownFault(
-             {.op = call.operation.op,
+             {.op = attends ? ir::Op::kAttention : ir::Op::kConvolution,
               .version = static_cast<int64_t>(GetCudnn().cudnnGetVersion()),
-              .card = card_})
+              .card = card_,
+              .is_plain = !attends || IsPlainAttention(call)})
              .empty()) {
-      throw CudnnRefusal("a known fault");
+      return nullptr;
     }
     const ContextScope scope(context_);
-    CudnnGraph graph = DescribeForCudnn(call, alignments);
+    CudnnGraph graph = attends ? DescribeAttention(call, alignments)
+                               : DescribeConvolution(call, alignments);
     std::lock_guard lock(planning_.mutex);
     Engine engine = ChooseEngine(call, graph, planning_.context);
     return std::make_unique<CudnnRoutine>(context_, running_, std::move(graph),
                                           std::move(engine));
   } catch (const CudnnRefusal&) {
-    if (IsOptional(call)) return nullptr;
-    ThrowUnsupported(call);
+    if (call.operation.op == ir::Op::kConvolution && !IsOptional(call))
+      ThrowUnsupported(call);
   } catch (const DeviceError&) {
     // Its composition needs no part of cuDNN.
     if (codegen::DescriptorOf(call.operation.op).has_composition)
       return nullptr;
     throw;
   }
+  // A pass that cuDNN takes would drop other weights than one that it refuses.
+  if (call.operation.op != ir::Op::kConvolution &&
+      ir::Attention::Of(call.operation).dropout > 0) {
+    throw DeviceError(
+        absl::StrCat("scaled_dot_product_attention: cuDNN ",
+                     CudnnReport().version, " has no kernel on this GPU for ",
+                     codegen::DescriptorOf(call.operation.op).detail(call),
+                     ". Under Math::strict it needs none."));
+  }
+  return nullptr;
 }
 
 }  // namespace tarry::runtime::cuda

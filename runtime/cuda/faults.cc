@@ -90,6 +90,8 @@ bool RoundsBeforeBias(const LibraryUse& use) {
          std::ranges::count(kAlgorithms, use.algorithm.id) > 0;
 }
 
+bool IsNotPlain(const LibraryUse& use) { return !use.is_plain; }
+
 bool Always(const LibraryUse&) { return true; }
 
 // Four more are avoided where they arise: bf16 below sm_80 in
@@ -108,6 +110,7 @@ constexpr Fault kFaults[] = {
     {"CUB-10445", Op::kMatmul,    {130600, 130700}, {120, 130}, IsLongVectorWithResidual},
     {"rounding",  Op::kMatmul,    {},               {},         RoundsBeforeBias},
     {"9.10",      Op::kAttention, {91000, 91002},   {},         Always},
+    {"masks",     Op::kAttention, {0, 91000},       {},         IsNotPlain},
 };
 // clang-format on
 

@@ -30,6 +30,9 @@ struct LibraryUse {
   // As the library gives it: 130100 is 13.1.0. cuBLAS's is not the toolkit's.
   int64_t version = 0;
   Card card = {};
+  // Of attention: a forward pass of several queries, with no mask but a square
+  // causal one.
+  bool is_plain = true;
   // Of a product.
   codegen::Gemm gemm = {};
   ir::Epilogue epilogue = {};

@@ -23,6 +23,7 @@ struct LoadedStep {
   codegen::Launch launch = {};  // Without its list of arguments.
   // Its words are the arrays' addresses, the scale, and the workspace.
   std::shared_ptr<const Routine> routine = nullptr;
+  size_t results = 1;  // How many of the last arrays the routine writes.
   // Its word is the address.
   int64_t cleared_bytes = 0;
 

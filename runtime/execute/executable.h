@@ -18,6 +18,21 @@
 
 namespace tarry::runtime {
 
+// Another framework, which gives a run its memory in the order of the stream,
+// aligned as Tarry's own is on a GPU.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  // Memory for one of Graph::outputs, or null if it should have a temporary.
+  virtual void* PlaceOf(size_t output) = 0;
+  // What is not freed is the host's to free after the run.
+  virtual void* Allocate(int64_t bytes) = 0;
+  virtual void Free(void* memory) = 0;
+  // No further step reads this one of Graph::inputs.
+  virtual void Release(size_t input) = 0;
+};
+
 struct Arguments {
   absl::InlinedVector<Buffer*, 16> buffers;  // For Graph::inputs.
   absl::InlinedVector<ir::Literal, 16> scalars;
@@ -27,6 +42,7 @@ struct Arguments {
   // for it. None overlaps an input.
   absl::Span<Buffer* const> targets = {};
   uint64_t capture = 0;  // The stream's CaptureId.
+  Host* host = nullptr;  // In place of `targets`.
 };
 
 struct Results {
@@ -46,8 +62,8 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  // Queues the work. Everything is allocated before anything is written, so
-  // that running out of memory loses no donated input.
+  // Queues the work. Unless there is a host, everything is allocated before
+  // anything is written, so that running out of memory loses no donated input.
   virtual Results Run(const Arguments& arguments, Stream& stream) const = 0;
 };
 

@@ -10,6 +10,8 @@
 #include "runtime/device/device_resources.h"
 #include "runtime/device/step.h"
 #include "runtime/execute/executable.h"
+#include "runtime/execute/frame.h"
+#include "runtime/execute/lifetimes.h"
 #include "runtime/execute/replay.h"
 #include "runtime/execute/routines.h"
 #include "runtime/os/environment.h"
@@ -34,39 +36,6 @@ constexpr int64_t kSharedWorkspaceBytes = 8 << 20;
 // Footprint allocations, besides the buffers that are not temporaries.
 constexpr int32_t kArena = -1;
 constexpr int32_t kKernelCounters = -2;
-
-// What the arguments of one run refer to.
-struct Frame {
-  absl::Span<const ir::Literal> scalars;
-  absl::FixedArray<std::byte*, 32> addresses;  // Of each PlanBuffer.
-  std::byte* arena = nullptr;
-  void* kernel_counters = nullptr;
-  // One for each of PlanExecutor::flag_sets_.
-  absl::InlinedVector<std::shared_ptr<ErrorFlag>, 2> flags = {};
-};
-
-uint64_t Word(const void* address) { return std::bit_cast<uint64_t>(address); }
-
-// Here the `value` of a kScalar is its dtype, kScratch is the arena, and
-// flags are numbered as the frame has them.
-uint64_t WordOf(const Argument& argument, const Frame& frame) {
-  switch (argument.kind) {
-    case Argument::kBuffer:
-      return Word(frame.addresses[argument.index]) + argument.value;
-    case Argument::kScalar:
-      return frame.scalars[argument.index].ArgumentWord(
-          static_cast<DType>(argument.value));
-    case Argument::kImmediate:
-      return argument.value;
-    case Argument::kCounters:
-      return Word(frame.kernel_counters) + argument.value;
-    case Argument::kIndexError:
-      return Word(frame.flags[argument.index]->word);
-    case Argument::kScratch:
-      return Word(frame.arena) + argument.value;
-  }
-  TARRY_UNREACHABLE();
-}
 
 std::string LabelOf(const codegen::Step& step, const codegen::Plan& plan) {
   if (std::holds_alternative<codegen::Clear>(step.action)) return "clear";
@@ -99,6 +68,11 @@ class PlanExecutor final : public Executable {
                                            const Frame& frame) const;
   void RunSteps(const Frame& frame, bool captured, Stream& stream,
                 size_t& done) const;
+  void RunWithTurnover(const Arguments& arguments, Frame& frame,
+                       absl::Span<BufferRef> fresh, Stream& stream,
+                       size_t& done) const;
+  BufferRef NewResult(BufferId id, const Arguments& arguments,
+                      Stream& stream) const;
 
   const std::vector<PlanBuffer> buffers_;
   const std::vector<BufferId> results_;
@@ -112,6 +86,9 @@ class PlanExecutor final : public Executable {
   std::vector<BufferId> overwritten_;  // Donated inputs that are written to.
   std::vector<Argument> arguments_;    // Of all the steps, in turn.
   std::vector<LoadedStep> steps_;
+  std::vector<Turnover> turnovers_;  // Empty, or one for each step.
+  // For each buffer that is a result, the first output that it holds.
+  std::vector<size_t> output_of_ = std::vector<size_t>(buffers_.size());
   // For each buffer, whether a library was promised the pool's alignment.
   std::vector<bool> strictly_aligned_ = std::vector<bool>(buffers_.size());
   std::unique_ptr<Replayer> replayer_;  // Null if the steps are not recorded.
@@ -131,8 +108,9 @@ PlanExecutor::PlanExecutor(const ir::Graph& graph, const codegen::Plan& plan,
       next_workspace_(first_workspace_),
       arena_bytes_(plan.arena_bytes) {
   TARRY_CHECK(results_.size() == graph.outputs.size());
-  for (const BufferId result : results_) {
-    TARRY_CHECK(buffers_[result].kind != PlanBuffer::kTemporary);
+  for (size_t i = results_.size(); i-- > 0;) {
+    TARRY_CHECK(buffers_[results_[i]].kind != PlanBuffer::kTemporary);
+    output_of_[results_[i]] = i;
   }
   for (BufferId id = 0; id < std::ssize(graph.inputs); ++id) {
     if (buffers_[id].overwritten) overwritten_.push_back(id);
@@ -155,6 +133,7 @@ PlanExecutor::PlanExecutor(const ir::Graph& graph, const codegen::Plan& plan,
     } else if (const auto* call = std::get_if<codegen::LibraryCall>(&action)) {
       TARRY_CHECK(step.routine != nullptr);
       AddArguments(*call, *step.routine);
+      step.results = call->results;
       for (const codegen::StridedArray& array : call->arrays) {
         strictly_aligned_[array.buffer] =
             device.target().kind == codegen::Target::kCuda;
@@ -176,6 +155,8 @@ PlanExecutor::PlanExecutor(const ir::Graph& graph, const codegen::Plan& plan,
     steps_.push_back(std::move(step));
     if (i < plan.first_overwrite) first_overwrite_ = steps_.size();
   }
+  // A step that was left out may have been the first to name a buffer.
+  if (steps_.size() == plan.steps.size()) turnovers_ = TurnoversOf(plan);
   if (records) replayer_ = Replayer::For(steps_, std::move(footprints));
 }
 
@@ -201,10 +182,9 @@ void PlanExecutor::AddArguments(const codegen::Launch& launch,
 
 void PlanExecutor::AddArguments(const codegen::LibraryCall& call,
                                 const Routine& routine) {
-  for (size_t i = 0; i < call.arrays.size(); ++i) {
-    const codegen::StridedArray& array = call.arrays[i];
+  for (const codegen::StridedArray& array : call.arrays) {
     arguments_.push_back({Argument::kBuffer, array.buffer,
-                          array.offset * itemsize(call.dtype_of(i))});
+                          array.offset * itemsize(array.dtype)});
   }
   arguments_.push_back(
       call.scale < 0
@@ -245,7 +225,7 @@ Footprint PlanExecutor::FootprintOf(const LoadedStep& step) const {
       footprint.ranges.push_back(
           {buffer.kind == PlanBuffer::kTemporary ? kArena : index,
            buffer.offset, buffer.offset + buffer.bytes,
-           step.routine == nullptr || i + 3 == step.word_count});
+           step.routine == nullptr || i + 2 + step.results >= step.word_count});
     }
   }
   return footprint;
@@ -264,14 +244,33 @@ void PlanExecutor::PlaceResults(absl::Span<Buffer* const> targets,
   }
 }
 
+BufferRef PlanExecutor::NewResult(BufferId id, const Arguments& arguments,
+                                  Stream& stream) const {
+  const int64_t bytes = buffers_[id].bytes;
+  if (void* place =
+          arguments.host ? arguments.host->PlaceOf(output_of_[id]) : nullptr) {
+    return MemoryPool::Wrap(place, bytes, stream, nullptr);
+  }
+  BufferRef result = stream.device().resources().memory.Allocate(bytes, stream);
+  result->set_capture(arguments.capture);
+  return result;
+}
+
 Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
   for (Buffer* input : arguments.buffers) input->PrepareRead(stream);
 
   DeviceResources& resources = stream.device().resources();
   Frame frame = {arguments.scalars,
                  decltype(Frame::addresses)(buffers_.size())};
+  const bool captured = arguments.capture != 0;
+  const bool turns_over =
+      arguments.host != nullptr && !turnovers_.empty() && !captured;
   BufferRef arena;
-  if (arena_bytes_ > 0) {
+  if (arena_bytes_ > 0 && arguments.host != nullptr) {
+    if (!turns_over)
+      frame.arena =
+          static_cast<std::byte*>(arguments.host->Allocate(arena_bytes_));
+  } else if (arena_bytes_ > 0) {
     arena = resources.memory.Allocate(arena_bytes_, stream);
     frame.arena = arena->data();
   }
@@ -281,11 +280,11 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
     const PlanBuffer& buffer = buffers_[id];
     if (buffer.kind == PlanBuffer::kInput) {
       frame.addresses[id] = arguments.buffers[id]->data();
+    } else if (turns_over) {
+      continue;
     } else if (buffer.kind == PlanBuffer::kResult) {
-      if (fresh[id].get() == nullptr) {
-        fresh[id] = resources.memory.Allocate(buffer.bytes, stream);
-        fresh[id]->set_capture(arguments.capture);
-      }
+      if (fresh[id].get() == nullptr)
+        fresh[id] = NewResult(static_cast<BufferId>(id), arguments, stream);
       frame.addresses[id] = fresh[id]->data();
     } else {
       frame.addresses[id] = frame.arena + buffer.offset;
@@ -295,7 +294,6 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
   for (size_t i = 0; i < flag_sets_.size(); ++i)
     frame.flags.push_back(resources.error_flags.Take(stream));
   Results results;
-  const bool captured = arguments.capture != 0;
   if (captured) {
     // The graph may run beside anything, and nothing can wait for its flags.
     results.scratch = {std::make_shared<BufferRef>(arena)};
@@ -314,7 +312,11 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
 
   size_t done = 0;
   try {
-    RunSteps(frame, captured, stream, done);
+    if (turns_over) {
+      RunWithTurnover(arguments, frame, absl::MakeSpan(fresh), stream, done);
+    } else {
+      RunSteps(frame, captured, stream, done);
+    }
     const Ticket ticket = stream.EndWork();
     for (const BufferId id : overwritten_) {
       arguments.buffers[id]->set_ticket(ticket);
@@ -387,6 +389,42 @@ void PlanExecutor::RunSteps(const Frame& frame, bool captured, Stream& stream,
     }
   }
   for (; done < steps_.size(); ++done) steps_[done].Run(stream, words.data());
+}
+
+// Each buffer has the host's memory only while some step needs it.
+void PlanExecutor::RunWithTurnover(const Arguments& arguments, Frame& frame,
+                                   absl::Span<BufferRef> fresh, Stream& stream,
+                                   size_t& done) const {
+  Host& host = *arguments.host;
+  std::vector<uint64_t> words(arguments_.size() + 1);
+  for (; done < steps_.size(); ++done) {
+    const LoadedStep& step = steps_[done];
+    for (const BufferId id : turnovers_[done].first) {
+      if (buffers_[id].kind == PlanBuffer::kResult) {
+        fresh[id] = NewResult(id, arguments, stream);
+        frame.addresses[id] = fresh[id]->data();
+      } else {
+        frame.addresses[id] =
+            static_cast<std::byte*>(host.Allocate(buffers_[id].bytes));
+      }
+    }
+    const size_t end = step.first_word + step.word_count;
+    for (size_t i = step.first_word; i < end; ++i)
+      words[i] = WordOf(arguments_[i], frame);
+    const int64_t bytes =
+        step.routine != nullptr ? step.routine->workspace_bytes() : 0;
+    void* const workspace = bytes > 0 ? host.Allocate(bytes) : nullptr;
+    if (bytes > 0) words[end - 1] = Word(workspace);
+    step.Run(stream, words.data());
+    if (bytes > 0) host.Free(workspace);
+    for (const BufferId id : turnovers_[done].last) {
+      if (buffers_[id].kind == PlanBuffer::kInput) {
+        host.Release(id);
+      } else {
+        host.Free(frame.addresses[id]);
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "ir/user_code.h"
 #include "runtime/device/device_resources.h"
+#include "runtime/execute/groups.h"
 
 namespace tarry::runtime {
 namespace {
@@ -29,11 +30,11 @@ class CustomRoutine final : public Routine {
 };
 
 int AlignmentOf(const ir::Graph& graph, const codegen::Plan& plan,
-                const StridedArray& array, DType dtype) {
+                const StridedArray& array) {
   const int64_t base = array.buffer < std::ssize(graph.inputs)
                            ? graph.inputs[array.buffer].alignment
                            : kMostAlignment | plan.buffers[array.buffer].offset;
-  const int64_t bits = base | array.offset * itemsize(dtype);
+  const int64_t bits = base | array.offset * itemsize(array.dtype);
   return static_cast<int>(bits & -bits);
 }
 
@@ -41,7 +42,6 @@ Digest KeyOf(const LibraryCall& call, absl::Span<const int> alignments) {
   const ir::Operation& operation = call.operation;
   std::vector<int64_t> words = {static_cast<int64_t>(operation.op),
                                 static_cast<int64_t>(operation.dtype),
-                                static_cast<int64_t>(call.factors()),
                                 static_cast<int64_t>(operation.math)};
   const auto append = [&words](const auto& values) {
     words.push_back(std::ssize(values));
@@ -50,6 +50,7 @@ Digest KeyOf(const LibraryCall& call, absl::Span<const int> alignments) {
   append(operation.attrs);
   append(alignments);
   for (const StridedArray& array : call.arrays) {
+    words.push_back(static_cast<int64_t>(array.dtype));
     append(array.shape);
     append(array.strides);
   }
@@ -59,9 +60,20 @@ Digest KeyOf(const LibraryCall& call, absl::Span<const int> alignments) {
 
 }  // namespace
 
+std::shared_ptr<const Routine> RoutineFor(const LibraryCall& call,
+                                          absl::Span<const int> alignments,
+                                          Device& device) {
+  LruCache<Routine>& cache = device.resources().routines;
+  const Digest key = KeyOf(call, alignments);
+  std::shared_ptr<const Routine> routine = cache.Find(key);
+  if (routine != nullptr) return routine;
+  routine = device.backend().Prepare(call, alignments);
+  if (routine != nullptr) cache.Insert(key, routine);
+  return routine;
+}
+
 std::vector<std::shared_ptr<const Routine>> LoadRoutines(
     const ir::Graph& graph, const codegen::Plan& plan, Device& device) {
-  LruCache<Routine>& cache = device.resources().routines;
   std::vector<std::shared_ptr<const Routine>> routines;
   for (const codegen::Step& step : plan.steps) {
     std::shared_ptr<const Routine>& routine = routines.emplace_back();
@@ -73,14 +85,11 @@ std::vector<std::shared_ptr<const Routine>> LoadRoutines(
     }
     std::vector<int> alignments;
     for (const StridedArray& array : call->arrays) {
-      alignments.push_back(
-          AlignmentOf(graph, plan, array, call->dtype_of(alignments.size())));
+      alignments.push_back(AlignmentOf(graph, plan, array));
     }
-    const Digest key = KeyOf(*call, alignments);
-    routine = cache.Find(key);
-    if (routine != nullptr) continue;
-    routine = device.backend().Prepare(*call, alignments);
-    if (routine != nullptr) cache.Insert(key, routine);
+    routine = call->operation.op == ir::Op::kGroupedMatmul
+                  ? PrepareGroups(*call, device)
+                  : RoutineFor(*call, alignments, device);
   }
   return routines;
 }

@@ -15,6 +15,11 @@ namespace tarry::runtime {
 std::vector<std::shared_ptr<const Routine>> LoadRoutines(
     const ir::Graph& graph, const codegen::Plan& plan, Device& device);
 
+// As Backend::Prepare, but cached.
+std::shared_ptr<const Routine> RoutineFor(const codegen::LibraryCall& call,
+                                          absl::Span<const int> alignments,
+                                          Device& device);
+
 }  // namespace tarry::runtime
 
 #endif  // TARRY_RUNTIME_EXECUTE_ROUTINES_H_

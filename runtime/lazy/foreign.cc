@@ -22,7 +22,7 @@ void Deliver(Results& results, absl::Span<const BufferRef> targets,
   // A result may be an input, in the way of some copy.
   for (const size_t i : astray) {
     BufferRef& result = results.buffers[i];
-    if (std::ranges::any_of(astray, [&](size_t k) {
+    if (result->shared() && std::ranges::any_of(astray, [&](size_t k) {
           return result->Overlaps(*targets[k].get());
         })) {
       result = CopyOf(*result.get(), stream);

@@ -49,6 +49,10 @@ constexpr int kLargeStateShareDivisor = 8;
 constexpr int kReadCost = 8;
 constexpr int kCostWorthStoring = 2 * kReadCost;
 
+bool HasValue(const Walk::Entry& entry) {
+  return !ir::HasResults(entry.operation().op);
+}
+
 int OwnCost(const Walk::Entry& entry) {
   const ir::Op op = entry.operation().op;
   if (entry.stored) return kReadCost;
@@ -113,7 +117,8 @@ int FindCut(const Walk& walk,
   for (ir::NodeId id = walk.size() - 1; id >= 0; --id) {
     const Walk::Entry& entry = walk[id];
     if (entry.is_leaf() || !(entry.held || reached[id])) continue;
-    if (id != walk.size() - 1 && may_store(entry.operation())) {
+    if (id != walk.size() - 1 && HasValue(entry) &&
+        may_store(entry.operation())) {
       cut.push_back(NodeRef::Share(entry.node));
       continue;
     }
@@ -213,12 +218,14 @@ void NoteStored(int64_t bytes) { bytes_since_census += bytes; }
 
 void ListIfSummary(Node& node, absl::Span<Node* const> operands) {
   if (node.backlog().stored_bytes < kLeastSummarisedBytes ||
-      node.needs_placeholder())
+      node.needs_placeholder() || ir::HasResults(node.operation().op))
     return;
   const int64_t least = std::max<int64_t>(
       kLeastSummarisedBytes, kSummaryFactor * node.operation().bytes());
   if (std::ranges::none_of(operands, [&](const Node* x) {
-        return x->operation().bytes() >= least;
+        return ir::HasResults(x->operation().op)
+                   ? x->backlog().stored_bytes >= static_cast<float>(least)
+                   : x->operation().bytes() >= least;
       }))
     return;
   // Before the node is listed, since its caller has yet to finish it.
@@ -294,7 +301,7 @@ void AddRecomputedNodes(const Walk& walk, Walk::Ids& outputs) {
           std::min(history.cost + histories[operand].cost, kCostWorthStoring);
     }
     bool store = entry.claimed;
-    if (!store && entry.held && !entry.is_leaf()) {
+    if (!store && entry.held && !entry.is_leaf() && HasValue(entry)) {
       const int64_t bytes = entry.operation().bytes();
       const int growth = history.age - times(entry);
       store = bytes <= largest_buffer
@@ -341,7 +348,7 @@ void StoreConstants(absl::Span<Node* const> outputs) {
       const Walk::Entry& entry = walk[id];
       if (!wanted[id] || entry.is_leaf()) continue;
       // A larger one may be a broadcast that was never meant to exist.
-      if (!varies[id] && !entry.operation().is_view() &&
+      if (!varies[id] && !entry.operation().is_view() && HasValue(entry) &&
           costs[id] == kCostWorthStoring &&
           (entry.held || entry.operation().bytes() <= largest)) {
         constants.push_back(NodeRef::Share(entry.node));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
 #include "runtime/device/device_resources.h"
 #include "runtime/execute/executable.h"
 #include "runtime/lazy/binding.h"
@@ -18,8 +19,9 @@
 namespace tarry::runtime {
 
 Trace::Trace(absl::Span<Node* const> parameters,
-             absl::Span<Node* const> variables, absl::Span<Node* const> outputs)
-    : device_(outputs[0]->device()) {
+             absl::Span<Node* const> variables, absl::Span<Node* const> outputs,
+             std::vector<int32_t> replaced)
+    : device_(outputs[0]->device()), replaced_(std::move(replaced)) {
   StoreConstants(outputs);
   absl::flat_hash_map<const Node*, int32_t> positions;
   for (const auto nodes : {parameters, variables}) {
@@ -49,12 +51,25 @@ Trace::Trace(absl::Span<Node* const> parameters,
   const Binding binding(walk, walk.outputs(), nullptr);
   key_ = binding.Key();
   graph_ = binding.BuildGraph();
+  if (std::ranges::any_of(replaced_, [](int32_t i) { return i >= 0; })) {
+    std::vector<int32_t> successors(parameters.size(), -1);
+    for (int32_t i = 0; i < std::ssize(replaced_); ++i) {
+      if (replaced_[i] >= 0) successors[replaced_[i]] = i;
+    }
+    std::string text = key_.Hex();
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      if (inputs_[i].position >= 0)
+        graph_.inputs[i].successor = successors[inputs_[i].position];
+      absl::StrAppend(&text, " ", graph_.inputs[i].successor);
+    }
+    key_ = Digest::Of(text);
+  }
   counters.traces.Add();
 }
 
 Results Trace::Launch(absl::Span<const Argument> arguments,
-                      absl::Span<const ir::Literal> variables,
-                      absl::Span<Buffer* const> targets, Stream& stream) const {
+                      absl::Span<const ir::Literal> variables, Host* host,
+                      Stream& stream) const {
   device_.resources().releases.Collect();
   std::vector<Node*> pending;
   for (const Source<NodeRef>& input : inputs_) {
@@ -70,7 +85,7 @@ Results Trace::Launch(absl::Span<const Argument> arguments,
   for (const Argument& argument : arguments) {
     held.push_back(NodeRef::Share(argument.node));
   }
-  Arguments bound = {.targets = targets, .capture = stream.CaptureId()};
+  Arguments bound = {.capture = stream.CaptureId(), .host = host};
 
   std::string uses(inputs_.size(), 0);
   bound.buffers.reserve(inputs_.size());
@@ -78,9 +93,10 @@ Results Trace::Launch(absl::Span<const Argument> arguments,
     const auto [node, given_up] = inputs_[i].position < 0
                                       ? Argument{inputs_[i].constant.get()}
                                       : arguments[inputs_[i].position];
-    const bool donated = given_up && bound.capture == 0 &&
-                         node->references() == 2 &&
-                         node->buffer().IsExclusiveTo(stream);
+    const bool donated =
+        graph_.inputs[i].successor >= 0 ||
+        (given_up && bound.capture == 0 && node->references() == 2 &&
+         node->buffer().IsExclusiveTo(stream));
     uses[i] = static_cast<char>(2 * node->buffer().alignment() + int{donated});
     bound.buffers.push_back(&node->buffer());
     if (node->checks() != nullptr) bound.checks.emplace_back(i, node->checks());
@@ -111,7 +127,7 @@ Stream& Trace::StreamFor(absl::Span<const Argument> arguments) const {
 std::vector<NodeRef> Trace::Run(absl::Span<const Argument> arguments,
                                 absl::Span<const ir::Literal> variables) const {
   Stream& stream = StreamFor(arguments);
-  Results results = Launch(arguments, variables, {}, stream);
+  Results results = Launch(arguments, variables, nullptr, stream);
   Detach(results, stream);
   std::vector<NodeRef> nodes;
   nodes.reserve(results.buffers.size());
@@ -134,19 +150,45 @@ ir::Graph Trace::GraphFor(const std::vector<bool>& given_up) const {
   return graph;
 }
 
-IndexChecks Trace::RunInto(absl::Span<const Argument> arguments,
-                           absl::Span<const ir::Literal> variables,
-                           absl::Span<void* const> places) const {
-  Stream& stream = CurrentStream(device_);
-  std::vector<BufferRef> wrapped;
-  std::vector<Buffer*> targets;
-  for (size_t i = 0; i < places.size(); ++i) {
-    const int64_t bytes = graph_[graph_.outputs[i]].bytes();
-    wrapped.push_back(MemoryPool::Wrap(places[i], bytes, stream, nullptr));
-    targets.push_back(wrapped.back().get());
+// Translates between the graph's inputs and the arguments.
+class Trace::HostOfInputs final : public Host {
+ public:
+  HostOfInputs(const Trace& trace, Host& host) : trace_(trace), host_(host) {}
+
+  void* PlaceOf(size_t output) override {
+    return trace_.replaced_[output] < 0 ? host_.PlaceOf(output) : nullptr;
   }
-  Results results = Launch(arguments, variables, targets, stream);
-  Deliver(results, wrapped, stream);
+  void* Allocate(int64_t bytes) override { return host_.Allocate(bytes); }
+  void Free(void* memory) override { host_.Free(memory); }
+  void Release(size_t input) override {
+    const int32_t position = trace_.inputs_[input].position;
+    if (position >= 0 && trace_.graph_.inputs[input].successor < 0)
+      host_.Release(position);
+  }
+
+ private:
+  const Trace& trace_;
+  Host& host_;
+};
+
+IndexChecks Trace::RunFor(Host& host, absl::Span<const Argument> arguments,
+                          absl::Span<const ir::Literal> variables) const {
+  Stream& stream = CurrentStream(device_);
+  HostOfInputs translated(*this, host);
+  Results results = Launch(arguments, variables, &translated, stream);
+  std::vector<BufferRef> targets;
+  targets.reserve(replaced_.size());
+  for (size_t i = 0; i < replaced_.size(); ++i) {
+    const void* place = replaced_[i] < 0
+                            ? host.PlaceOf(i)
+                            : arguments[replaced_[i]].node->buffer().data();
+    const BufferRef& result = results.buffers[i];
+    targets.push_back(
+        result->data() == place
+            ? result
+            : MemoryPool::Wrap(place, result->bytes(), stream, nullptr));
+  }
+  Deliver(results, targets, stream);
   return Join(results.checks);
 }
 

@@ -20,6 +20,7 @@ namespace tarry::runtime {
 
 class Buffer;
 class Executable;
+class Host;
 struct Results;
 
 // Threads may run one at once.
@@ -35,20 +36,21 @@ class Trace {
   // `parameters` are from MakePlaceholder and `variables` from MakeVariable.
   // There is at least one output, and all are on one device. Costly parts that
   // depend on neither are evaluated now. Throws ValueError if an output depends
-  // on some other placeholder.
+  // on some other placeholder. For RunFor, `replaced` has for each output the
+  // parameter that it succeeds, or -1.
   Trace(absl::Span<Node* const> parameters, absl::Span<Node* const> variables,
-        absl::Span<Node* const> outputs);
+        absl::Span<Node* const> outputs, std::vector<int32_t> replaced = {});
 
   // Evaluates the arguments, and queues the work on the current stream. Returns
   // a stored node for each output.
   std::vector<NodeRef> Run(absl::Span<const Argument> arguments,
                            absl::Span<const ir::Literal> variables) const;
 
-  // The same, but it writes each output, row-major, to its place. No output is
-  // empty, and the places are apart from each other and from the arguments.
-  IndexChecks RunInto(absl::Span<const Argument> arguments,
-                      absl::Span<const ir::Literal> variables,
-                      absl::Span<void* const> places) const;
+  // The same, but into the host's places, of which none is empty. An output
+  // that succeeds an argument goes over that one instead. The host's inputs are
+  // the arguments.
+  IndexChecks RunFor(Host& host, absl::Span<const Argument> arguments,
+                     absl::Span<const ir::Literal> variables) const;
 
   // What Run would compile, if no other array shared those that are given up.
   ir::Graph GraphFor(const std::vector<bool>& given_up) const;
@@ -63,15 +65,18 @@ class Trace {
   };
 
   Results Launch(absl::Span<const Argument> arguments,
-                 absl::Span<const ir::Literal> variables,
-                 absl::Span<Buffer* const> targets, Stream& stream) const;
+                 absl::Span<const ir::Literal> variables, Host* host,
+                 Stream& stream) const;
 
   Stream& StreamFor(absl::Span<const Argument> arguments) const;
   // `uses` has a byte for each input: twice its alignment, plus 1 if donated.
   std::shared_ptr<const Executable> ExecutableFor(
       const std::string& uses) const;
 
+  class HostOfInputs;
+
   Device& device_;
+  const std::vector<int32_t> replaced_;
   ir::Graph graph_;
   Digest key_;
   std::vector<Source<NodeRef>> inputs_;

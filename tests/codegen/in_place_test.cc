@@ -184,9 +184,10 @@ TEST_P(InPlace, ReplacingAFewOfBillionsNeedsLittleSpace) {
 
 TEST_P(InPlace, ASortAndItsPositionsAreOneSort) {
   const Term x = b_.Input(f32, {1 << 20});
-  const Term positions = Sort(Op::kArgSort, x, 0, false);
+  const Term positions = Sort(differential::kSortedPositions, x, 0, false);
   const size_t alone = Compile({positions}).steps.size();
-  EXPECT_EQ(Compile({Sort(Op::kSort, x, 0, false), positions}).steps.size(),
+  EXPECT_EQ(Compile({Sort(differential::kSortedValues, x, 0, false), positions})
+                .steps.size(),
             alone);
 }
 

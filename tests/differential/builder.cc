@@ -32,7 +32,9 @@ Term Builder::Add(ir::Operation operation, const std::vector<Term>& operands) {
   operation.math = math;
   terms_.push_back({this, case_.graph.Add(operation, ids), operation.dtype,
                     operation.shape});
-  return terms_.back();
+  Term term = terms_.back();
+  if (ir::HasResults(operation.op)) terms_.pop_back();
+  return term;
 }
 
 Term Builder::Input(DType dtype, const Shape& shape, Filling filling,
@@ -228,12 +230,17 @@ Term Scatter(int64_t how, const Term& x, const Term& values,
   return Derive(Op::kScatter, operands, x.shape, {how});
 }
 
-Term Sort(Op op, const Term& x, int axis, bool descending) {
-  return x.builder->Add({.op = op,
-                         .dtype = op == Op::kSort ? x.dtype : i64,
+Term Sort(SortResult which, const Term& x, int axis, bool descending) {
+  const Term both =
+      x.builder->Add({.op = Op::kSort,
+                      .dtype = x.dtype,
+                      .attrs = {axis, descending ? 1 : 0, x.shape[axis]}},
+                     {x});
+  return x.builder->Add({.op = Op::kResult,
+                         .dtype = which == kSortedValues ? x.dtype : i64,
                          .shape = x.shape,
-                         .attrs = {axis, descending ? 1 : 0}},
-                        {x});
+                         .attrs = {which}},
+                        {both});
 }
 
 Term Reduce(Combiner combiner, const Term& x, int64_t axes) {

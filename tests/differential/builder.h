@@ -86,8 +86,8 @@ Term Update(const Term& x, const Term& view, const Term& values);
 // `how` is a Combiner or ir::kReplace.
 Term Scatter(int64_t how, const Term& x, const Term& values,
              const std::vector<Term>& indices);
-// `op` is kSort or kArgSort.
-Term Sort(Op op, const Term& x, int axis, bool descending);
+enum SortResult : uint8_t { kSortedValues, kSortedPositions };
+Term Sort(SortResult which, const Term& x, int axis, bool descending);
 
 // `axes` is a bit mask. Reduced axes stay, with size 1.
 Term Reduce(Combiner combiner, const Term& x, int64_t axes);

@@ -227,7 +227,7 @@ std::vector<Range> OverLines(const ir::Node& node, const ir::Node& x,
 }
 
 // The sorted line, as values or as positions.
-std::vector<Range> SortLine(const ir::Node& node, DType dtype,
+std::vector<Range> SortLine(const ir::Node& node, bool positions, DType dtype,
                             const std::vector<Range>& line) {
   const int64_t size = std::ssize(line);
   const bool descending = node.attrs[1] != 0;
@@ -244,13 +244,13 @@ std::vector<Range> SortLine(const ir::Node& node, DType dtype,
     });
     return order;
   };
-  std::vector<Range> sorted(size, Range::Anything(node.dtype));
+  std::vector<Range> sorted(size, Range::Anything(positions ? i64 : dtype));
   if (std::ranges::count(line, Range::kMaybe, &Range::nan) > 0) return sorted;
   const bool exact = std::ranges::all_of(line, &Range::exact);
   const std::vector<int64_t> lows = order_by(&Range::low);
   const std::vector<int64_t> highs = exact ? lows : order_by(&Range::high);
   for (int64_t i = 0; i < size; ++i) {
-    if (node.op == Op::kArgSort) {
+    if (positions) {
       sorted[i] = {Literal::FromInt(exact ? lows[i] : 0, i64),
                    Literal::FromInt(exact ? lows[i] : size - 1, i64)};
       continue;
@@ -278,12 +278,13 @@ Range Total(Accumulator accumulator, const std::vector<Range>& terms) {
 std::vector<Range> SortRanges(const ir::Node& node, const ir::Node& x,
                               const std::vector<Range>& elements) {
   auto [across, along] = ir::reference::Lines::Of(node, x.shape);
-  std::vector<Range> result(node.size());
+  std::vector<Range> result(x.size());
   std::vector<Range> line(along.size());
   for (int64_t left = across.size(); left > 0; --left) {
     const int64_t start = across.Next();
     for (Range& element : line) element = elements[start + along.Next()];
-    for (const Range& element : SortLine(node, x.dtype, line)) {
+    for (const Range& element :
+         SortLine(node, x.attrs[0] == 1, node.dtype, line)) {
       result[start + along.Next()] = element;
     }
   }

@@ -19,6 +19,7 @@ inline constexpr int64_t kSumDepth = 64;
 std::vector<Range> ReduceOrScanRanges(const ir::Node& node, const ir::Node& x,
                                       const std::vector<Range>& elements);
 
+// `x` is one of its results.
 std::vector<Range> SortRanges(const ir::Node& node, const ir::Node& x,
                               const std::vector<Range>& elements);
 

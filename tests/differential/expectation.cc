@@ -272,8 +272,10 @@ Expectation::Expectation(const Case& test, const Inputs& inputs)
     } else if (node.op == Op::kReduce || node.op == Op::kScan) {
       ranges_[id] =
           ReduceOrScanRanges(node, graph_[operands[0]], ranges_[operands[0]]);
-    } else if (node.op == Op::kSort || node.op == Op::kArgSort) {
-      ranges_[id] = SortRanges(node, graph_[operands[0]], ranges_[operands[0]]);
+    } else if (node.op == Op::kSort) {
+      ranges_[id] = ranges_[operands[0]];
+    } else if (node.op == Op::kResult) {
+      ranges_[id] = SortRanges(graph_[operands[0]], node, ranges_[operands[0]]);
     } else if (node.op == Op::kScatter) {
       ranges_[id] = ScatterRanges(graph_, node, ranges_);
     } else if (node.op == Op::kMatmul) {

@@ -47,8 +47,10 @@ TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
     }
   }
   EXPECT_GT(sharpness, 0.85);
-  // tests/library has the random graphs for these two.
-  ops.insert({Op::kConvolution, Op::kAttention});
+  // tests/library has the random graphs for these.
+  ops.insert({Op::kConvolution, Op::kAttention, Op::kAttentionGradient,
+              Op::kGroupedMatmul});
+  ops.insert(Op::kGreatest);  // Only the compiler makes it.
   // These run users' code, and are tested in tests/embed.
   ops.insert({Op::kCustom, Op::kSource});
   EXPECT_EQ(ops.size(), ir::AllOps().size());

@@ -283,8 +283,8 @@ Terms Sorts(Generator& g) {
                                 Filling::kSpecial, Filling::kAnyBits}));
   const int axis = g.Chance(0.5) ? rank - 1 : Rank(g, 0, rank - 1);
   const bool descending = g.Chance(0.5);
-  const Term values = Sort(Op::kSort, x, axis, descending);
-  const Term positions = Sort(Op::kArgSort, x, axis, descending);
+  const Term values = Sort(kSortedValues, x, axis, descending);
+  const Term positions = Sort(kSortedPositions, x, axis, descending);
   return g.Pick<Terms>({{values}, {positions}, {values, positions}});
 }
 

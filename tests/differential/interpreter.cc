@@ -298,13 +298,13 @@ void RunLibraryCall(const ir::Graph& graph, ir::NodeId id,
 
 void RunSort(const ir::Graph& graph, const codegen::Group& group,
              std::vector<Array>& memory) {
-  const ir::Node& x = graph[graph[group.stored[0]].operands[0]];
-  const Bytes operand = ToBytes(memory[group.reads[0]], x);
-  for (ir::NodeId id : group.stored) {
-    Bytes sorted(graph[id].bytes());
-    ir::reference::Sort(graph[id], x, operand.data(), sorted.data());
-    memory[id] = ToArray(sorted.data(), graph[id]);
-  }
+  const ir::Node& sort = graph[group.nodes[0]];
+  const ir::Node& x = graph[sort.operands[0]];
+  Bytes sorted(x.bytes() + x.size() * itemsize(i64));
+  ir::reference::Sort(sort, x, ToBytes(memory[group.reads[0]], x).data(),
+                      sorted.data());
+  for (ir::NodeId id : group.stored)
+    memory[id] = ToArray(&sorted[graph[id].attrs[0] * x.bytes()], graph[id]);
 }
 
 // Returns whether there was an index error.

@@ -318,7 +318,7 @@ Term RandomStep(Generator& g, const Term& x) {
   }
   if (percent < 26 && x.rank() > 1) return RandomMatmul(g, x);
   if (percent < 28 && x.rank() > 0 && !ir::IsComplex(x.dtype)) {
-    const Op op = g.Pick({Op::kSort, Op::kArgSort});
+    const SortResult op = g.Pick({kSortedValues, kSortedPositions});
     const int axis = AnyAxis(g, x);
     return Sort(op, x, axis, g.Chance(0.5));
   }

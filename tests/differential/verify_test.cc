@@ -48,7 +48,7 @@ TEST(Verify, RefusesAScatterWhoseOperandsDoNotFit) {
 TEST(Verify, RefusesASortAlongAMissingAxisAndABitcastThatResizes) {
   Builder b;
   const Term x = b.Input(f32, {4});
-  EXPECT_TRUE(Refused(Sort(Op::kSort, x, 1, /*descending=*/false)));
+  EXPECT_TRUE(Refused(b.Add({.op = Op::kSort, .attrs = {1, 0, 4}}, {x})));
   EXPECT_TRUE(Refused(Bitcast(x, i64)));
 }
 

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "codegen/compile.h"
+#include "ir/results.h"
 #include "runtime/devices.h"
 #include "runtime/execute/run_graph.h"
 #include "tests/emulator/emulator.h"
@@ -93,13 +94,13 @@ void Check(const Runner& run, const Problem& p, bool descending) {
   ir::Graph graph;
   const ir::NodeId x = graph.Add({.dtype = p.dtype, .shape = shape});
   graph.inputs[0].alignment = itemsize(p.dtype);
-  const auto add = [&](ir::Op op, DType dtype) {
-    graph.outputs.push_back(graph.Add(
-        {.op = op, .dtype = dtype, .shape = shape, .attrs = {1, descending}},
-        {x}));
-  };
-  if (p.wanted != kPositions) add(ir::Op::kSort, p.dtype);
-  if (p.wanted != kValues) add(ir::Op::kArgSort, i64);
+  const std::vector<ir::NodeId> results =
+      ir::AddWithResults(graph, {{.op = ir::Op::kSort,
+                                  .dtype = p.dtype,
+                                  .attrs = {1, descending, p.length}},
+                                 {x}});
+  if (p.wanted != kPositions) graph.outputs.push_back(results[0]);
+  if (p.wanted != kValues) graph.outputs.push_back(results[1]);
   const Bytes data = MakeData(p.dtype, graph[x].size());
   EXPECT_TRUE(run(graph, data.data()) == Expected(p, data, descending))
       << p.dtype << "[" << p.outer << ", " << p.length << ", " << p.inner
@@ -111,6 +112,52 @@ void CheckAll(const Runner& run, const std::vector<Problem>& problems) {
   for (size_t i = 0; i < problems.size(); ++i) {
     Check(run, problems[i], i % 2 == 1);
   }
+}
+
+struct Selection {
+  Problem problem;
+  int64_t k = 1;
+};
+
+// Against the start of a whole sort. Any NaN stands for another.
+void CheckSelections(const Runner& run,
+                     const std::vector<Selection>& selections) {
+  bool descending = false;
+  for (const auto& [p, k] : selections) {
+    descending = !descending;
+    ir::Graph graph;
+    const ir::NodeId x =
+        graph.Add({.dtype = p.dtype, .shape = {p.outer, p.length, p.inner}});
+    graph.outputs = ir::AddWithResults(
+        graph,
+        {{.op = ir::Op::kSort, .dtype = p.dtype, .attrs = {1, descending, k}},
+         {x}});
+    const Bytes data = MakeData(p.dtype, graph[x].size());
+    const auto got = run(graph, data.data());
+    const auto sorted = Expected(p, data, descending);
+    int64_t wrong = 0;
+    for (const int result : {0, 1}) {
+      const DType dtype = graph[graph.outputs[result]].dtype;
+      for (int64_t i = 0; i < p.outer * k * p.inner; ++i) {
+        const int64_t from =
+            i / (k * p.inner) * p.length * p.inner + i % (k * p.inner);
+        const ir::Literal a =
+            ir::Literal::Read(&got[result][i * itemsize(dtype)], dtype);
+        const ir::Literal b =
+            ir::Literal::Read(&sorted[result][from * itemsize(dtype)], dtype);
+        wrong +=
+            int{a != b && !(ir::IsFloat(dtype) && std::isnan(a.as_double()) &&
+                            std::isnan(b.as_double()))};
+      }
+    }
+    EXPECT_EQ(wrong, 0) << p.dtype << "[" << p.outer << ", " << p.length << ", "
+                        << p.inner << "], k = " << k;
+  }
+}
+
+std::vector<Selection> SomeSelections() {
+  return {{{f32, 3, 4000}, 50}, {{f32, 2, 1001}, 250}, {{bf16, 2, 300, 3}, 1},
+          {{i8, 1, 40001}, 33}, {{f64, 2, 3000}, 700}, {{u64, 2, 999}, 7}};
 }
 
 Runner OnDevice(runtime::Device& device, const codegen::Target& target) {
@@ -141,7 +188,12 @@ TEST(SortKernels, TheCpuSortsShortLongAndSharedSegmentsStably) {
             {bool_, 1, 70001}});
 }
 
-TEST(SortKernels, TheEmulatedGpuSortsRaggedTilesStably) {
+TEST(SortKernels, TheCpuSelectsTheStartOfASort) {
+  CheckSelections(OnDevice(runtime::CpuDevice(), codegen::CpuTarget(4)),
+                  SomeSelections());
+}
+
+TEST(SortKernels, TheEmulatedGpuSortsAndSelectsStably) {
   if (!emulator::WhyUnavailable().empty()) {
     GTEST_SKIP() << emulator::WhyUnavailable();
   }
@@ -162,6 +214,7 @@ TEST(SortKernels, TheEmulatedGpuSortsRaggedTilesStably) {
                  {bf16, 1, 16001, 1, kPositions},
                  {i64, 1, 4700, 1, kValues},
                  {i8, 1, 8000, 2}});
+  CheckSelections(run, SomeSelections());
 }
 
 class GpuSort : public testing::Test {
@@ -188,6 +241,18 @@ TEST_F(GpuSort, EveryDTypeSortsOnChipAndByDigits) {
                     {{dtype, 9, 700}, {dtype, 2, 20011}, {dtype, 1, 9000}});
   }
   CheckOnGpu(problems);
+}
+
+TEST_F(GpuSort, EveryDTypeIsSelected) {
+  std::vector<Selection> selections = SomeSelections();
+  for (DType dtype : ir::kAllDTypes)
+    selections.insert(selections.end(),
+                      {{{dtype, 300, 700}, 40}, {{dtype, 300, 700}, 64}});
+  selections.insert(selections.end(), {{{f32, 1, 3000017}, 2048},
+                                       {{f32, 200, 20000}, 1000},
+                                       {{f32, 5, 100}, 10}});
+  runtime::Device& device = runtime::FindDevice("cuda");
+  CheckSelections(OnDevice(device, device.target()), selections);
 }
 
 TEST_F(GpuSort, LengthsAtEachThresholdSort) {

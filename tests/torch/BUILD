@@ -35,7 +35,10 @@ INTERPRETED = {"TARRY_CPU": "reference"}
         ),
         (
             "models_test",
-            ["models_test.py"],
+            [
+                "memory_test.py",
+                "models_test.py",
+            ],
             {},
             [],
         ),

@@ -72,11 +72,17 @@ def test_a_fallback_that_needs_nothing_from_tarry_splits_nothing(device):
     assert segments() == [1]
 
 
-def test_complex_numbers_run_in_pytorch(device):
-    check(lambda x: torch.fft.fft(x * 2).abs() + 1, torch.randn(8, device=device))
-    assert ("aten.abs.default", "Tarry does not take torch.complex64") in (
-        torch_backend.report().fallbacks
+def test_complex_numbers_cross_between_the_two_sides(device):
+    def function(x, z):
+        return (torch.fft.fft(x * 2).conj() * z).abs() + 1, z.conj() + 1, z.acos()
+
+    x, z = (
+        torch.randn(8, device=device),
+        torch.randn(8, dtype=torch.cfloat, device=device),
     )
+    check(function, x, z)
+    assert fallbacks() == {"aten._fft_r2c.default", "aten.acos.default"}
+    torch.testing.assert_close(compiled(function)(x, z.conj()), function(x, z.conj()))
 
 
 def test_arguments_that_a_lowering_does_not_take_are_left_to_pytorch(device):

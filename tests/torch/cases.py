@@ -512,4 +512,111 @@ CASES = {
         attend(q, k, v, (matrix[:5, :5] > 0).tril(-1)),  # Some queries see no key.
         attend(q, k, v, matrix[:5, :5]),
     ),
+    "attention under a checkpoint": lambda q, k, v: torch.utils.checkpoint.checkpoint(
+        lambda *x: attend(*x, is_causal=True).sin(), q, k, v, use_reentrant=False
+    ),
+    "copies of views": lambda x: (
+        torch.permute_copy(x, (1, 0)),
+        torch.expand_copy(x, (2, 4, 6)),
+        *torch.unbind_copy(x),
+        torch.diagonal_copy(x, 1),
+    ),
+    "as_strided_scatter": lambda x, y: (
+        torch.as_strided_scatter(x * 2, y[:2, :3], (2, 3), (1, 2), 5),
+        torch.as_strided_scatter(x * 2, y[:2, :3], (2, 3), (9, 2), 1),
+    ),
+    "reducing scatters": lambda x, y, distinct, index: [
+        reduced
+        for how in ("prod", "mean", "amax", "amin")
+        for own in (True, False)
+        for reduced in (
+            x.scatter_reduce(1, distinct % 3, y[:2, :3], how, include_self=own),
+            x.index_reduce(0, index, y, how, include_self=own),
+        )
+    ],
+    "put": lambda x, row, distinct: (
+        x.put(distinct, row),
+        x.put(distinct // 2, row, True),
+    ),
+    "searches": lambda f32, special, i64, distinct: (
+        torch.searchsorted(f32.sort().values, f32.flip(0)),
+        torch.searchsorted(special, special, right=True, sorter=special.argsort()),
+        torch.searchsorted(i64[0].sort().values, 2.5),
+        torch.bucketize(i64, i64[0].sort().values, right=True, out_int32=True),
+        torch.bucketize(0.5, f32[0].sort().values),
+        *(
+            torch.isin(i64, distinct),
+            torch.isin(i64, 3, invert=True),
+            torch.isin(2, i64),
+        ),
+        torch.histc(special, 5, -2.5, 7),
+    ),
+    "ranks": lambda x, special: (
+        *(
+            x.median(),
+            x.nanmedian(),
+            *x.median(1),
+            *x.nanmedian(0, True),
+            *x.kthvalue(2),
+        ),
+        *(special.median(), special.nanmedian(), *special.cummax(0), *x.cummin(1)),
+    ),
+    "adaptive max pools": lambda image, volume: (
+        *F.adaptive_max_pool2d(image, (3, 5), True),
+        *F.adaptive_max_pool3d(volume, (3, 2, 7), True),
+    ),
+    "unpools": lambda image, volume: (
+        F.max_unpool2d(*F.max_pool2d(image, 2, return_indices=True), 2),
+        F.max_unpool3d(*F.max_pool3d(volume[..., :4, :], 2, return_indices=True), 2),
+    ),
+    "bags": lambda x, row, distinct, index: [
+        *(
+            F.embedding_bag(
+                distinct.flatten(), x.T, index.sort().values * 2, mode=mode, **options
+            )
+            for mode in ("sum", "mean", "max")
+            for options in ({}, {"padding_idx": 5, "include_last_offset": True})
+        ),
+        F.embedding_bag(distinct, x.T, mode="sum", per_sample_weights=row.view(2, 3)),
+        F.embedding_bag(distinct, x.T.detach()),
+    ],
+    "sgn": lambda x: x.sgn() * x,
+    "patches": lambda image: F.fold(
+        F.unfold(image, 3, padding=1), (7, 8), 3, padding=1
+    ),
+    "complex arithmetic": lambda x, y, unit: [
+        torch.view_as_real(z) if z.is_complex() else z
+        for a, b in [(torch.complex(x, y), torch.polar(unit, x))]
+        for z in (
+            *(
+                a * b.conj() + 2j,
+                a / b - x,
+                a.exp().sum(0),
+                a @ b.mH,
+                a.abs(),
+                a.angle(),
+            ),
+            *(a.sgn(), a.conj_physical(), x.angle(), a.sqrt().log().sin()),
+            torch.view_as_complex(x.view(4, 3, 2)) * b[:, :3],
+        )
+    ],
+    "more functions": lambda special, f32: (
+        *(
+            special.fmax(special.flip(0)),
+            special.fmin(special.flip(0)),
+            special.digamma(),
+        ),
+        *(
+            special.nextafter(special.flip(0)),
+            f32.round(decimals=1),
+            (f32 * 99).round(decimals=-1),
+        ),
+        torch.empty_permuted((2, 3), (1, 0), device=f32.device).zero_(),
+    ),
+    "grouped products": lambda bf16, index: [
+        torch._grouped_mm(a, b, (index.sort().values * 8 + 8).int())
+        for rows in [bf16.sign().repeat(8, 4)[:, :16]]
+        for stack in [bf16.sign().repeat(16, 4)[:, :8].reshape(4, 16, 8)]
+        for a, b in [(rows, stack), (rows.T, rows), (stack.mT, rows.T)]
+    ],
 }

@@ -5,7 +5,7 @@ import tarry as ta
 import torch
 import torch.nn.functional as F
 from comparing import assert_same
-from tarry.torch_backend import _decompositions, _partition, _segment
+from tarry.torch_backend import _attention, _decompositions, _partition, _segment
 from tarry.torch_backend._lowerings import Context, Settings
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -22,6 +22,7 @@ def partition_for_gpu(function, *inputs):
         ]
         graph = make_fx(function, _decompositions.table(), "fake")(*fakes).graph
     graph.eliminate_dead_code()
+    _attention.replace_kernels(graph)
     return graph, _partition.split(graph, eager_random=False)
 
 
@@ -31,9 +32,10 @@ def computed(function, *inputs):
     with ta.Scope("cpu"):
         arrays = (ta.asarray(x.detach().numpy()) for x in inputs)
         known = dict(zip(graph.find_nodes(op="placeholder"), arrays, strict=True))
+        context = Context(Settings(), ta.asarray(7, ta.uint64))
         for node in graph.nodes:
             if node.op == "call_function":
-                known[node] = _segment._build(node, known, Context(Settings(), None))
+                known[node] = _segment._build(node, known, context)
         return [
             torch.tensor(known[node].tolist())
             for node in graph.output_node().all_input_nodes
@@ -80,26 +82,59 @@ def test_a_fused_attention_kernel_and_its_gradient_are_lowered(kernel):
     assert_same(got, attention_in_pytorch(*operands, **options), "result", False)
 
 
-def test_fused_attention_with_dropout_stays_in_pytorch_in_both_directions():
-    _, partition = partition_for_gpu(
-        lambda g, q, k, v, m: flash(g, q, k, v, m, 0.5), *attention_inputs()
+def test_both_directions_of_attention_drop_the_same_weights():
+    grad, q, k, _, mask = attention_inputs()
+    # With these values, the result is the weights.
+    v = torch.eye(5, 8).expand_as(k).contiguous()
+    out, _, _, of_v = computed(
+        lambda g, q, k, v, m: flash(g, q, k, v, m, 0.5), grad, q, k, v, mask
     )
-    assert {operation for operation, _ in partition.fallbacks} == {
-        "aten._scaled_dot_product_flash_attention.default",
-        "aten._scaled_dot_product_flash_attention_backward.default",
-    }
+    whole = F.scaled_dot_product_attention(q, k, v, is_causal=True, scale=0.3)
+    assert 0.3 < ((out == 0) & (whole > 0)).sum() / (whole > 0).sum() < 0.7
+    assert_same(out, 2 * whole * (out != 0), "weights", False)
+    assert_same(of_v, out[..., :5].mT @ grad, "gradient", False)
 
 
-@pytest.mark.parametrize("causal", [False, True])
-def test_attentions_gradient_also_runs_in_pytorch(causal):
+def test_attention_also_runs_outside_a_segment():
     grad, q = torch.randn(2, 2, 4, 3, 8)
     k, v = torch.randn(2, 2, 2, 5, 8)
-    mask = None if causal else torch.randn(3, 5)
-    got = torch.ops.tarry.attention_backward(grad, q, k, v, mask, causal, 0.3)
+    operands = q, k, v, torch.randn(3, 5), None
+    options = 0.3, False, 0, 0.0, False, [0, 2, 1, 3] * 3
+    results = torch.ops.tarry.attention(*operands, *options)
+    got = torch.ops.tarry.attention_gradient(*operands, *results, grad, *options)
     expected = attention_in_pytorch(
-        grad, q, k, v, attn_mask=mask, is_causal=causal, enable_gqa=True
+        grad, q, k, v, attn_mask=operands[3], enable_gqa=True
     )
-    assert_same(got, expected[1:], "gradient", False)
+    assert_same([results[0], *got], expected, "result", False)
+    assert got[0].transpose(1, 2).is_contiguous()
+
+
+@pytest.mark.parametrize(
+    ("make", "causal", "window"),
+    [
+        (lambda ones: ones.tril(2), True, 0),
+        (lambda ones: ones.tril(2).triu(1), True, 2),
+        (lambda ones: ones, False, 0),
+        (lambda ones: ones.tril(1), None, None),
+        (lambda ones: ones.triu(1), None, None),
+    ],
+)
+def test_a_constant_mask_becomes_causal_only_if_it_is(make, causal, window):
+    def attend(q, k):
+        mask = make(torch.ones(3, 5)).log()
+        return aten._scaled_dot_product_flash_attention_for_cpu(
+            q, k, k, attn_mask=mask
+        )[0]
+
+    graph = make_fx(attend, tracing_mode="fake")(
+        torch.ones(1, 1, 3, 8), torch.ones(1, 1, 5, 8)
+    ).graph
+    _attention.replace_kernels(graph)
+    (node,) = graph.find_nodes(
+        op="call_function", target=torch.ops.tarry.attention.default
+    )
+    assert (node.args[3] is None) == (causal is not None)
+    assert node.args[6:8] == (bool(causal), window or 0)
 
 
 def test_cudnns_batch_norm_is_lowered():

@@ -33,9 +33,10 @@ def test_an_operation_matches_eager(name, device, monkeypatch):
 def test_the_table_reaches_every_lowering():
     if _passed != set(CASES):
         pytest.skip("it needs the whole table to have run")
-    # Other tests have the random draws, the attention kernels of GPUs, and the
-    # division that PyTorch writes only for a changing number.
+    # Other tests have the random draws, and the division
+    # that PyTorch writes only for a changing number.
     missed = {str(op) for op in TABLE if op not in _lowered and not TABLE[op].draws}
     missed.discard("aten.true_divide.Tensor")
     missed.discard("aten.native_batch_norm.default")  # Only cuDNN's becomes this.
-    assert {op for op in missed if "scaled_dot_product" not in op} == set()
+    missed -= {"aten.mm.dtype", "aten.bmm.dtype"}  # Eager has them only on a GPU.
+    assert missed == set()

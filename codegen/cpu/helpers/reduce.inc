@@ -269,3 +269,47 @@ TA_FN void scan_strip(T* y, const T* x, i64 n, Lanes& lanes) {
     y[j] = lanes.result(0);
   }
 }
+
+// helper: Selection
+// The greatest keys so far, in a heap whose first is the least. No key is below
+// 0, so it stands for those that are missing.
+struct Selection {
+  u64* heap;
+  i64 size;
+
+  void start(u64* results, i64 kept) {
+    heap = results;
+    size = kept;
+    for (i64 i = 0; i < size; ++i) heap[i] = 0;
+  }
+
+  void replace_least(u64 key) {
+    i64 at = 0;
+    for (i64 child = 1; child < size; child = 2 * at + 1) {
+      child += child + 1 < size && heap[child + 1] < heap[child];
+      if (key <= heap[child]) break;
+      heap[at] = heap[child];
+      at = child;
+    }
+    heap[at] = key;
+  }
+
+  void offer(const u64* keys, i64 n) {
+    const u64 bar = heap[0];
+    u64 passing = 0;
+#pragma omp simd reduction(+ : passing)
+    for (i64 j = 0; j < n; ++j) passing += keys[j] > bar;
+    for (i64 j = 0; passing > 0 && j < n; ++j) {
+      if (keys[j] > heap[0]) replace_least(keys[j]);
+    }
+  }
+
+  // Leaves them in descending order.
+  void finish() {
+    while (--size > 0) {
+      const u64 least = heap[0];
+      replace_least(heap[size]);
+      heap[size] = least;
+    }
+  }
+};

@@ -11,6 +11,7 @@
 #include "codegen/cpu/schedules/pointwise.h"
 #include "codegen/cpu/schedules/row.h"
 #include "codegen/cpu/schedules/scan.h"
+#include "codegen/cpu/schedules/selection.h"
 #include "codegen/kernel/transform.h"
 
 namespace tarry::codegen {
@@ -96,6 +97,7 @@ void OfferWithMerging(const Kernel& kernel, double advantage, Choice& choice) {
 }  // namespace
 
 Verdict ScheduleForCpu(const Kernel& kernel, const Target& target) {
+  if (kernel.Selects()) return cpu::ScheduleSelection(kernel, target);
   if (!kernel.nested.empty())
     return Refusal{"the two kernels run along different axes"};
   Choice choice(target);

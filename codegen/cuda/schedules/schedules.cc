@@ -11,6 +11,7 @@
 #include "codegen/cuda/schedules/reduction.h"
 #include "codegen/cuda/schedules/reuse.h"
 #include "codegen/cuda/schedules/scan.h"
+#include "codegen/cuda/schedules/selection.h"
 #include "codegen/cuda/schedules/tiled.h"
 #include "codegen/kernel/cost.h"
 #include "codegen/kernel/schedule.h"
@@ -59,6 +60,7 @@ Verdict FirstToAccept(absl::Span<const Schedule> schedules,
 }  // namespace
 
 Verdict ScheduleForCuda(const Kernel& kernel, const Target& target) {
+  if (kernel.Selects()) return cuda::ScheduleSelection(kernel, target);
   if (!kernel.nested.empty()) return cuda::ScheduleNested(kernel, target);
   if (kernel.columns.empty())
     return FirstToAccept(kWithoutColumns, kernel, target);

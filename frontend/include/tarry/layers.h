@@ -38,6 +38,14 @@ struct AttentionOptions {
   // Query i sees the keys up to i + K - Q, so the last one sees them all.
   bool causal = false;
   std::optional<double> scale = none;  // By default, 1 / sqrt(D).
+  // With `causal`, a query sees only this many of the last of those keys.
+  std::optional<Int> window = none;
+  // Integers that broadcast to the axes before the heads. The keys after that
+  // many are padding, and hidden.
+  std::optional<Array> key_lengths = none;
+  // The probability of dropping each weight, and by default random::next_key().
+  double dropout = 0;
+  std::optional<random::Key> dropout_key = none;
 };
 
 // softmax(scale * query key^T) value, for `query` [..., H, Q, D], `key`

@@ -15,6 +15,15 @@ namespace tarry {
 // vector is a row on the left and a column on the right.
 TARRY_API Array matmul(const Array& x1, const Array& x2);
 
+// A product for each of G groups, as in a mixture of experts. Group g runs from
+// the end of the one before, or 0, up to ends[g].
+//
+// For `x1` [M, K] and `x2` [G, K, N], each group of rows is multiplied by its
+// own matrix, and rows after the last group give zeros. For `x2` [K, N], each
+// group of K is summed apart, which gives [G, M, N].
+TARRY_API Array grouped_matmul(const Array& x1, const Array& x2,
+                               const Array& ends);
+
 // NumPy's `dot`: sums over the last axis of `x1` and the last but one of `x2`,
 // or its only one.
 TARRY_API Array dot(const Array& x1, const Array& x2);

@@ -257,17 +257,34 @@ class Guards:
 
 class HostFunction:
     def __init__(
-        self, parameters: list[Array], variables: list[Array], results: list[Array], /
+        self,
+        parameters: list[Array],
+        variables: list[Array],
+        results: list[Array],
+        replaced: list[int],
+        /,
     ) -> None: ...
     def run(
         self,
-        addresses: list[int],
+        inputs: list[Any],
         numbers: list[Any],
-        places: list[int],
+        layouts: list[tuple[Any, ...]],
+        hooks: tuple[Any, Any, Any, Any],
         stream: Stream | None,
         /,
-    ) -> None: ...
+    ) -> list[Any]: ...
+    def explain(self, target: str, /) -> str: ...
 
+def attention(
+    operands: list[Array],
+    scale: float,
+    causal: bool,
+    window: int,
+    dropout: float,
+    has_bias: bool,
+    own_draws: bool,
+    /,
+) -> list[Array]: ...
 def placeholder(dtype: DType, shape: Sequence[int], /) -> Array: ...
 def variable(dtype: DType, /) -> Array: ...
 def strided(x: Array, shape: Sequence[int], strides: Sequence[int], /) -> Array: ...

@@ -17,8 +17,16 @@ aten = torch.ops.aten
 def assemble(
     module: GraphModule, partition: Partition, entry: _report.Graph, guarded: bool
 ) -> Callable[..., Any]:
+    """The function empties its list of arguments, so that they can be freed."""
     graph = Graph()
-    made: dict[Node, Node] = {}
+    arguments = graph.placeholder("arguments")
+    made = {
+        node: graph.call_function(operator.getitem, (arguments, i))
+        for i, node in enumerate(module.graph.find_nodes(op="placeholder"))
+    }
+    graph.call_method("clear", (arguments,))
+    written: dict[Node, Node] = {}  # The new values that are in their inputs already.
+    forms: dict[Any, Segment] = {}
     from_tarry: set[Node] = set()
     updates: dict[Node, Node] = {}  # The new values of mutated inputs.
     # A view that suits the layout that was traced may be impossible in another.
@@ -49,6 +57,9 @@ def assemble(
     for step in partition.steps:
         if isinstance(step, Node) and step.target == aten.copy_.default:
             target, source = step.args[:2]
+            if written.get(source) is target:
+                made[step] = read(target)
+                continue
             if source in from_tarry and target not in updates:
                 updates[target] = source
                 made[step] = read(target)
@@ -56,21 +67,28 @@ def assemble(
         update_inputs()
         if isinstance(step, Group):
             segment = Segment(step, partition.device, entry, guarded)
+            segment.share_traces(forms)
             inputs = tuple(made.get(node) or read(node) for node in segment.inputs)
-            results = graph.call_function(_as_function(segment), inputs)
+            listed = graph.call_function(_listed, inputs)
+            results = graph.call_function(_as_function(segment), (listed,))
+            written |= step.replaces
             for i, node in enumerate(step.outputs):
                 made[node] = graph.call_function(operator.getitem, (results, i))
             from_tarry.update(step.outputs)
-        else:
+        elif step.op != "placeholder":
             read(step)
     forward: Callable[..., Any] = GraphModule(module, graph).forward
     return forward
 
 
+def _listed(*values: Any) -> list[Any]:
+    return list(values)
+
+
 def _as_function(segment: Segment) -> Callable[..., list[Any]]:
     """FX calls only what has a name."""
 
-    def run_in_tarry(*values: Any) -> list[Any]:
+    def run_in_tarry(values: list[Any]) -> list[Any]:
         return segment.run(values)
 
     return run_in_tarry

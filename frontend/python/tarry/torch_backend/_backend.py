@@ -8,7 +8,15 @@ from typing import Any
 from torch._dynamo.backends.common import aot_autograd
 from torch.fx import GraphModule
 
-from . import _assembly, _decompositions, _partition, _report, _saved
+from . import (
+    _assembly,
+    _attention,
+    _decompositions,
+    _mutation,
+    _partition,
+    _report,
+    _saved,
+)
 
 _OPTIONS = ("eager_random",)
 # Inductor's modes, so that a call needs no change but `backend`. All act alike.
@@ -56,7 +64,15 @@ def backend(
 def _compile(
     eager_random: bool, kind: str, module: GraphModule, example_inputs: Sequence[Any]
 ) -> Callable[[list[Any]], Any]:
+    if kind == "inference":
+        _attention.replace_kernels(module.graph)
+        _partition.merge_constants(module.graph)
+    # Dynamo guards the layouts of what a forward graph is given. Nothing guards the
+    # gradients and saved tensors that a backward graph is.
+    guarded = kind != "backward"
     partition = _partition.split(module.graph, eager_random)
+    if guarded:
+        _mutation.write_in_place(partition)
     entry = _report.Graph(
         kind,
         segments=len(partition.groups),
@@ -64,12 +80,10 @@ def _compile(
         fallbacks=collections.Counter(partition.fallbacks),
     )
     _report.add(entry)
-    # Dynamo guards the layouts of what a forward graph is given. Nothing guards the
-    # gradients and saved tensors that a backward graph is.
-    forward = _assembly.assemble(module, partition, entry, guarded=kind != "backward")
+    forward = _assembly.assemble(module, partition, entry, guarded)
 
     def run(arguments: list[Any]) -> Any:
-        return forward(*arguments)
+        return forward(arguments)
 
     run._boxed_call = True  # type: ignore[attr-defined]
     return run

@@ -8,6 +8,7 @@ import torch
 from torch._decomp import get_decompositions
 
 from ._lowerings import TABLE
+from ._lowerings.support import MEAN, NO_REDUCTION
 
 aten = torch.ops.aten
 
@@ -17,11 +18,16 @@ _BY_PYTORCH = [
     "_batch_norm_no_update",
     "_batch_norm_with_update",
     "_batch_norm_with_update_functional",
+    "_chunk_cat",
     "_euclidean_dist",
     "_fused_rms_norm",
     "_fused_rms_norm_backward",
+    "_log_softmax",
+    "_log_softmax_backward_data",
     "_prelu_kernel",
     "_prelu_kernel_backward",
+    "_unsafe_masked_index",
+    "_unsafe_masked_index_put_accumulate",
     "_upsample_nearest_exact1d",
     "_upsample_nearest_exact2d",
     "_upsample_nearest_exact3d",
@@ -31,19 +37,27 @@ _BY_PYTORCH = [
     "addr",
     "aminmax",
     "batch_norm_backward",
+    "binary_cross_entropy",
+    "binary_cross_entropy_backward",
     "binary_cross_entropy_with_logits",
+    "block_diag",
     "celu",
+    "channel_shuffle",
+    "col2im",
     "count_nonzero",
     "cudnn_batch_norm",
     "cudnn_batch_norm_backward",
+    "deg2rad",
     "diag_embed",
     "diagonal_backward",
+    "dist",
     "elu",
     "elu_backward",
     "eye",
     "frac",
     "glu",
     "glu_backward",
+    "grid_sampler_2d",
     "hardshrink",
     "hardsigmoid",
     "hardsigmoid_backward",
@@ -51,8 +65,10 @@ _BY_PYTORCH = [
     "hardswish_backward",
     "hardtanh",
     "hardtanh_backward",
+    "heaviside",
     "huber_loss",
     "huber_loss_backward",
+    "im2col",
     "isneginf",
     "isposinf",
     "leaky_relu",
@@ -60,28 +76,42 @@ _BY_PYTORCH = [
     "lerp",
     "linalg_cross",
     "linalg_vector_norm",
+    "linspace",
     "log_sigmoid_backward",
     "log_sigmoid_forward",
+    "logaddexp2",
     "logit",
     "logit_backward",
+    "logspace",
     "mish",
     "mish_backward",
     "mse_loss",
     "mse_loss_backward",
+    "mvlgamma",
     "nan_to_num",
     "nansum",
     "native_group_norm",
     "native_group_norm_backward",
+    "norm",
     "pixel_shuffle",
     "pixel_unshuffle",
+    "rad2deg",
+    "renorm",
+    "rot90",
     "silu_backward",
+    "sinc",
     "smooth_l1_loss",
     "smooth_l1_loss_backward",
+    "soft_margin_loss",
+    "soft_margin_loss_backward",
     "softplus",
     "softplus_backward",
     "softshrink",
+    "special_entr",
+    "special_xlog1py",
     "std",
     "std_mean",
+    "take",
     "threshold",
     "trace",
     "upsample_bilinear2d",
@@ -93,26 +123,72 @@ _BY_PYTORCH = [
     "xlogy",
 ]
 
+# Each has an operator such as aten.permute_copy.
+_VIEWS = [
+    "alias",
+    "as_strided",
+    "diagonal",
+    "expand",
+    "narrow",
+    "permute",
+    "select",
+    "slice",
+    "split",
+    "split_with_sizes",
+    "squeeze",
+    "t",
+    "transpose",
+    "unbind",
+    "unfold",
+    "unsqueeze",
+    "view",
+]
+
 # Optimisers apply these to lists of tensors, as aten._foreach_add and so on.
 _FOR_EACH = [
     "abs",
+    "acos",
     "add",
     "addcdiv",
     "addcmul",
+    "asin",
+    "atan",
+    "ceil",
     "clamp_max",
     "clamp_min",
+    "cos",
+    "cosh",
     "div",
+    "erf",
+    "erfc",
+    "exp",
+    "expm1",
+    "floor",
+    "frac",
     "lerp",
+    "lgamma",
+    "log",
+    "log10",
+    "log1p",
+    "log2",
+    "max",
     "maximum",
     "minimum",
     "mul",
     "neg",
     "pow",
     "reciprocal",
+    "round",
     "rsqrt",
+    "sigmoid",
     "sign",
+    "sin",
+    "sinh",
     "sqrt",
     "sub",
+    "tan",
+    "tanh",
+    "trunc",
 ]
 
 
@@ -122,13 +198,24 @@ def table() -> dict[Any, Callable[..., Any]]:
         [getattr(aten, name) for name in _BY_PYTORCH if hasattr(aten, name)]
     )
     rules = {op: rule for op, rule in found.items() if op not in TABLE}
-    for op in (
-        aten._scaled_dot_product_flash_attention_for_cpu_backward.default,
-        aten._scaled_dot_product_flash_attention_backward.default,
-        aten._scaled_dot_product_efficient_attention_backward.default,
-        aten._scaled_dot_product_cudnn_attention_backward.default,
-    ):
-        rules[op] = functools.partial(_attention_backward, op)
+    for op in (aten.nll_loss_backward, aten.nll_loss2d_backward):
+        rules[op.default] = _nll_loss_backward
+    for name in _VIEWS:
+        copies, views = getattr(aten, f"{name}_copy"), getattr(aten, name)
+        for overload in set(copies.overloads()) & set(views.overloads()):
+            view = getattr(views, overload)
+            rules[getattr(copies, overload)] = functools.partial(_copy_of, view)
+    rules |= {
+        aten._foreach_copy.default: lambda xs, ys, *_: list(map(aten.copy, xs, ys)),
+        aten._foreach_zero.default: lambda xs: list(map(torch.zeros_like, xs)),
+        aten._foreach_norm.Scalar: lambda xs, ord=2, dtype=None: [
+            torch.linalg.vector_norm(x, ord, dtype=dtype) for x in xs
+        ],
+        aten.addbmm.default: lambda x, a, b, **factors: torch.addmm(
+            x, a.transpose(0, 1).flatten(1), b.flatten(0, 1), **factors
+        ),
+        aten.vdot.default: lambda a, b: torch.dot(a.conj(), b),
+    }
     for name in _FOR_EACH:
         packet = getattr(aten, f"_foreach_{name}")
         for overload in packet.overloads():
@@ -137,6 +224,12 @@ def table() -> dict[Any, Callable[..., Any]]:
             if not packed and not overload.endswith("out"):
                 rules[getattr(packet, overload)] = functools.partial(_for_each, name)
     return rules
+
+
+def _copy_of(view: Any, *args: Any, **kwargs: Any) -> Any:
+    return torch.utils._pytree.tree_map(
+        lambda x: x.clone(memory_format=torch.contiguous_format), view(*args, **kwargs)
+    )
 
 
 def _for_each(name: str, *args: Any, **kwargs: Any) -> list[torch.Tensor]:
@@ -151,23 +244,26 @@ def _for_each(name: str, *args: Any, **kwargs: Any) -> list[torch.Tensor]:
     ]
 
 
-def _attention_backward(op: Any, *args: Any, **kwargs: Any) -> Any:
-    """Takes away a fused kernel's need for what its forward kernel left behind."""
-    names = [argument.name for argument in op._schema.arguments]
-    given = dict(zip(names, args, strict=False)) | kwargs
-    grad, query, key, value = args[:4]
-    mask = given.get("attn_mask", given.get("attn_bias"))
-    causal = given.get("is_causal", False)
-    learns_mask = given.get("grad_input_mask", [False] * 4)[3]
-    # Of PyTorch's kernels, only this one aligns a causal mask to the last key.
-    from_end = op is aten._scaled_dot_product_flash_attention_backward.default
-    if (
-        given["dropout_p"] != 0
-        or learns_mask
-        or (from_end and causal and query.shape[-2] != key.shape[-2])
-    ):
-        return NotImplemented
-    gradients = torch.ops.tarry.attention_backward(
-        grad, query, key, value, mask, causal, given.get("scale")
-    )
-    return (*gradients, None)[: len(op._schema.returns)]
+def _nll_loss_backward(
+    grad: torch.Tensor,
+    x: torch.Tensor,
+    target: torch.Tensor,
+    weight: torch.Tensor | None,
+    reduction: int,
+    ignored: int,
+    total: torch.Tensor,
+) -> torch.Tensor:
+    """Unlike the operator it does not read `x`, which then need not be saved."""
+    axis = min(1, x.ndim - 1)
+    labels = target.reshape(*x.shape[:axis], 1, *x.shape[axis + 1 :]).long()
+    counts = labels != ignored
+    grad = grad.to(torch.promote_types(x.dtype, torch.float32))
+    if reduction == NO_REDUCTION:
+        grad = grad.reshape(labels.shape)
+    elif reduction == MEAN:
+        grad = grad / total
+    if weight is not None:
+        grad = grad * weight[labels.where(counts, 0)]
+    classes = torch.arange(x.shape[axis], device=x.device)
+    chosen = classes.reshape(-1, *[1] * (x.ndim - 1 - axis)) == labels
+    return torch.where(chosen & counts, -grad, 0).to(x.dtype)

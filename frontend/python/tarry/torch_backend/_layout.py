@@ -41,9 +41,10 @@ def order_of(tensor: torch.Tensor) -> tuple[int, ...] | None:
     return dense_order(shape, strides)
 
 
-def in_order(tensor: torch.Tensor, order: Sizes) -> torch.Tensor:
+def in_order(tensor: torch.Tensor | None, order: Sizes) -> torch.Tensor | None:
     """The tensor with its axes packed in this order, copied only if they are not."""
-    if tensor.permute(order).is_contiguous():
+    # PyTorch passes None for the gradient of a result that has none.
+    if tensor is None or tensor.permute(order).is_contiguous():
         return tensor
     strides = dense_strides(tensor.shape, order)
     return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)

@@ -12,36 +12,51 @@ from tarry import _core
 
 from . import _nodes
 from ._lowerings import TABLE, Call, Context, Settings, Unsupported
+from ._lowerings.complex_numbers import COMPLEX
 
 # What a lowering raises for arguments that it does not take. An operator to which a
 # later PyTorch has added a parameter gives TypeError.
 REFUSALS = (Unsupported, ta.Error, ArithmeticError, TypeError)
+# A key of a node's `meta`. Schemas and symbolic shapes are slow to read at each trace.
+_SIGNATURE = "tarry_signature"
 
 
 def lower(node: Node, read: Callable[[Node], Any], context: Context) -> Any:
     """The node's array, or a list of them with None for those that nothing uses."""
-    arguments = map_arg(_nodes.arguments(node), read)
-    results = TABLE[node.target].function(Call(node, context), *arguments)
-    expected = _nodes.value(node)
-    if isinstance(expected, torch.Tensor):
-        return _conform(results, expected)
-    parts: list[ta.Array | None] = [None] * len(expected)
+    if _SIGNATURE not in node.meta:
+        node.meta[_SIGNATURE] = (
+            _nodes.arguments(node),
+            list(map(_type_of, _nodes.parts(node))),
+        )
+    arguments, types = node.meta[_SIGNATURE]
+    results = TABLE[node.target].function(
+        Call(node, context), *map_arg(arguments, read)
+    )
+    if isinstance(_nodes.value(node), torch.Tensor):
+        return _conform(results, *types[0])
+    parts: list[ta.Array | None] = [None] * len(types)
     for user in node.users:
         i = user.args[1]
         if i >= len(results) or results[i] is None:
             raise Unsupported(f"Tarry does not compute its result {i}")
-        parts[i] = _conform(results[i], expected[i])
+        parts[i] = _conform(results[i], *types[i])
     return parts
 
 
-def _conform(result: ta.Array, expected: torch.Tensor) -> ta.Array:
+def _type_of(part: Any) -> tuple[ta.DType, list[int | None]] | None:
+    if not isinstance(part, torch.Tensor):
+        return None
+    return _nodes.DTYPES[part.dtype], _nodes.fixed(part.shape)
+
+
+def _conform(result: ta.Array, dtype: ta.DType, shape: list[int | None]) -> ta.Array:
     """Rounds a result to PyTorch's dtype, so that lowerings need not."""
-    if result.ndim != expected.ndim or any(
-        isinstance(wanted, int) and size != wanted
-        for size, wanted in zip(result.shape, expected.shape, strict=True)
+    if result.ndim != len(shape) or any(
+        wanted not in (None, size)
+        for size, wanted in zip(result.shape, shape, strict=True)
     ):
         raise Unsupported(f"Tarry's result has the shape {result.shape}")
-    return ta.astype(result, _nodes.DTYPES[expected.dtype], copy=False)
+    return ta.astype(result, dtype, copy=False)
 
 
 def refusal(node: Node, device: torch.device, eager_random: bool) -> str | None:
@@ -75,14 +90,15 @@ def _value_refusal(node: Node, user: Node, device: torch.device) -> str | None:
         if isinstance(part, torch.Tensor):
             if part.layout != torch.strided or part.is_nested or part.is_neg():
                 return "a tensor is not a plain strided one"
+            if part.is_complex() and not _takes_complex(user):
+                return "Tarry takes no complex numbers here"
+            if part.is_conj() and not _is_lowered_view(node):
+                return "a tensor is a conjugate view"
             if part.device != device and not _nodes.is_host_scalar(part):
                 return f"an operand is not on {device}"
             if None in _nodes.examples(part.shape):
                 return "a size depends on data"
-            # An attention's generator state has a dtype that does not matter.
-            if part.dtype not in _nodes.DTYPES and (
-                node is not user or part is _nodes.parts(node)[0]
-            ):
+            if part.dtype not in _nodes.DTYPES:
                 return f"Tarry does not take {part.dtype}"
         elif part is not None and not isinstance(part, _nodes.NUMBERS):
             return f"an argument is a {type(part).__name__}"
@@ -90,6 +106,21 @@ def _value_refusal(node: Node, user: Node, device: torch.device) -> str | None:
             if not takes_as_operand(user, node):
                 return "an argument depends on data"
     return None
+
+
+def _takes_complex(node: Node) -> bool:
+    return TABLE[node.target].is_view or node.target.overloadpacket in COMPLEX
+
+
+def _is_lowered_view(node: Node) -> bool:
+    """Whether Tarry makes it from memory that holds the values themselves."""
+    if _nodes.is_part(node):
+        return _is_lowered_view(node.args[0])
+    return (
+        node.target in TABLE
+        and TABLE[node.target].is_view
+        and (not _nodes.value(node.args[0]).is_conj() or _is_lowered_view(node.args[0]))
+    )
 
 
 def takes_as_operand(user: Node, number: Node) -> bool:

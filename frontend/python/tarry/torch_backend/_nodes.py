@@ -19,6 +19,8 @@ DTYPES: dict[Any, ta.DType] = {
     torch.bfloat16: ta.bfloat16,
     torch.float32: ta.float32,
     torch.float64: ta.float64,
+    torch.complex64: ta.complex64,
+    torch.complex128: ta.complex128,
 }
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -51,18 +53,37 @@ def examples(numbers: Any) -> tuple[Any, ...]:
     return tuple(map(example, numbers))
 
 
+def fixed(numbers: Any) -> list[int | None]:
+    """With None for each symbol."""
+    return [n if isinstance(n, int) else None for n in numbers]
+
+
 def is_static(tensor: torch.Tensor) -> bool:
     return all(isinstance(n, int) for n in (*tensor.shape, *tensor.stride()))
 
 
 def is_host_scalar(found: Any) -> bool:
     """Whether it is a tensor that PyTorch lets meet those of any device."""
-    return isinstance(found, torch.Tensor) and found.ndim == 0 and found.is_cpu
+    return (
+        isinstance(found, torch.Tensor)
+        and found.ndim == 0
+        and found.is_cpu
+        and not found.is_complex()
+    )
 
 
 def is_part(node: Node) -> bool:
     """Whether it picks one of an operation's several results."""
     return node.target is operator.getitem
+
+
+def is_view(node: Node) -> bool:
+    """Whether it may share the memory of its first argument."""
+    operation = node.args[0] if is_part(node) else node
+    unsafe = getattr(operation.target, "__name__", "").startswith(
+        ("_unsafe_view", "unsafe_split")
+    )
+    return unsafe or bool(getattr(operation.target, "is_view", False))
 
 
 def mutates(node: Node) -> bool:
@@ -80,3 +101,9 @@ def name(node: Node) -> str:
     if isinstance(node.target, torch._ops.OpOverload):
         return str(node.target)
     return str(getattr(node.target, "__name__", node.target))
+
+
+def call(node: Node, known: dict[Node, Any]) -> Any:
+    """Runs the node in PyTorch."""
+    args, kwargs = torch.fx.map_arg((node.args, node.kwargs), known.__getitem__)
+    return node.target(*args, **kwargs)

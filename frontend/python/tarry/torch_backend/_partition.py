@@ -17,6 +17,10 @@ from ._report import Fallback
 
 aten = torch.ops.aten
 
+# Where few of many operations have changing sizes, as in a step of decoding, those
+# get groups of their own. A new size then costs only their traces and plans.
+_MOST_CHANGING_SHARE = 0.25
+_LEAST_FIXED = 32
 _SIZE_QUERIES = (aten.sym_size.int, aten.sym_numel.default)
 _BOOKKEEPING = (
     *(*_SIZE_QUERIES, aten.sym_stride.int, aten.sym_storage_offset.default),
@@ -33,6 +37,8 @@ class Group:
     outputs: list[Node]
     kept: set[Node]  # The outputs that no operation in PyTorch reads.
     operations: int
+    # The outputs that are written over an input, each with that input.
+    replaces: dict[Node, Node] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass
@@ -97,8 +103,36 @@ def _drop_unused(graph: Graph) -> None:
         if node.op == "call_function" and not node.users:
             # PyTorch checked this while it traced.
             checked = node.target == aten._assert_tensor_metadata.default
-            if checked or _nodes.is_part(node):
+            if checked or _nodes.is_part(node) or node.target in TABLE:
                 graph.erase_node(node)
+
+
+def merge_constants(graph: Graph) -> None:
+    """Merges equal nodes that only sizes decide, such as each layer's mask."""
+    first: dict[str, Node] = {}
+    constants: set[Node] = set()
+    for node in list(graph.nodes):
+        if (
+            node.target not in TABLE
+            or TABLE[node.target].draws
+            or any(
+                _nodes.tensors(x) and x not in constants for x in node.all_input_nodes
+            )
+            or _is_returned(node)
+        ):
+            continue
+        twin = first.setdefault(repr((node.target, node.args, node.kwargs)), node)
+        constants.add(twin)
+        if twin is not node:
+            node.replace_all_uses_with(twin)
+            graph.erase_node(node)
+
+
+def _is_returned(node: Node) -> bool:
+    return any(
+        user.op == "output" or (_nodes.is_view(user) and _is_returned(user))
+        for user in node.users
+    )
 
 
 def _main_device(graph: Graph) -> torch.device:
@@ -119,6 +153,17 @@ def _is_arithmetic(node: Node) -> bool:
         node.target in _SIZE_QUERIES
         or module in ("_operator", "math")
         or node.target in (torch.sym_max, torch.sym_min, torch.sym_float)
+    )
+
+
+def _changes_size(node: Node) -> bool:
+    return _is_arithmetic(node) or any(
+        not all(map(_nodes.is_static, _nodes.tensors(x)))
+        or (
+            isinstance(_nodes.value(x), _nodes.SYMBOLIC)
+            and not _lowering.takes_as_operand(node, x)
+        )
+        for x in (node, *node.all_input_nodes)
     )
 
 
@@ -179,10 +224,27 @@ class _Scheduler:
                     members.add(node)
                     continue
                 if members and (waits or _nodes.mutates(node) or node.op == "output"):
-                    order.append(members)
+                    order += self._stages(members)
                     members = set()
                 order.append(node)
         return order
+
+    def _stages(self, members: set[Node]) -> list[set[Node]]:
+        changing = {node for node in members if _changes_size(_operation_of(node))}
+        fixed = len(members) - len(changing)
+        if fixed < _LEAST_FIXED or len(changing) > _MOST_CHANGING_SHARE * len(members):
+            return [members]
+        places: dict[Node, int] = {}  # Those that change have the odd ones.
+        stages: dict[int, set[Node]] = {}
+        for node in self._sorted(members):
+            place = max((places.get(x, 0) for x in self._sources[node]), default=0)
+            # What only sizes decide, such as a mask, comes first and apart, so that
+            # the first layer's group has the form of the others.
+            if any(_nodes.tensors(x) and x not in members for x in self._sources[node]):
+                place = max(place, 2)
+            places[node] = place + (place % 2 != (node in changing))
+            stages.setdefault(places[node], set()).add(node)
+        return [stages[place] for place in sorted(stages)]
 
     def _sorted(self, nodes: Iterable[Node]) -> list[Node]:
         return sorted(nodes, key=self._position.__getitem__)
@@ -222,6 +284,7 @@ class _Scheduler:
         whole, seen = _nodes.value(node), _nodes.value(view)
         fits = (
             isinstance(seen, torch.Tensor)
+            and not seen.is_conj()
             and _nodes.example(seen.numel()) == _nodes.example(whole.numel())
             and _layout.order_of(seen) is not None
             and all(s in members or s.op == "placeholder" for s in self._sources[view])

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import torch
 from torch._C._dynamo import guards
 from torch.fx import Node
-from torch.fx.node import map_arg
 
 import tarry as ta
 from tarry import _core
@@ -58,12 +57,18 @@ class Segment:
         self._traces: dict[Any, _Trace | None] = {}
         lowerings = [TABLE[n.target] for n in group.nodes if n.target in TABLE]
         self._draws = any(lowering.draws for lowering in lowerings)
+        self._waits = any(lowering.waits for lowering in lowerings)
         # Inductor's code allocates with these too. They skip the dispatcher.
-        self._allocate = (
-            guards._empty_strided_cpu
-            if self._index is None
-            else guards._empty_strided_cuda
-        )
+        self._allocate = guards._empty_strided_cpu
+        self._hooks = self._allocate, _address, None, None
+        if self._index is not None:
+            self._allocate = guards._empty_strided_cuda
+            self._hooks = (
+                self._allocate,
+                _address,
+                torch._C._cuda_cudaCachingAllocator_raw_alloc,
+                torch._C._cuda_cudaCachingAllocator_raw_delete,
+            )
 
         members = set(group.nodes)
         fixed: list[Node] = []
@@ -93,7 +98,33 @@ class Segment:
         self._operands = slice(self._scalars.stop, self._scalars.stop + len(operands))
         self._sizes = slice(self._operands.stop, None)
 
-    def run(self, values: Sequence[Any]) -> list[Any]:
+    def share_traces(self, known: dict[Any, "Segment"]) -> None:
+        """With a segment of the same form, such as another layer's."""
+        group = self._group
+        numbers = {node: i for i, node in enumerate([*self.inputs, *group.nodes])}
+        form = (
+            (self._varying, self._scalars, self._operands),
+            [_type_of(node) for node in numbers],
+            [
+                (
+                    node.target,
+                    torch.fx.map_arg((node.args, node.kwargs), lambda n: {numbers[n]}),
+                )
+                for node in group.nodes
+            ],
+            [
+                (
+                    numbers[node],
+                    numbers.get(group.replaces.get(node)),
+                    node in group.kept and _saved.marks(node),
+                )
+                for node in group.outputs
+            ],
+        )
+        self._traces = known.setdefault(repr(form), self)._traces
+
+    def run(self, values: list[Any]) -> list[Any]:
+        """It empties `values`, so that each tensor goes once it has been read."""
         stream = None
         if self._index is not None:
             if torch.cuda.current_device() != self._index:
@@ -104,10 +135,11 @@ class Segment:
         varying = values[self._varying]
         key = (
             settings,
-            values[self._sizes],
+            *values[self._sizes],
             *map(_type, varying),
             *map(_strides, varying),
         )
+        del varying
         try:
             trace = self._traces[key]
         except KeyError:
@@ -116,22 +148,25 @@ class Segment:
             for old in list(self._traces)[: 1 - _MOST_TRACES]:
                 self._traces.pop(old, None)
             self._traces[key] = trace
-        if trace is None:
+        if trace is None or (self._waits and _is_capturing(stream)):
             return self._run_in_pytorch(values)
 
         function, layouts, others = trace
-        allocate = self._allocate
-        results = [allocate(*layout) for layout in layouts]
+        results = []
         if function is not None:
-            addresses = list(map(_address, values[self._tensors]))
+            numbers = [scalar.item() for scalar in values[self._scalars]]
+            numbers += values[self._operands]
+            del values[self._tensors.stop :]
             if self._draws:
                 # From PyTorch's generator, and on the device, so that seeding, saved
                 # states and CUDA graphs all work as they do without Tarry.
-                seed = torch.randint(-(2**63), 2**63 - 1, (), device=self._device)
-                addresses.append(seed.data_ptr())
-            numbers = [scalar.item() for scalar in values[self._scalars]]
-            numbers += values[self._operands]
-            _launch(function, addresses, numbers, list(map(_address, results)), stream)
+                limits = -(2**63), 2**63 - 1
+                values.append(torch.randint(*limits, (), device=self._device))
+            try:
+                results = function.run(values, numbers, layouts, self._hooks, stream)
+            except ta.OutOfMemoryError as error:
+                raise torch.OutOfMemoryError(str(error)) from error
+        values.clear()
         for position, make in others:
             results.insert(position, make())
         return results
@@ -174,7 +209,7 @@ class Segment:
             except _lowering.REFUSALS as error:
                 raise Unsupported(f"{_nodes.name(node)}: {error}") from error
 
-        arrays, layouts = [], []
+        arrays, layouts, replaced = [], [], []
         others: list[tuple[int, Callable[[], Any]]] = []
         for position, node in enumerate(self._group.outputs):
             result, expected = known[node], _nodes.value(node)
@@ -185,6 +220,13 @@ class Segment:
                 _saved.free_order(node, settings) if node in self._group.kept else None
             )
             order = free or _layout.order_of(expected)
+            old = self._group.replaces.get(node)
+            if old is not None:
+                order = _layout.dense_order(
+                    result.shape, values[self.inputs.index(old)].stride()
+                )
+                if order is None:
+                    raise Unsupported("an input that it changes has gaps in memory")
             assert order is not None
             strides = (
                 expected.stride()
@@ -197,35 +239,46 @@ class Segment:
             else:
                 arrays.append(ta.permute_dims(result, order))
                 layouts.append(layout)
-        function = _core.HostFunction(parameters, variables, arrays) if arrays else None
+                replaced.append(-1 if old is None else self.inputs.index(old))
+        function = (
+            _core.HostFunction(parameters, variables, arrays, replaced)
+            if arrays
+            else None
+        )
         return _Trace(function, layouts, others)
 
     def _run_in_pytorch(self, values: Sequence[Any]) -> list[Any]:
         known: dict[Node, Any] = dict(zip(self.inputs, values, strict=True))
         for node in self._group.nodes:
-            known[node] = _call(node, known)
+            known[node] = _nodes.call(node, known)
+        replaces = self._group.replaces
+        # A new value may be a view of another input's old one.
+        for old, new in [(known[replaces[n]], known[n].clone()) for n in replaces]:
+            old.copy_(new)
         return [known[node] for node in self._group.outputs]
 
 
-def _launch(function: _core.HostFunction, *arguments: Any) -> None:
-    try:
-        return function.run(*arguments)
-    except ta.OutOfMemoryError:
-        # Temporaries come from Tarry's pool, and PyTorch's may hold all that is spare.
-        torch.cuda.empty_cache()
-    try:
-        return function.run(*arguments)
-    except ta.OutOfMemoryError as error:
-        raise torch.OutOfMemoryError(str(error)) from error
+def _type_of(node: Node) -> list[Any]:
+    """All that a trace takes from the node's example, with None for a symbol."""
+    return [
+        (
+            x.dtype,
+            x.device,
+            _layout.order_of(x),
+            _nodes.fixed((*x.shape, *x.stride())),
+        )
+        if isinstance(x, torch.Tensor)
+        else type(x)
+        for x in _nodes.parts(node)
+    ]
+
+
+def _is_capturing(stream: ta.Stream | None) -> bool:
+    return stream is not None and bool(torch.cuda.is_current_stream_capturing())
 
 
 def _giving(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
     return lambda: function(*arguments)
-
-
-def _call(node: Node, known: dict[Node, Any]) -> Any:
-    args, kwargs = map_arg((node.args, node.kwargs), known.__getitem__)
-    return node.target(*args, **kwargs)
 
 
 def _build(node: Node, known: dict[Node, Any], context: Context) -> Any:
@@ -235,4 +288,4 @@ def _build(node: Node, known: dict[Node, Any], context: Context) -> Any:
         return known[node.args[0]].shape[node.args[1]]
     if node.target == torch.ops.aten.sym_numel.default:
         return known[node.args[0]].size
-    return _call(node, known)
+    return _nodes.call(node, known)

@@ -2,6 +2,8 @@
 
 from . import (  # noqa: F401
     attention,
+    bags,
+    complex_numbers,
     creation,
     elementwise,
     indexing,
@@ -10,6 +12,7 @@ from . import (  # noqa: F401
     products,
     random,
     reductions,
+    searching,
     views,
 )
 from .table import TABLE, Call, Context, Settings, Unsupported

@@ -1,125 +1,101 @@
-"""PyTorch's fused attention kernels, as Tarry's attention.
+"""Attention and its gradient, as operators that `_attention` puts into graphs."""
 
-Each kernel leaves statistics for its backward kernel. Tarry has none to give, so a
-decomposition turns those into `tarry::attention_backward`, which needs none.
-"""
-
-import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
 
 import tarry as ta
-from tarry import Array
+from tarry import Array, _core
 
+from .. import _layout
 from .support import math_mode
-from .table import Call, Unsupported, lowers
+from .table import Call, lowers
+
+Tensor = torch.Tensor
 
 
-def _attention(
-    call: Call,
-    query: Array,
-    key: Array,
-    value: Array,
-    mask: Array | None,
-    dropout: float,
-    causal: bool,
-    scale: float | None,
-) -> tuple[Array]:
-    if dropout != 0:
-        raise Unsupported("it has dropout, which PyTorch's kernel fuses")
-    queries, keys = query.shape[-2], key.shape[-2]
-    if causal and queries != keys:
-        # PyTorch aligns the mask to the first key, and Tarry to the last.
-        seen = ta.arange(keys) <= ta.arange(queries)[:, None]
-        mask = seen if mask is None else ta.where(seen, mask, -math.inf)
-        causal = False
-    with math_mode(fast=call.settings.tf32_products and query.dtype is ta.float32):
-        attend = ta.nn.scaled_dot_product_attention
-        return (attend(query, key, value, mask, causal, scale),)
+class Options(NamedTuple):
+    """The last arguments of both operators, as in `ir/attention.h`."""
+
+    scale: float | None
+    causal: bool
+    window: int
+    dropout: float
+    own_draws: bool
+    # For each result, its four axes from the slowest in memory to the fastest.
+    orders: Sequence[int]
 
 
-@lowers("_scaled_dot_product_flash_attention_for_cpu")
-def _for_cpu(call: Call, *arguments: Any) -> tuple[Array]:
-    query, key, value, dropout, causal, mask, scale = arguments
-    return _attention(call, query, key, value, mask, dropout, causal, scale)
-
-
-@lowers("_scaled_dot_product_flash_attention")
-def _flash(call: Call, *arguments: Any) -> tuple[Array]:
-    query, key, value, dropout, causal, _debug, scale = arguments
-    if causal and query.shape[-2] != key.shape[-2]:
-        raise Unsupported("its causal mask is aligned to the last key")
-    return _attention(call, query, key, value, None, dropout, causal, scale)
-
-
-@lowers("_scaled_dot_product_efficient_attention")
-def _efficient(call: Call, *arguments: Any) -> tuple[Array]:
-    query, key, value, mask, _statistics, dropout, causal, scale = arguments
-    return _attention(call, query, key, value, mask, dropout, causal, scale)
-
-
-@lowers("_scaled_dot_product_cudnn_attention")
-def _cudnn(call: Call, *arguments: Any) -> tuple[Array]:
-    query, key, value, mask, _statistics, dropout, causal, _debug, scale = arguments
-    return _attention(call, query, key, value, mask, dropout, causal, scale)
-
-
-def _backward_in_pytorch(
-    grad: torch.Tensor,
-    query: torch.Tensor,
-    key: torch.Tensor,
-    value: torch.Tensor,
-    mask: torch.Tensor | None,
-    causal: bool,
-    scale: float | None,
-) -> tuple[torch.Tensor, ...]:
-    """For a segment that has to run in PyTorch."""
-    dtype = torch.promote_types(query.dtype, torch.float32)
-    sharing = query.shape[1] // key.shape[1]
-    g, q = grad.to(dtype), query.to(dtype)
-    k, v = (x.to(dtype).repeat_interleave(sharing, 1) for x in (key, value))
-    factor = q.shape[-1] ** -0.5 if scale is None else scale
-    scores = q @ k.mT * factor + (0 if mask is None else mask)
-    if causal:
-        later = torch.ones_like(scores, dtype=torch.bool).triu(1)
-        scores = scores.masked_fill(later, -math.inf)
-    weights = torch.ops.aten._safe_softmax(scores, -1)
-    of_weights = g @ v.mT
-    of_scores = weights * (of_weights - (of_weights * weights).sum(-1, True)) * factor
-    shared = (of_scores.mT @ q, weights.mT @ g)
-    gradients = of_scores @ k, *(x.unflatten(1, (-1, sharing)).sum(2) for x in shared)
-    return tuple(
-        _like_fused(x).copy_(y)
-        for x, y in zip((query, key, value), gradients, strict=True)
+def _attend(
+    options: Options, q: Array, k: Array, v: Array, mask: Any, seed: Any, *more: Array
+) -> list[Array]:
+    operands = [q, k, v]
+    if mask is not None:
+        operands.append(ta.reshape(mask, (*[1] * (4 - mask.ndim), *mask.shape)))
+    if seed is not None:
+        operands.append(ta.bitcast(seed, ta.uint64))
+    return _core.attention(
+        [*operands, *more],
+        q.shape[-1] ** -0.5 if options.scale is None else options.scale,
+        options.causal and (q.shape[2] > 1 or options.window > 0),
+        options.window,
+        options.dropout,
+        mask is not None,
+        options.own_draws,
     )
 
 
-def _like_fused(x: torch.Tensor) -> torch.Tensor:
-    """Fused kernels keep the heads inside the positions, where a model wants them."""
-    _, heads, length, width = x.shape
-    strides = length * heads * width, width, heads * width, 1
-    return x.new_empty_strided(x.shape, strides)
+def _split(arguments: Sequence[Any]) -> tuple[Sequence[Any], Options]:
+    count = len(Options._fields)
+    return arguments[:-count], Options(*arguments[-count:])
+
+
+def _empty_results(*arguments: Any) -> list[Tensor]:
+    (q, k, v, mask, _, *more), options = _split(arguments)
+    rows, wide = q.shape[:3], torch.promote_types(q.dtype, torch.float32)
+    types = [((*rows, v.shape[3]), q.dtype), ((*rows, 1), wide)]
+    if more:
+        types = [(x.shape, x.dtype) for x in (q, k, v, mask) if x is not None]
+    return [
+        q.new_empty_strided(
+            shape, _layout.dense_strides(shape, options.orders[i : i + 4]), dtype=dtype
+        )
+        for i, (shape, dtype) in zip(
+            range(0, len(options.orders), 4), types, strict=False
+        )
+    ]
+
+
+def _outside_a_segment(*arguments: Any) -> list[Tensor]:
+    tensors, options = _split(arguments)
+    arrays = [None if x is None else ta.from_dlpack(x.detach()) for x in tensors]
+    results = _attend(options, *arrays)
+    return [
+        place.copy_(torch.from_dlpack(result))
+        for place, result in zip(_empty_results(*arguments), results, strict=False)
+    ]
 
 
 _library = torch.library.Library("tarry", "FRAGMENT")
-_library.define(
-    "attention_backward(Tensor grad, Tensor query, Tensor key, Tensor value, "
-    "Tensor? mask, bool causal, float? scale) -> (Tensor, Tensor, Tensor)"
-)
-_library.impl("attention_backward", _backward_in_pytorch, "CompositeExplicitAutograd")
-torch.library.register_fake(
-    "tarry::attention_backward",
-    lambda *arguments: tuple(map(_like_fused, arguments[1:4])),
-    lib=_library,
-)
+for _name, _more in (
+    ("attention", ""),
+    ("attention_gradient", "Tensor output, Tensor statistics, Tensor grad, "),
+):
+    _library.define(
+        f"{_name}(Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? seed, "
+        f"{_more}float? scale, bool causal, int window, float dropout, bool own_draws, "
+        "int[] orders) -> Tensor[]"
+    )
+    _library.impl(_name, _outside_a_segment, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"tarry::{_name}", _empty_results, lib=_library)
 
 
-@lowers("tarry::attention_backward")
-def _backward(call: Call, grad: Array, *arguments: Any) -> Any:
-    *operands, mask, causal, scale = arguments
-
-    def forward(query: Array, key: Array, value: Array) -> Array:
-        return _attention(call, query, key, value, mask, 0, causal, scale)[0]
-
-    return ta.vjp(forward, *operands)[1](grad)
+@lowers("tarry::attention tarry::attention_gradient")
+def _lower(call: Call, *arguments: Any) -> list[Array]:
+    arrays, options = _split(arguments)
+    with math_mode(
+        fast=call.settings.tf32_products and call.dtype is ta.float32,
+        strict=call.settings.deterministic,
+    ):
+        return _attend(options, *arrays)

@@ -32,7 +32,7 @@ _define_filled("zeros", 0)
 _define_filled("ones", 1)
 
 
-@lowers("empty_strided")
+@lowers("empty_strided empty_permuted _efficientzerotensor")
 def _empty_strided(call: Call, size: Ints, *options: Any) -> Array:
     return filled(size, 0, call.dtype)
 

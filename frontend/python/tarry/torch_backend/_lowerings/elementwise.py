@@ -12,7 +12,7 @@ import tarry as ta
 from tarry import Array
 
 from .. import _nodes
-from .support import FLOATS, cast, equals, filled, operand, wide, widen
+from .support import COMPLEXES, FLOATS, cast, equals, filled, operand, wide, widen
 from .table import Call, Unsupported, lowers
 
 
@@ -60,13 +60,15 @@ def _on_floats(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
 
 def _sign(x: Array) -> Array:
     """Unlike NumPy's, it is 0 at NaN."""
+    if x.dtype in COMPLEXES:
+        return ta.sign(x)
     return x if x.dtype is ta.bool else cast(x > 0, x.dtype) - cast(x < 0, x.dtype)
 
 
 for _name in (
     *("acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "erf", "erfc"),
     *("erfinv", "exp", "expm1", "lgamma", "log", "log10", "log1p", "log2"),
-    *("reciprocal", "rsqrt", "sin", "sinh", "sqrt", "tan", "tanh", "abs"),
+    *("reciprocal", "rsqrt", "sin", "sinh", "sqrt", "tan", "tanh"),
 ):
     _define(_name, getattr(ta, _name), 1)
 for _name in ("ceil", "floor", "round", "trunc"):
@@ -90,6 +92,8 @@ _define("__rshift__.Tensor __rshift__.Scalar", ta.bitwise_right_shift, 2)
 _define("copysign.Tensor copysign.Scalar", ta.copysign, 2)
 _define("mul.Tensor mul.Scalar", ta.multiply, 2)
 _define("div.Tensor div.Scalar true_divide.Tensor", ta.divide, 2)
+_define("fmax", lambda a, b: ta.where((a >= b) | ta.isnan(b), a, b), 2)
+_define("fmin", lambda a, b: ta.where((a <= b) | ta.isnan(b), a, b), 2)
 _define("prims::fma", ta.fma, 3)
 _define("clamp_min clamp_min.Tensor", ta.maximum, 2)
 _define("clamp_max clamp_max.Tensor", ta.minimum, 2)
@@ -106,6 +110,36 @@ _define_comparison("lt", ta.less)
 _define_comparison("le", ta.less_equal)
 _define_comparison("gt", ta.greater)
 _define_comparison("ge", ta.greater_equal)
+
+
+@lowers("abs")
+def _abs(call: Call, x: Array) -> Array:
+    return ta.abs(x)
+
+
+@lowers("nextafter")
+def _nextafter(call: Call, a: Array, b: Array) -> Array:
+    return ta.nextafter(cast(a, call.dtype), cast(b, call.dtype))
+
+
+@lowers("round.decimals")
+def _round(call: Call, x: Array, decimals: int) -> Array:
+    if x.dtype not in FLOATS:
+        raise Unsupported("it rounds integers")
+    x, power = widen(x), 10.0 ** abs(decimals)
+    return ta.round(x / power) * power if decimals < 0 else ta.round(x * power) / power
+
+
+def _slope(function: Callable[[Array], Array], x: Array) -> Array:
+    slope: Array = ta.grad(lambda x: ta.sum(function(x)))(x)
+    return slope
+
+
+@lowers("digamma")
+def _digamma(call: Call, x: Array) -> Array:
+    x = widen(cast(x, call.dtype))
+    pole = ta.where(x == 0, -1 / x, math.nan)
+    return ta.where((x <= 0) & (x == ta.floor(x)), pole, _slope(ta.lgamma, x))
 
 
 def _terms(call: Call, a: Any, b: Any, alpha: Any) -> list[Any]:

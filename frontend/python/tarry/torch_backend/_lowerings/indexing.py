@@ -1,12 +1,25 @@
 """Gathers and scatters, in which an index out of range is an error."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import tarry as ta
 from tarry import Array
 
-from .support import along, cast, filled, from_start, math_mode, operand, spread, widen
+from .support import (
+    FLOATS,
+    MEAN,
+    NO_REDUCTION,
+    along,
+    cast,
+    filled,
+    from_start,
+    math_mode,
+    operand,
+    spread,
+    widen,
+)
 from .table import Call, Unsupported, lowers
 
 Indices = Sequence[Array | None]
@@ -105,6 +118,51 @@ def _scatter_add(call: Call, x: Array, dim: int, index: Array, source: Array) ->
     return _add_at(call, x, *_scattered(x, dim, index, source))
 
 
+def _reduce_at(
+    call: Call, x: Array, place: Any, values: Array, how: str, include_self: bool
+) -> Array:
+    counts = ta.zeros(x.shape, ta.int32).at[place].add(1)
+    if not include_self:
+        limits = (
+            (-math.inf, math.inf)
+            if x.dtype in FLOATS
+            else (0, 1)
+            if x.dtype is ta.bool
+            else (ta.iinfo(x.dtype).min, ta.iinfo(x.dtype).max)
+        )
+        start = {"prod": 1, "amax": limits[0], "amin": limits[1]}.get(how, 0)
+        x = x.at[place].set(filled((), start, x.dtype))
+    method = {"prod": "multiply", "amax": "max", "amin": "min"}.get(how, "add")
+    with math_mode(strict=call.settings.deterministic):
+        total: Array = getattr(x.at[place], method)(values)
+    if how != "mean":
+        return total
+    counts = ta.maximum(counts + include_self, 1)
+    return total / counts if x.dtype in FLOATS else total // counts
+
+
+@lowers("scatter_reduce.two")
+def _scatter_reduce(
+    call: Call, x: Array, dim: int, index: Array, source: Array, *how: Any
+) -> Array:
+    return _reduce_at(call, x, *_scattered(x, dim, index, source), *how)
+
+
+@lowers("index_reduce")
+def _index_reduce(
+    call: Call, x: Array, dim: int, index: Array, source: Array, *how: Any
+) -> Array:
+    return _reduce_at(call, x, along(x, dim, from_start(ta.ravel(index))), source, *how)
+
+
+@lowers("put")
+def _put(call: Call, x: Array, index: Array, source: Array, accumulate: bool) -> Array:
+    flat = _index_put(
+        call, ta.ravel(x), [ta.ravel(index)], ta.ravel(source), accumulate
+    )
+    return ta.reshape(flat, x.shape)
+
+
 @lowers("embedding")
 def _embedding(call: Call, weight: Array, indices: Array, *for_gradient: Any) -> Array:
     return ta.nn.embedding(indices, weight)
@@ -129,53 +187,20 @@ def _embedding_backward(
     return _add_at(call, ta.zeros((count, grad.shape[-1]), grad.dtype), rows, grad)
 
 
-def _labels(
-    x: Array, target: Array, weight: Array | None, ignored: int
-) -> tuple[int, Array, Array, Array]:
-    """The class axis; and with it kept, the labels, which count, and their weights."""
+@lowers("nll_loss_forward nll_loss2d_forward")
+def _nll_loss(
+    call: Call, x: Array, target: Array, weight: Any, reduction: int, ignored: int
+) -> tuple[Array, Array]:
     axis = min(1, x.ndim - 1)
     shape = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
     target = ta.reshape(cast(target, ta.int64), shape)
     counts = target != ignored
     labels = from_start(ta.where(counts, target, 0))
-    weights = (
-        ta.where(counts, widen(weight)[labels], 0) if weight is not None else counts
-    )
-    return axis, labels, counts, cast(weights, widen(x).dtype)
-
-
-_NONE, _MEAN = 0, 1  # PyTorch's numbers for the reductions of a loss.
-
-
-@lowers("nll_loss_forward nll_loss2d_forward")
-def _nll_loss(
-    call: Call, x: Array, target: Array, weight: Any, reduction: int, ignored: int
-) -> tuple[Array, Array]:
-    axis, labels, counts, weights = _labels(x, target, weight, ignored)
+    weights = counts if weight is None else ta.where(counts, widen(weight)[labels], 0)
+    weights = cast(weights, widen(x).dtype)
     picked = ta.take_along_axis(widen(x), labels, axis)
     losses = ta.where(counts, -picked * weights, 0)
-    if reduction == _NONE and x.ndim > 1:
+    if reduction == NO_REDUCTION and x.ndim > 1:
         return ta.squeeze(losses, axis), ta.zeros(())
     loss, total = ta.sum(losses), ta.sum(weights)
-    return loss / total if reduction == _MEAN else loss, total
-
-
-@lowers("nll_loss_backward nll_loss2d_backward")
-def _nll_loss_backward(
-    call: Call,
-    grad: Array,
-    x: Array,
-    target: Array,
-    weight: Any,
-    reduction: int,
-    ignored: int,
-    total: Array,
-) -> Array:
-    axis, labels, counts, weights = _labels(x, target, weight, ignored)
-    grad = widen(grad)
-    if reduction == _NONE:
-        grad = ta.reshape(grad, labels.shape)
-    elif reduction == _MEAN:
-        grad = grad / widen(total)
-    classes = spread(ta.arange(x.shape[axis]), axis, x.ndim)
-    return ta.where((classes == labels) & counts, -grad * weights, 0)
+    return loss / total if reduction == MEAN else loss, total

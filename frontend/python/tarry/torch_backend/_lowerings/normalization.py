@@ -28,23 +28,10 @@ def _safe_softmax(call: Call, x: Array, dim: int, dtype: Any) -> Array:
     return ta.where(top == -math.inf, 0, powers / ta.sum(powers, over, keepdims=True))
 
 
-@lowers("_log_softmax")
-def _log_softmax(call: Call, x: Array, dim: int, half_to_float: bool) -> Array:
-    return ta.nn.log_softmax(cast(x, call.dtype), axes(x, dim))
-
-
 @lowers("_softmax_backward_data")
 def _softmax_backward(call: Call, grad: Array, y: Array, dim: int, dtype: Any) -> Array:
     grad, y = widen(grad), widen(y)
     return y * (grad - ta.sum(grad * y, axes(y, dim), keepdims=True))
-
-
-@lowers("_log_softmax_backward_data")
-def _log_softmax_backward(
-    call: Call, grad: Array, y: Array, dim: int, dtype: Any
-) -> Array:
-    grad = widen(grad)
-    return grad - ta.exp(widen(y)) * ta.sum(grad, axes(y, dim), keepdims=True)
 
 
 def _moments(x: Array, over: Sequence[int]) -> tuple[Array, Array]:

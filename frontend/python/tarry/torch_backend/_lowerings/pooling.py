@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import tarry as ta
 from tarry import Array
 
-from .support import FLOATS, cast, widen
+from .support import FLOATS, cast, from_start, math_mode, spread, widen
 from .table import Call, Unsupported, lowers
 
 Ints = Sequence[int]
@@ -129,21 +129,32 @@ def _covering(y: Array, windows: list[_Window], fill: Any) -> Array:
     return _slide(y, widths, [r + 1 for r in reaches], fill)[(..., *elements, *steps)]
 
 
+_NOWHERE = 2**31 - 1
+
+
+def _greatest(values: Array, at: Array, taps: range) -> tuple[Array, Array]:
+    """The first greatest element wins, unless there is a NaN: then the last does."""
+    top = ta.max(values, taps)
+    greatest = values == ta.expand_dims(top, taps)
+    best = ta.min(
+        ta.where(ta.isnan(values), ~at, ta.where(greatest, at, _NOWHERE)), taps
+    )
+    return top, ta.where(best < 0, ~best, best)
+
+
+def _planes(x: Array, rank: int) -> Array:
+    return ta.reshape(x, (math.prod(x.shape[:-rank]), math.prod(x.shape[-rank:])))
+
+
 def _define_max_pool(rank: int) -> None:
     taps = range(-rank, 0)
 
     @lowers(f"max_pool{rank}d_with_indices")
     def forward(call: Call, x: Array, *options: Any) -> tuple[Array, Array]:
-        windows, last = _windows(x.shape[-rank:], *options), 2**31 - 1
+        windows = _windows(x.shape[-rank:], *options)
         lowest = -math.inf if x.dtype in FLOATS else ta.iinfo(x.dtype).min
-        values = _taps(x, windows, lowest)
-        at = _taps(_positions(x.shape[-rank:]), windows, last)
-        top = ta.max(values, taps)
-        # The first greatest element wins, unless there is a NaN: then the last does.
-        greatest = values == ta.expand_dims(top, taps)
-        ranks = ta.where(ta.isnan(values), ~at, ta.where(greatest, at, last))
-        best = ta.min(ranks, taps)
-        return top, ta.where(best < 0, ~best, best)
+        at = _taps(_positions(x.shape[-rank:]), windows, _NOWHERE)
+        return _greatest(_taps(x, windows, lowest), at, taps)
 
     @lowers(f"max_pool{rank}d_with_indices_backward")
     def backward(call: Call, grad: Array, x: Array, *arguments: Any) -> Array:
@@ -152,6 +163,40 @@ def _define_max_pool(rank: int) -> None:
         at = ta.expand_dims(_positions(x.shape[-rank:]), taps)
         wins = _covering(cast(indices, ta.int32), windows, -1) == at
         return ta.sum(ta.where(wins, _covering(widen(grad), windows, 0), 0), taps)
+
+    @lowers(f"adaptive_max_pool{rank}d")
+    def adaptive(call: Call, x: Array, size: Ints) -> tuple[Array, Array]:
+        # A window that is shorter than the longest repeats its last element.
+        indices = []
+        for axis, (length, count) in enumerate(zip(x.shape[-rank:], size, strict=True)):
+            i = spread(ta.arange(count), axis, 2 * rank)
+            span = max(
+                (
+                    -(-(j + 1) * length // count) - j * length // count
+                    for j in range(count)
+                ),
+                default=1,
+            )
+            steps = spread(ta.arange(span), rank + axis, 2 * rank)
+            indices.append(
+                ta.minimum(i * length // count + steps, ((i + 1) * length - 1) // count)
+            )
+        place = ..., *indices
+        return _greatest(x[place], _positions(x.shape[-rank:])[place], taps)
+
+    @lowers(f"adaptive_max_pool{rank}d_backward")
+    def adaptive_backward(call: Call, grad: Array, x: Array, indices: Array) -> Array:
+        zeros = ta.zeros_like(_planes(widen(x), rank))
+        place = ta.arange(len(zeros))[:, None], _planes(indices, rank)
+        with math_mode(strict=call.settings.deterministic):
+            return ta.reshape(zeros.at[place].add(_planes(widen(grad), rank)), x.shape)
+
+    @lowers(f"max_unpool{rank}d")
+    def unpool(call: Call, x: Array, indices: Array, size: Ints, *unused: Any) -> Array:
+        shape = *x.shape[:-rank], *size
+        zeros = _planes(ta.zeros(shape, x.dtype), rank)
+        place = ta.arange(len(zeros))[:, None], from_start(_planes(indices, rank))
+        return ta.reshape(zeros.at[place].set(_planes(x, rank)), shape)
 
 
 _define_max_pool(2)

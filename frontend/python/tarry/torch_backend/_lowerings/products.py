@@ -6,7 +6,7 @@ from typing import Any
 import tarry as ta
 from tarry import Array
 
-from .support import HALVES, math_mode, operand, wide, widen
+from .support import HALVES, cast, math_mode, operand, wide, widen
 from .table import Call, Unsupported, lowers
 
 Ints = Sequence[int]
@@ -25,6 +25,25 @@ def _product(call: Call, a: Array, b: Array) -> Array:
         return ta.matmul(a, b)
 
 
+@lowers("mm.dtype bmm.dtype")
+def _wider_product(call: Call, a: Array, b: Array, dtype: Any) -> Array:
+    _check_dtypes(a, b)
+    return ta.matmul(cast(a, call.dtype), cast(b, call.dtype))
+
+
+@lowers("_grouped_mm", waits=True)
+def _grouped(call: Call, a: Array, b: Array, ends: Any, bias: Any, dtype: Any) -> Array:
+    _check_dtypes(a, b)
+    if bias is not None or call.dtype != a.dtype:
+        raise Unsupported("it has a bias, or a dtype of its own")
+    if ends is None:
+        return _product(call, a, b)
+    with math_mode(fast=call.settings.tf32_products and a.dtype is ta.float32):
+        if a.ndim == 3:
+            return ta.grouped_matmul(b.mT, a.mT, ends).mT
+        return ta.grouped_matmul(a, b, ends)
+
+
 @lowers("addmm baddbmm")
 def _add_product(
     call: Call, x: Array, a: Array, b: Array, beta: Any, alpha: Any
@@ -35,8 +54,7 @@ def _add_product(
         product = ta.zeros((*a.shape[:-1], b.shape[-1]), dtype)
     elif call.dtype in HALVES:
         # This reads the halves as they are, and leaves the sums unrounded.
-        with math_mode(fast=True):
-            product = ta.matmul(widen(a), widen(b))
+        product = ta.matmul(widen(a), widen(b))
     else:
         product = _product(call, a, b)
     if alpha != 1:

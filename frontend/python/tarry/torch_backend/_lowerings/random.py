@@ -7,7 +7,7 @@ from typing import Any
 import tarry as ta
 from tarry import Array
 
-from .support import cast, wide, widen
+from .support import FLOATS, cast, wide, widen
 from .table import Call, Unsupported, lowers
 
 Ints = Sequence[int]
@@ -51,6 +51,38 @@ def _randn(call: Call, x: Array | Ints, *options: Any) -> Array:
     if call.dtype not in _DIGITS:
         raise Unsupported("its result is not a float")
     return _normal(call, _shape(x))
+
+
+@lowers("randint.low", draws=True)
+@lowers("randint_like.low_dtype", draws=True)
+def _randint(call: Call, *arguments: Any) -> Array:
+    low, high, x = arguments[:3]
+    if isinstance(low, Array):
+        x, low, high = arguments[:3]
+    if low >= high or (
+        call.dtype not in FLOATS and not _fits(low, high - 1, call.dtype)
+    ):
+        raise Unsupported("its range is empty, or does not fit its dtype")
+    if call.dtype in FLOATS and max(-low, high) > 2 ** _DIGITS[call.dtype]:
+        raise Unsupported("its dtype does not hold every integer of its range")
+    if 2**64 % (high - low) > 2**32:
+        raise Unsupported("its range is so long that a remainder would be biased")
+    return cast(call.random_bits(_shape(x)) % (high - low), ta.int64) + low
+
+
+def _fits(low: int, high: int, dtype: ta.DType) -> bool:
+    limits = (0, 1) if dtype is ta.bool else (ta.iinfo(dtype).min, ta.iinfo(dtype).max)
+    return limits[0] <= low and high <= limits[1]
+
+
+@lowers("randint", draws=True)
+def _randint_below(call: Call, high: int, size: Ints, *options: Any) -> Array:
+    return _randint(call, 0, high, size)
+
+
+@lowers("randint_like", draws=True)
+def _randint_like(call: Call, x: Array, high: int, *options: Any) -> Array:
+    return _randint(call, 0, high, x)
 
 
 @lowers("bernoulli.p", draws=True)

@@ -9,6 +9,8 @@ from .table import Unsupported
 
 HALVES = (ta.float16, ta.bfloat16)
 FLOATS = (*HALVES, ta.float32, ta.float64)
+COMPLEXES = (ta.complex64, ta.complex128)
+NO_REDUCTION, MEAN = 0, 1  # PyTorch's numbers for the reductions of a loss.
 
 
 def wide(dtype: ta.DType) -> ta.DType:
@@ -17,6 +19,8 @@ def wide(dtype: ta.DType) -> ta.DType:
 
 
 def cast(x: ta.Array, dtype: ta.DType) -> ta.Array:
+    if x.dtype in COMPLEXES and dtype not in (*COMPLEXES, ta.bool):
+        x = ta.real(x)
     if x.dtype in FLOATS and dtype in (ta.uint8, ta.int8, ta.int16):
         x = ta.astype(x, ta.int64)  # PyTorch wraps where Tarry would saturate.
     return ta.astype(x, dtype, copy=False)
@@ -30,6 +34,8 @@ def operand(x: Any, dtype: ta.DType) -> Any:
     """An array in `dtype`, or a number that leaves an array of `dtype` in it."""
     if isinstance(x, ta.Array):
         return cast(x, dtype)
+    if dtype in COMPLEXES:
+        return complex(x)
     if isinstance(x, complex):
         raise Unsupported("an argument is complex")
     if dtype in FLOATS:

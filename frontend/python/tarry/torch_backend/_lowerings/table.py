@@ -87,13 +87,20 @@ class Lowering(NamedTuple):
     draws: bool
     # How many of the first arguments may be arrays where PyTorch has numbers.
     operands: int
+    # It waits for the device, so a CUDA graph cannot capture it.
+    waits: bool
 
 
 TABLE: dict[Any, Lowering] = {}
 
 
 def lowers(
-    names: str, *, is_view: bool = False, draws: bool = False, operands: int = 0
+    names: str,
+    *,
+    is_view: bool = False,
+    draws: bool = False,
+    operands: int = 0,
+    waits: bool = False,
 ) -> Callable[[F], F]:
     """Registers a function for operators such as "add.Tensor abs prims::iota"."""
 
@@ -104,7 +111,7 @@ def lowers(
             found = getattr(getattr(torch.ops, space or "aten"), packet)
             op = getattr(found, overload or "default")
             assert op not in TABLE, name
-            TABLE[op] = Lowering(function, is_view, draws, operands)
+            TABLE[op] = Lowering(function, is_view, draws, operands, waits)
         return function
 
     return register

@@ -105,10 +105,29 @@ def _as_strided(call: Call, x: Array, size: Ints, stride: Ints, offset: Any) -> 
     return _core.strided(memory, size, stride)
 
 
+@lowers("as_strided_scatter")
+def _as_strided_scatter(
+    call: Call, x: Array, source: Array, size: Ints, stride: Ints, offset: Any
+) -> Array:
+    _as_strided(call, x, size, stride, offset)  # For its checks.
+    order = _layout.order_of(_nodes.value(call.node.args[0]))
+    assert order is not None
+    stored = ta.permute_dims(x, order)
+    start, values = offset or 0, cast(source, x.dtype)
+    if (packed := _layout.dense_order(size, stride)) is not None:
+        place: Any = slice(start, start + values.size)
+        values = ta.ravel(ta.permute_dims(values, packed))
+    else:
+        place = _core.strided(ta.arange(x.size)[start:], size, stride)
+    memory = ta.reshape(ta.ravel(stored).at[place].set(values), stored.shape)
+    return ta.permute_dims(memory, [order.index(axis) for axis in range(x.ndim)])
+
+
 def _may_view_an_input(node: Node) -> bool:
     while _nodes.is_part(node) or getattr(node.target, "is_view", False):
         node = node.args[0]
-    return bool(node.op != "call_function")
+    # The gradient of a result stands for one that starts where its storage does.
+    return node.op != "call_function" and not node.name.startswith("tangents")
 
 
 @lowers("split_with_sizes unsafe_split_with_sizes", is_view=True)
