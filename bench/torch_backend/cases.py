@@ -22,7 +22,8 @@ class Case(NamedTuple):
 
 
 def _passes(model: Any, given: dict[str, Any], train: bool, half: bool) -> Case:
-    """A forward pass. Training adds cross-entropy and gives the first gradient."""
+    """A forward pass. Training adds cross-entropy, and
+    gives the last matrix's gradient."""
     for module in model.train(train).modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0.0
@@ -45,7 +46,7 @@ def _passes(model: Any, given: dict[str, Any], train: bool, half: bool) -> Case:
             )
         del output
         loss.backward()
-        return next(model.parameters()).grad
+        return [x for x in model.parameters() if x.ndim > 1][-1].grad
 
     return Case(model, step)
 
@@ -142,12 +143,12 @@ CASES: dict[str, dict[str, Callable[[], Case]]] = {
         "decode_32": lambda: _decoding(32),
     },
     "cpu": {
-        "resnet18_inference": lambda: _images("resnet18", 8, False, False),
-        "resnet18": lambda: _images("resnet18", 8, True, False),
-        "gpt2_inference": lambda: _text(_gpt2(), 8, 128, False, False),
-        "gpt2": lambda: _text(_gpt2(), 8, 128, True, False),
-        "bert_inference": lambda: _text(_bert(), 8, 128, False, False),
-        "bert": lambda: _text(_bert(), 8, 128, True, False),
+        "resnet18_inference": lambda: _images("resnet18", 2, False, False),
+        "resnet18": lambda: _images("resnet18", 2, True, False),
+        "gpt2_inference": lambda: _text(_gpt2(), 2, 128, False, False),
+        "gpt2": lambda: _text(_gpt2(), 2, 128, True, False),
+        "bert_inference": lambda: _text(_bert(), 2, 128, False, False),
+        "bert": lambda: _text(_bert(), 2, 128, True, False),
         "generate_growing": lambda: _generation("dynamic"),
         "generate_static": lambda: _generation("static"),
     },

@@ -159,10 +159,15 @@ class Launcher {
     };
     const bool whole_word = itemsize(dtype) >= 4;
     const bool integer = whole_word && !ir::IsFloat(dtype);
-    if (whole_word && scatter_.combiner == Combiner::kSum) {
+    if (integer && scatter_.combiner == Combiner::kSum) {
+      // Counts of what meets a condition are mostly zeros.
+      writer.code.If(StrCat(value, " != 0"));
+      call("add_atomically", word);
+      writer.code.Close();
+    } else if (whole_word && scatter_.combiner == Combiner::kSum) {
       call(
           dtype == f32 && !shared ? "add_keeping_subnormals" : "add_atomically",
-          integer ? word : StorageType(dtype));
+          StorageType(dtype));
     } else if (integer && scatter_.combiner != Combiner::kProd) {
       call(scatter_.combiner == Combiner::kMax ? "raise_atomically"
                                                : "lower_atomically",

@@ -7,6 +7,7 @@
 #include "frontend/ops/default_float.h"
 #include "frontend/ops/promotion.h"
 #include "frontend/ops/rank.h"
+#include "runtime/device/device.h"
 #include "tarry/creation.h"
 #include "tarry/elementwise.h"
 #include "tarry/manipulation.h"
@@ -29,6 +30,8 @@ Array Middle(const Array& a, const Array& b) {
 // Counting digits beats sorting for a few ranks of lines this long.
 constexpr int64_t kLeastSelected = 32768;
 constexpr int64_t kMostRanksSelected = 3;
+// Beyond this many sets, the counts leave shared memory.
+constexpr int64_t kMostCountsOnGpu = 4;
 
 // The elements of each reduction, by rank.
 class Ranked {
@@ -68,7 +71,10 @@ class Ranked {
     frontend::Neighbours found;
     // A gradient needs the positions.
     if (count_ >= kLeastSelected && count_ <= INT32_MAX &&
-        rank.size() <= kMostRanksSelected && !frontend::IsRecorded({lines_})) {
+        rank.size() <= kMostRanksSelected &&
+        (frontend::DeviceOf(lines_).target().kind == codegen::Target::kCpu ||
+         rank.size() * lines_.shape(0) <= kMostCountsOnGpu) &&
+        !frontend::IsRecorded({lines_})) {
       found = frontend::ElementsAtRanks(lines_, ravel(rank));
     } else {
       const Array sorted = transpose(sort(lines_));

@@ -113,15 +113,20 @@ def test_a_segment_runs_in_pytorch_for_values_that_tarry_refuses(device):
 
 def test_running_out_of_memory_is_pytorchs_error(device):
     function = compiled(lambda x: (x @ x).sin() @ x)
-    x = torch.eye(64, device=device)
-    limit = ta.memory_stats(device).limit
-    ta.trim_memory(device)
-    ta.set_memory_limit(1, device)
+    x = torch.eye(2048 if device == "cuda" else 64, device=device)
+    if device == "cuda":
+        torch.cuda.empty_cache()
+        limit, set_limit = 1.0, torch.cuda.set_per_process_memory_fraction
+        set_limit(0.0)
+    else:
+        limit, set_limit = ta.memory_stats(device).limit, ta.set_memory_limit
+        ta.trim_memory(device)
+        set_limit(1, device)
     try:
         with pytest.raises(torch.OutOfMemoryError):
             function(x)
     finally:
-        ta.set_memory_limit(limit, device)
+        set_limit(limit) if device == "cuda" else set_limit(limit, device)
     assert_same(function(x), x.sin(), "result")
 
 

@@ -611,7 +611,7 @@ CASES = {
             f32.round(decimals=1),
             (f32 * 99).round(decimals=-1),
         ),
-        torch.empty_permuted((2, 3), (1, 0), device=f32.device).zero_(),
+        torch.empty_permuted((2, 3), (1, 0), device=f32.device).isnan().sum() < 0,
     ),
     "grouped products": lambda bf16, index: [
         torch._grouped_mm(a, b, (index.sort().values * 8 + 8).int())

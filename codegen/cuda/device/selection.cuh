@@ -54,7 +54,12 @@ struct Selection {
             list[at + gap] = a;
           }
         }
-        __syncthreads();
+        // With short gaps, each warp keeps to its own runs of 64.
+        if (gap > 32 || (gap == 1 && (run > 32 || run == size))) {
+          __syncthreads();
+        } else {
+          __syncwarp();
+        }
       }
     }
   }
@@ -81,6 +86,19 @@ struct Selection {
       if (threadIdx.x == 0) *count = kept;
       __syncthreads();
     }
+  }
+
+  // Raises the bar before any key is kept. The threads' best keys are distinct
+  // elements, so nothing below the k-th of those can be among the greatest.
+  template <int N>
+  TA_FN void survey(const u64 (&keys)[N]) {
+    u64 best = 0;
+#pragma unroll
+    for (int i = 0; i < N; ++i) best = keys[i] > best ? keys[i] : best;
+    list[threadIdx.x] = best;
+    sort(THREADS);
+    bar = list[kept - 1] - (list[kept - 1] > 0);
+    __syncthreads();
   }
 
   TA_FN void finish(u64* results) {

@@ -28,6 +28,7 @@ constexpr int64_t kBytesInFlight = 32;
 constexpr int kMaxChunks = 8;
 // More loaded registers than this cost too much occupancy.
 constexpr int64_t kMaxLoadWords = 64;
+constexpr int64_t kSpareStoreWords = 16;
 // Bounds the unrolled code, and so the compile time.
 constexpr double kMaxThreadInstructions = 1024;
 constexpr double kChunkInstructions = 8;
@@ -88,8 +89,14 @@ void Consider(const Kernel& kernel, int count, PointwiseConfig& best) {
   const Lanes lanes = {kernel.rows.back(), count};
   Warp warp;
   warp.Spread(kernel, kernel.rows, lanes, [](int thread) { return thread; });
-  const ChunkCost cost =
+  ChunkCost cost =
       EstimateChunk(kernel, lanes, warp, [](VarSet vars) { return vars != 0; });
+  // Results wait in registers until every lane has been computed.
+  int64_t store_bytes = 0;
+  for (const Store& store : kernel.stores)
+    store_bytes += count * itemsize(kernel[store.value].dtype);
+  if (count > 1)
+    cost.load_words += std::max<int64_t>(store_bytes / 4 - kSpareStoreWords, 0);
   if (count > 1 && (cost.load_words > kMaxLoadWords ||
                     cost.instructions > kMaxThreadInstructions)) {
     return;

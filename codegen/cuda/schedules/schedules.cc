@@ -37,6 +37,8 @@ bool UnrollsColumns(const Kernel& kernel, const Target& target) {
       kernel.Has(Value::kColumnReduce) || cuda::IsSmall(kernel, target)) {
     return false;
   }
+  // A thread with one short row would have too little in flight.
+  if (width * cuda::MainElementBytes(kernel) <= cuda::kSectorBytes) return true;
   const VarSet all = kernel.row_set() | kernel.column_set();
   const bool streams =
       std::ranges::any_of(kernel.values(), [&](const Value& v) {

@@ -1,7 +1,6 @@
 #include "codegen/cuda/schedules/selection.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/cuda/cost/chunk_cost.h"
@@ -17,12 +16,11 @@ namespace {
 
 using absl::StrCat;
 
-#define KNOB(n, d) (getenv(n) ? atoi(getenv(n)) : d)
 constexpr int kMostThreads = 512;
 constexpr int kMostCandidates = 4096;
 // For each thread, in one round and at least in a whole row.
-constexpr int kKeysInRound = 16;
-constexpr int64_t kKeysInRow = 256;
+constexpr int kKeysInRound = 8;
+constexpr int64_t kKeysInRow = 512;
 constexpr int kMostLanes = 4;
 // Bounds the unrolled code.
 constexpr int kMostValuesInRound = 1024;
@@ -34,19 +32,19 @@ Emitted Emit(const Kernel& kernel, const Target& target) {
   const int64_t length = kernel.column_count();
   Lanes lanes = {kernel.columns[0], kMostLanes};
   while (length % lanes.count != 0) lanes.count /= 2;
-  const int chunks =
-      PowerOfTwo(std::max(kMostValuesInRound / kernel.size() / lanes.count, 1),
-                 KNOB("SK", kKeysInRound) / lanes.count);
   int threads =
-      std::max(PowerOfTwo(std::max(length / KNOB("SR", kKeysInRow), k / 4),
-                          KNOB("ST", kMostThreads)),
+      std::max(PowerOfTwo(std::max(length / kKeysInRow, k / 4), kMostThreads),
                kWarpThreads);
   while (threads < kMostThreads && int64_t{threads} * kKeysInRound < length &&
          kernel.row_count() * threads < target.busy_threads * target.processors)
     threads *= 2;
+  // A large block pays more for each round's barriers.
+  const int keys = kKeysInRound * (threads >= kMostThreads / 2 ? 2 : 1);
+  const int chunks =
+      PowerOfTwo(std::max(kMostValuesInRound / kernel.size() / lanes.count, 1),
+                 keys / lanes.count);
   const int capacity =
-      PowerOfTwo(std::max<int64_t>(KNOB("SC", 2) * k, KNOB("SD", 2) * threads),
-                 kMostCandidates);
+      PowerOfTwo(std::max<int64_t>(2 * k, threads), kMostCandidates);
   const int64_t in_round = int64_t{threads} * chunks;
   const int64_t count = length / lanes.count;
 
@@ -79,6 +77,8 @@ Emitted Emit(const Kernel& kernel, const Target& target) {
   code.Registers("u64", "keys", {int64_t{chunks} * lanes.count});
   code.Call("clear_keys(keys)");
   stages.Write(stage);
+  if (2 * k <= threads)
+    code.AddIf("first == 0", {loop::Collective{"selection.survey(keys)"}});
   code.Collective("selection.offer(keys)");
   code.Close();
   code.Collective(

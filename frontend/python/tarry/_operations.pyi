@@ -215,6 +215,9 @@ def round(x: ArrayLike) -> Array:
 def sqrt(x: ArrayLike) -> Array:
     """The square root."""
 
+def rsqrt(x: ArrayLike) -> Array:
+    """1 / sqrt(x)."""
+
 def exp(x: ArrayLike) -> Array:
     """e to the power `x`."""
 
@@ -224,14 +227,14 @@ def expm1(x: ArrayLike) -> Array:
 def log(x: ArrayLike) -> Array:
     """The natural logarithm."""
 
-def log1p(x: ArrayLike) -> Array:
-    """log(1 + x), accurate near zero."""
-
 def log2(x: ArrayLike) -> Array:
     """The logarithm to base 2."""
 
 def log10(x: ArrayLike) -> Array:
     """The logarithm to base 10."""
+
+def log1p(x: ArrayLike) -> Array:
+    """log(1 + x), accurate near zero."""
 
 def sin(x: ArrayLike) -> Array:
     """The sine of an angle in radians."""
@@ -271,9 +274,6 @@ def atanh(x: ArrayLike) -> Array:
 
 def erf(x: ArrayLike) -> Array:
     """The error function."""
-
-def rsqrt(x: ArrayLike) -> Array:
-    """1 / sqrt(x)."""
 
 def erfc(x: ArrayLike) -> Array:
     """1 - erf(x), accurate for large `x`."""
@@ -462,6 +462,11 @@ def cumprod(x: ArrayLike, axis: int | None = None, dtype: DType | None = None) -
 
 def matmul(x1: ArrayLike, x2: ArrayLike) -> Array:
     """The matrix product over the last two axes; the axes before them broadcast."""
+
+def grouped_matmul(x1: ArrayLike, x2: ArrayLike, ends: ArrayLike) -> Array:
+    """A product for each group, as in a mixture of experts.
+
+    Group g runs from the end of the one before up to ends[g]. For [M, K] and [G, K, N], each group of rows meets its own matrix. For [M, K] and [K, N], each group of K is summed apart, which gives [G, M, N]."""
 
 def dot(x1: ArrayLike, x2: ArrayLike) -> Array:
     """Sums over the last axis of `x1` and the last but one of `x2`, or its only one."""

@@ -83,10 +83,10 @@ def conv(x: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None, stride:
 def conv_transpose(x: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None, stride: Ints = 1, padding: Ints = 0, output_padding: Ints = 0, dilation: Ints = 1, groups: int = 1, layout: str = 'channels_first') -> Array:
     """The transpose of `conv`, with `weight` [C, F / groups, ...]."""
 
-def scaled_dot_product_attention(query: ArrayLike, key: ArrayLike, value: ArrayLike, mask: ArrayLike | None = None, causal: bool = False, scale: float | None = None) -> Array:
+def scaled_dot_product_attention(query: ArrayLike, key: ArrayLike, value: ArrayLike, mask: ArrayLike | None = None, causal: bool = False, scale: float | None = None, window: int | None = None, key_lengths: ArrayLike | None = None, dropout: float = 0, dropout_key: float | None = None) -> Array:
     """softmax(scale * query @ key.mT) @ value, for [..., heads, length, width].
 
-    Keys and values may have fewer heads. A bool `mask` says which keys a query sees, and a float one is added to the scores. With `causal`, query i of Q sees the keys up to i + K - Q. The default `scale` is 1 / sqrt(width)."""
+    Keys and values may have fewer heads. A bool `mask` says which keys a query sees, and a float one is added to the scores. With `causal`, query i of Q sees the keys up to i + K - Q, and with `window` only that many of the last. Keys after `key_lengths`, one for each batch, are hidden. `dropout` is the probability of dropping each weight. The default `scale` is 1 / sqrt(width)."""
 
 def rnn(x: ArrayLike, weights: Sequence[ArrayLike], h0: ArrayLike | None = None, nonlinearity: str = 'tanh', bidirectional: bool = False, batch_first: bool = False) -> tuple[Array, Array]:
     """An Elman network over `x` [T, N, in]. Gives the outputs and the final state.

@@ -25,6 +25,8 @@ _KERNELS = {
 _KERNELS[aten._scaled_dot_product_flash_attention_for_cpu.default] = (
     aten._scaled_dot_product_flash_attention_for_cpu_backward.default
 )
+# For cuDNN, PyTorch turns False into this and not into minus infinity.
+_HIDDEN = -65504
 _ALIASES = (aten.alias.default, aten.detach.default)
 
 
@@ -160,7 +162,7 @@ def _band(mask: Node, queries: Any, keys: Any) -> tuple[bool, int] | None:
         seen = values == 0
         if seen.all():
             return False, 0
-        if not (seen | (values <= torch.finfo(values.dtype).min)).all():
+        if not (seen | (values <= _HIDDEN)).all():
             return None
         window = int(seen.reshape(-1, seen.shape[-1])[-1].sum())
         band = seen.new_ones(queries, keys).tril(keys - queries)
