@@ -22,6 +22,8 @@ namespace tarry::codegen {
 namespace {
 
 bool ChecksIndices(const Step& step) {
+  if (const auto* call = std::get_if<LibraryCall>(&step.action))
+    return call->loop != nullptr && call->loop->index_flag;
   const auto* launch = std::get_if<Launch>(&step.action);
   return launch != nullptr &&
          std::ranges::count(launch->arguments, Argument::kIndexError,
@@ -97,7 +99,8 @@ Plan Compile(const ir::Graph& graph, const Target& target,
   std::vector<int32_t> input_sets;
   for (ir::NodeId id = 0; id < optimized.size(); ++id) {
     ir::Node& node = optimized.nodes[id];
-    if (node.op == Op::kGather || node.op == Op::kScatter)
+    if (node.op == Op::kGather || node.op == Op::kScatter ||
+        node.op == Op::kLoop)
       node.attrs.push_back(dependents.set_of[id]);
   }
   for (const ir::InputInfo& input : optimized.inputs)
@@ -113,6 +116,11 @@ Plan Compile(const ir::Graph& graph, const Target& target,
   plan.input_sets = std::move(input_sets);
   plan.checks_indices = std::ranges::any_of(plan.steps, ChecksIndices);
   for (const Step& step : plan.steps) {
+    if (const auto* call = std::get_if<LibraryCall>(&step.action);
+        call != nullptr && call->loop != nullptr) {
+      call->loop->plan =
+          std::make_shared<Plan>(Compile(call->loop->step, target, options));
+    }
     plan.bytes_moved += step.report.bytes_read + step.report.bytes_written;
   }
   plan.minimum_bytes = MinimumBytes(simple, fusion.groups);

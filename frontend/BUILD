@@ -30,6 +30,7 @@ cc_library(
         "io/*.cc",
         "nn/*.cc",
         "ops/*.cc",
+        "transforms/*.cc",
     ]),
     hdrs = glob([
         "*.h",
@@ -38,6 +39,7 @@ cc_library(
         "io/*.h",
         "nn/*.h",
         "ops/*.h",
+        "transforms/*.h",
     ]),
     deps = [
         ":public_headers",

@@ -1,12 +1,14 @@
 #include "frontend/plan_text.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "ir/print.h"
 
 namespace tarry::frontend {
@@ -82,12 +84,43 @@ std::string StepText(const Plan& plan, const Step& step,
                         "writes " + BytesText(report.bytes_written)}));
 }
 
+bool NeedsHost(const Plan& plan) {
+  return std::ranges::any_of(plan.steps, [](const Step& step) {
+    const auto* call = std::get_if<codegen::LibraryCall>(&step.action);
+    if (call == nullptr) return false;
+    return call->loop != nullptr
+               ? NeedsHost(*call->loop->plan)
+               : call->operation.op == ir::Op::kCustom ||
+                     call->operation.op == ir::Op::kGroupedMatmul;
+  });
+}
+
+std::string_view PlaceOf(const codegen::RepeatedPlan& loop,
+                         const codegen::Target& target) {
+  return target.kind == codegen::Target::kCuda && !NeedsHost(*loop.plan)
+             ? "a graph's WHILE node"
+             : "the host";
+}
+
+std::string Indented(std::string_view text) {
+  std::string lines;
+  for (const std::string_view line :
+       absl::StrSplit(text, '\n', absl::SkipEmpty()))
+    absl::StrAppend(&lines, "    ", line, "\n");
+  return lines;
+}
+
 std::string Summary(const Plan& plan, const codegen::Target& target) {
   std::string text = CountText(CountKernels(plan), "kernel");
-  if (const auto calls =
-          std::ranges::count_if(plan.steps, Is<codegen::LibraryCall>)) {
-    absl::StrAppend(&text, " and ", CountText(calls, "library call"));
+  std::array<int64_t, 2> calls = {};
+  for (const Step& step : plan.steps) {
+    if (const auto* call = std::get_if<codegen::LibraryCall>(&step.action))
+      ++calls[call->loop != nullptr];
   }
+  if (calls[0] > 0)
+    absl::StrAppend(&text, " and ", CountText(calls[0], "library call"));
+  if (calls[1] > 0)
+    absl::StrAppend(&text, " and ", CountText(calls[1], "repeated plan"));
   absl::StrAppend(&text, " for ", target.Name(), ": ",
                   BytesText(plan.bytes_moved), " moved");
   if (plan.bytes_moved > plan.minimum_bytes && plan.minimum_bytes > 0) {
@@ -111,7 +144,11 @@ std::string PlanText(const Plan& plan, const codegen::Target& target) {
       text += StepText(plan, step, absl::StrCat("kernel ", ++kernels));
     } else if (const auto* call =
                    std::get_if<codegen::LibraryCall>(&step.action)) {
-      text += StepText(plan, step, call->library);
+      text += StepText(
+          plan, step,
+          call->loop != nullptr ? PlaceOf(*call->loop, target) : call->library);
+      if (call->loop != nullptr)
+        text += Indented("each step: " + PlanText(*call->loop->plan, target));
     }
   }
   std::vector<std::string> donated;

@@ -58,6 +58,7 @@ class Expander {
     // library.
     if (node.op == Op::kScatter || node.op == Op::kUpdate ||
         node.op == Op::kMatmul || node.op == Op::kCustom ||
+        node.op == Op::kResult ||
         (node.is_view() && forms_[node.operands[0]].whole != kAbsent)) {
       Operation operation = Interleaved(node);
       if (node.op == Op::kMatmul) operation.attrs = {0, 1};

@@ -34,7 +34,9 @@ Dependents FindDependents(const Graph& graph) {
     for (const NodeId operand : graph[id].operands)
       reached[operand].Add(outputs);
     const Op op = graph[id].op;
-    if (op != Op::kInput && op != Op::kGather && op != Op::kScatter) continue;
+    if (op != Op::kInput && op != Op::kGather && op != Op::kScatter &&
+        op != Op::kLoop)
+      continue;
     const auto [it, added] = positions.try_emplace(outputs, found.sets.size());
     if (added) found.sets.push_back(outputs);
     found.set_of[id] = it->second;

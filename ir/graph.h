@@ -56,10 +56,11 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 // kSort     {axis, 1 if descending, k}. Has two results: the first k values in
 //           sorted order, and their i64 positions along the axis. Stable. NaN
 //           is greatest; -0.0 equals 0.0.
-// kGreatest {k, the last axis}. The k greatest of each row of u64, descending.
+// kSelect   {k, the last axis}. The k greatest of each row of u64, descending.
 //           Only the compiler adds it.
-// kResult   {which}. One result of a node that has several. That node has the
-//           first one's dtype and no axes. See ir/results.h.
+// kLoop     See ir/region.h.
+// kResult   {which}. One result of a node that has several, and no axes of its
+//           own. See ir/results.h.
 // kComplex  (real, imaginary), both of the node's shape and its PartType.
 // kPart     {0 for the real part of the operand, 1 for the imaginary}.
 //
@@ -81,14 +82,14 @@ struct Operation {
 
   // For kReduce and kScan.
   Combiner combiner() const { return static_cast<Combiner>(attrs[0]); }
-  // Whether a kReduce, a kScan or a kGreatest runs along `axis`.
+  // Whether a kReduce, a kScan or a kSelect runs along `axis`.
   bool combines(int axis) const {
     return op == Op::kReduce ? (attrs[1] >> axis & 1) != 0 : attrs[1] == axis;
   }
 
-  // Of a kGather or a kScatter: which of a plan's flags it raises.
+  // Of a kGather, a kScatter or a kLoop: which of a plan's flags it raises.
   int32_t index_flag() const {
-    const size_t at = op == Op::kScatter ? 1 : 0;
+    const size_t at = op == Op::kLoop ? 2 : int{op == Op::kScatter};
     return attrs.size() > at ? static_cast<int32_t>(attrs[at]) : 0;
   }
   // Whether it only rearranges one operand, and so costs no instruction.

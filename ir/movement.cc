@@ -84,8 +84,8 @@ std::optional<Index> ViewPosition(IndexPool& pool, const Node& view,
   return pool.Flatten(coordinates, view.shape);
 }
 
-Region Locate(IndexPool& pool, const Node& node, const Node& operand,
-              ShapeSpan starts, Index position) {
+Overlap Locate(IndexPool& pool, const Node& node, const Node& operand,
+               ShapeSpan starts, Index position) {
   Indices coordinates = pool.Unflatten(position, node.shape);
   Indices confined = coordinates;
   for (int axis = 0; axis < node.rank(); ++axis) {

@@ -24,14 +24,14 @@ std::optional<Index> ViewPosition(IndexPool& pool, const Node& view,
                                   const Node& operand, Index operand_position);
 
 // An operand that covers part of a pad or a concat, beginning at `starts`.
-struct Region {
+struct Overlap {
   // Outside the operand these are out of range.
   Indices coordinates;
   // The operand's element there, or any element where there is none.
   Index position;
 };
-Region Locate(IndexPool& pool, const Node& node, const Node& operand,
-              ShapeSpan starts, Index position);
+Overlap Locate(IndexPool& pool, const Node& node, const Node& operand,
+               ShapeSpan starts, Index position);
 
 // The kView that a kUpdate replaces, and the kGather of what a kScatter
 // changes.

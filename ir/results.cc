@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "ir/attention.h"
+#include "ir/region.h"
 
 namespace tarry::ir {
 
@@ -15,6 +16,8 @@ std::vector<Operation> ResultsOf(const Operation& operation,
     shape[operation.attrs[0]] = operation.attrs[2];
     results = {{.dtype = operation.dtype, .shape = shape},
                {.dtype = i64, .shape = shape}};
+  } else if (operation.op == Op::kLoop) {
+    results = LoopResults(operation);
   } else {
     results = AttentionResults(operation, operands);
   }

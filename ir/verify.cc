@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "ir/library.h"
 #include "ir/print.h"
+#include "ir/region.h"
 #include "ir/results.h"
 #include "tarry/error.h"
 
@@ -220,6 +221,7 @@ bool Valid(const Graph& graph, NodeId id) {
   if (std::ranges::any_of(node.operands,
                           [&](NodeId o) { return HasResults(graph[o].op); }))
     return false;
+  if (node.op == Op::kLoop) return IsValidLoop(graph, node);
   const bool complex = IsComplex(node.dtype) ||
                        std::ranges::any_of(node.operands, [&](NodeId o) {
                          return IsComplex(graph[o].dtype);

@@ -2,8 +2,8 @@
 
 cc_library(
     name = "fusion",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    srcs = glob(["**/*.cc"]),
+    hdrs = glob(["**/*.h"]),
     visibility = [
         "//codegen:__subpackages__",
         "//tests:__subpackages__",
@@ -11,6 +11,7 @@ cc_library(
     deps = [
         "//codegen/cpu",
         "//codegen/cuda",
+        "//codegen/graph",
         "//codegen/kernel",
         "//codegen/library",
         "//codegen/scatter",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/fusion/loops/place.h"
 #include "codegen/fusion/lower.h"
 #include "codegen/fusion/roots.h"
 #include "codegen/sort/sort.h"
@@ -92,6 +93,7 @@ Group OpaqueGroup(const Candidate& candidate, const Target& target) {
   } else {
     group.stored = group.nodes;
   }
+  if (node.op == Op::kLoop) PlaceLoop(graph, target, group);
   if (node.op == Op::kSort) {
     group.proposal.emit = [spec = SortCall(graph, node, group.stored), target] {
       return EmitSort(spec, target);

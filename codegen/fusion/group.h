@@ -23,7 +23,8 @@ struct Group {
   // Absent for a library call, a sort or a scatter, which is one node.
   std::optional<Kernel> kernel;
   std::shared_ptr<const Scatter> scatter;
-  Proposal proposal;               // Empty for a library call.
+  Proposal proposal;         // Empty for a library call.
+  std::optional<Step> call;  // In place of a proposal, for a repeated plan.
   std::vector<ir::NodeId> nodes;   // Computed.
   std::vector<ir::NodeId> stored;  // Written to memory.
   std::vector<ir::NodeId> reads;   // Read from memory, or taken over.
@@ -32,7 +33,7 @@ struct Group {
 };
 
 Group KernelGroup(const Candidate& candidate, Kernel kernel, Proposal proposal);
-// For a library call, a scatter, or a sort.
+// For a library call, a scatter, a sort or a loop.
 Group OpaqueGroup(const Candidate& candidate, const Target& target);
 
 }  // namespace tarry::codegen

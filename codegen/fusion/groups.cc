@@ -93,7 +93,7 @@ class Merger {
                    graph_[node.operands[0]].shape;
       };
       if ((node.op == Op::kReduce || node.op == Op::kScan ||
-           node.op == Op::kGreatest) &&
+           node.op == Op::kSelect) &&
           anchors.size() < kMaxAnchors &&
           std::ranges::none_of(anchors, same_domain)) {
         anchors.push_back(candidate.nodes()[i]);

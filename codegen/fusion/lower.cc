@@ -22,14 +22,10 @@ using ir::NodeId;
 // recursion below, and its arguments.
 constexpr ValueId kMaxValues = 448;
 constexpr size_t kMaxVisits = 1536;
+constexpr size_t kMaxElementVisits = 6000;
 constexpr size_t kMaxLeaves = 256;
 
 constexpr const char* kSelects = "a selection is the only result of its kernel";
-
-// Unwinds the recursion; never leaves this file.
-struct Refused {
-  const char* reason;
-};
 
 class Lowering {
  public:
@@ -46,6 +42,14 @@ class Lowering {
       throw Refused{"no reduction is nested"};
     CheckSize();
     return Normalize(kernel_);
+  }
+
+  Kernel RunElements(Interception intercept,
+                     absl::FunctionRef<void(Kernel&, ElementLowering)> use) && {
+    intercept_.emplace(intercept);
+    use(kernel_,
+        [this](NodeId id, Index position) { return ValueAt(id, position); });
+    return std::move(kernel_);
   }
 
   // The domain is that of the node's values.
@@ -111,7 +115,7 @@ class Lowering {
   }
 
   void AddStore(const Task& task) {
-    if (graph_[task.value].op == Op::kGreatest && !task.is_piece())
+    if (graph_[task.value].op == Op::kSelect && !task.is_piece())
       return AddSelection(task.value);
     const std::optional<Index> placed = placement_.Position(task.value);
     if (!placed) {
@@ -140,6 +144,9 @@ class Lowering {
   // A chain adds its values only as the recursion returns, so this is called at
   // the end too.
   void CheckSize() const {
+    if (intercept_ &&
+        (visits_ > kMaxElementVisits || leaves_.size() > kMaxLeaves))
+      throw Refused{"one item's step would be too large"};
     if (candidate_.members().size() > 1 &&
         (visits_ > kMaxVisits || kernel_.size() > kMaxValues ||
          leaves_.size() > kMaxLeaves)) {
@@ -153,7 +160,7 @@ class Lowering {
     }
     ++visits_;
     CheckSize();
-    if (candidate_.members().size() > 1 &&
+    if (candidate_.members().size() != 1 &&
         pool().complexity(position) > kMaxIndexComplexity) {
       throw Refused{"one kernel would need too much index arithmetic"};
     }
@@ -163,6 +170,9 @@ class Lowering {
 
   ValueId Compute(NodeId id, Index position) {
     const Node& node = graph_[id];
+    if (const auto value =
+            intercept_ ? (*intercept_)(id, position) : std::nullopt)
+      return *value;
     if (candidate_.Loads(id)) {
       leaves_.insert(id);
       return kernel_.Add({.kind = Value::kLoad,
@@ -194,7 +204,7 @@ class Lowering {
         return Reduce(id, position);
       case Op::kScan:
         return Scan(node, position);
-      case Op::kGreatest:
+      case Op::kSelect:
         throw Refused{kSelects};
       default:
         break;
@@ -221,7 +231,7 @@ class Lowering {
   ValueId Overlay(const Node& node, NodeId operand, ir::ShapeSpan starts,
                   Index position, std::optional<ValueId> elsewhere) {
     const Node& x = graph_[operand];
-    const ir::Region region = Locate(pool(), node, x, starts, position);
+    const ir::Overlap region = Locate(pool(), node, x, starts, position);
     const ValueId value = ValueAt(operand, region.position);
     if (!elsewhere) return value;
     ValueId inside = kernel_.Constant({1}, bool_);
@@ -389,6 +399,7 @@ class Lowering {
   const ir::Graph& graph_;
   const NodeId anchor_;
   const bool nests_;
+  std::optional<Interception> intercept_;
   Kernel kernel_;
   Placement placement_;
   absl::flat_hash_map<std::pair<NodeId, Index>, ValueId> values_;
@@ -401,6 +412,22 @@ class Lowering {
 std::variant<Kernel, Refusal> Lower(const Candidate& candidate, Domain domain) {
   try {
     return Lowering(candidate, domain).Run();
+  } catch (const Refused& refused) {
+    return Refusal{refused.reason};
+  }
+}
+
+std::variant<Kernel, Refusal> LowerElements(
+    const ir::Graph& graph, Interception intercept,
+    absl::FunctionRef<void(Kernel&, ElementLowering)> use) {
+  const Tasks tasks = {.why_root = std::vector<std::string_view>(graph.size())};
+  const Candidate candidate(graph, tasks, {});
+  // A node with no axes gives the kernel no variable.
+  const auto anchor = std::ranges::find(graph.nodes, 0, &Node::rank);
+  try {
+    return Lowering(candidate,
+                    {static_cast<NodeId>(anchor - graph.nodes.begin())})
+        .RunElements(intercept, use);
   } catch (const Refused& refused) {
     return Refusal{refused.reason};
   }

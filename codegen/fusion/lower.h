@@ -2,8 +2,10 @@
 #define TARRY_CODEGEN_FUSION_LOWER_H_
 
 #include <cstdint>
+#include <optional>
 #include <variant>
 
+#include "absl/functional/function_ref.h"
 #include "codegen/fusion/candidate.h"
 #include "codegen/kernel/kernel.h"
 #include "codegen/kernel/schedule.h"
@@ -29,6 +31,22 @@ struct Domain {
 // legal. A single task on its own domain is never refused. Buffers are named by
 // node id, but a patch reads its base under its own name.
 std::variant<Kernel, Refusal> Lower(const Candidate& candidate, Domain domain);
+
+// Unwinds a lowering.
+struct Refused {
+  const char* reason;
+};
+
+// Writes elements of a graph's nodes into a kernel that has no columns, with
+// all that they need written out. `use` gets the kernel, and a function that
+// lowers an element. `intercept` may give any element itself, and must give
+// those of inputs. Both may throw Refused.
+using ElementLowering = absl::FunctionRef<ValueId(ir::NodeId, Index)>;
+using Interception =
+    absl::FunctionRef<std::optional<ValueId>(ir::NodeId, Index)>;
+std::variant<Kernel, Refusal> LowerElements(
+    const ir::Graph& graph, Interception intercept,
+    absl::FunctionRef<void(Kernel&, ElementLowering)> use);
 
 // For a candidate that is one scatter.
 Scatter LowerScatter(const Candidate& candidate);

@@ -1,5 +1,6 @@
 #include "codegen/fusion/roots.h"
 
+#include "codegen/fusion/loops/place.h"
 #include "codegen/library/call.h"
 #include "ir/library.h"
 
@@ -7,6 +8,7 @@ namespace tarry::codegen {
 
 using ir::Node;
 using ir::NodeId;
+using Reasons = std::pair<std::string_view, std::string_view>;
 
 std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse) {
   std::vector<std::string_view> why_root(graph.size());
@@ -21,14 +23,17 @@ std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse) {
     if (node.op == Op::kResult) {
       mark(id, why_root[node.operands[0]]);
     } else if (IsOpaque(node)) {
-      const bool sorts = node.op == Op::kSort;
-      mark(id, sorts ? "a sort writes it" : "a library call writes it");
-      for (NodeId read : OpaqueReads(graph, id))
-        mark(read, sorts ? "a sort reads it" : "a library call reads it");
+      const auto [writes, reads] =
+          node.op == Op::kSort ? Reasons{"a sort writes it", "a sort reads it"}
+          : node.op == Op::kLoop
+              ? Reasons{"a loop writes it", "a loop reads it"}
+              : Reasons{"a library call writes it", "a library call reads it"};
+      mark(id, writes);
+      for (NodeId read : OpaqueReads(graph, id)) mark(read, reads);
     } else if (!fuse && !node.operands.empty() && !node.is_view()) {
       mark(id, "fusion is off");
     } else if (node.op == Op::kReduce || node.op == Op::kScan ||
-               node.op == Op::kGreatest) {
+               node.op == Op::kSelect) {
       mark(id, "it combines many elements");
     } else if (HasPieces(node)) {
       mark(id, "it joins many arrays, each written in place");
@@ -39,8 +44,12 @@ std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse) {
 
 absl::InlinedVector<NodeId, 3> OpaqueReads(const ir::Graph& graph, NodeId id) {
   if (ir::IsLibraryCall(graph[id].op)) return LibraryReads(graph, id);
-  absl::InlinedVector<NodeId, 3> reads = graph[id].operands;
-  for (NodeId& read : reads) read = BeforeReshape(graph, read);
+  absl::InlinedVector<NodeId, 3> reads;
+  const Node& node = graph[id];
+  for (int i = 0; i < std::ssize(node.operands); ++i) {
+    if (node.op != Op::kLoop || !IsPassedByValue(graph, node, i))
+      reads.push_back(BeforeReshape(graph, node.operands[i]));
+  }
   return reads;
 }
 

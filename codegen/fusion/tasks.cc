@@ -218,7 +218,7 @@ class Chooser {
     } else if (node.op == Op::kResult) {
       AddUse(node.operands[0], Open({id, id}, {}));
     } else if (node.op == Op::kReduce || node.op == Op::kScan ||
-               node.op == Op::kGreatest) {
+               node.op == Op::kSelect) {
       AddUse(node.operands[0], Open({id, id}, graph_[node.operands[0]].shape));
     } else {
       UseOperands(id, Open({id, id}, node.shape));

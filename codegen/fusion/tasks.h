@@ -45,16 +45,17 @@ struct Task {
 };
 
 struct Tasks {
-  std::vector<Task> list;  // A task comes after those whose roots it reads.
+  std::vector<Task> list =
+      {};  // A task comes after those whose roots it reads.
 
   // For each node:
   std::vector<std::string_view> why_root;  // Empty if it is not one.
-  std::vector<bool> is_output;
-  std::vector<std::vector<TaskId>> writers;
-  std::vector<std::vector<TaskId>> readers;
+  std::vector<bool> is_output = {};
+  std::vector<std::vector<TaskId>> writers = {};
+  std::vector<std::vector<TaskId>> readers = {};
   // Whether its last reader is a patch that takes its buffer, and so must wait
   // for the other readers.
-  std::vector<bool> is_base;
+  std::vector<bool> is_base = {};
 
   bool is_root(ir::NodeId id) const { return !why_root[id].empty(); }
 };

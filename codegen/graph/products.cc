@@ -163,6 +163,14 @@ ir::Graph SumThinProducts(const ir::Graph& graph, const Target& target) {
   });
 }
 
+ir::Graph SumAllProducts(const ir::Graph& graph) {
+  return ir::Rewrite(graph, [&](ir::Graph& out, NodeId, Node node) {
+    return IsRealProduct(node) && node.rank() < ir::kMaxRank
+               ? AsSum(out, node)
+               : out.Append(std::move(node));
+  });
+}
+
 ir::Graph AlignProducts(const ir::Graph& graph, const Target& target) {
   return ir::Rewrite(graph, [&](ir::Graph& out, NodeId id, Node node) {
     if (!IsRealProduct(node)) return out.Append(std::move(node));

@@ -30,6 +30,9 @@ ir::Graph TransposeAfterCopying(const ir::Graph& graph);
 // skips a rounding. The graph is simplified.
 ir::Graph WidenResults(const ir::Graph& graph);
 
+// Turns products into sums, whatever that costs.
+ir::Graph SumAllProducts(const ir::Graph& graph);
+
 }  // namespace tarry::codegen
 
 #endif  // TARRY_CODEGEN_GRAPH_PRODUCTS_H_

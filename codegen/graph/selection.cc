@@ -53,10 +53,10 @@ Expression Greatest(Expression keys, int64_t k, const Target& target) {
   if (parts > 1) {
     const int64_t part = ir::CeilDiv(length, parts);
     keys = keys.Pad({rows, parts * part}).Reshape({rows, parts, part});
-    keys = keys.Make(Op::kGreatest, u64, {rows, parts, k}, {k, 2}, {keys})
+    keys = keys.Make(Op::kSelect, u64, {rows, parts, k}, {k, 2}, {keys})
                .Reshape({rows, parts * k});
   }
-  return keys.Make(Op::kGreatest, u64, {rows, k}, {k, 1}, {keys});
+  return keys.Make(Op::kSelect, u64, {rows, k}, {k, 1}, {keys});
 }
 
 // Maps elements to unsigned integers of 32 or 64 bits, of which the greatest

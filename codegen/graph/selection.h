@@ -7,7 +7,7 @@
 namespace tarry::codegen {
 
 // Leaves only sorts that keep every element. One that keeps few of many becomes
-// a kGreatest of keys, which hold each element's value and position, so that
+// a kSelect of keys, which hold each element's value and position, so that
 // whatever computes the elements fuses with it.
 ir::Graph ChooseSelections(const ir::Graph& graph, const Target& target,
                            bool may_select);

@@ -56,7 +56,8 @@ ValueId Kernel::Add(Value value) {
   for (ValueId id : indices.DataValues(value.index)) {
     value.phase = std::max(value.phase, values_[id].phase);
   }
-  const bool reduces = value.kind == Value::kReduce;
+  const bool reduces =
+      value.kind == Value::kReduce || value.kind == Value::kExchanged;
   for (size_t i = 0; i < value.operands.size(); ++i) {
     const Value& operand = values_[value.operands[i]];
     const bool late = i == 1 && value.reducer().centred;
@@ -64,9 +65,15 @@ ValueId Kernel::Add(Value value) {
     value.phase =
         std::max(value.phase, operand.phase + (reduces && !late ? 1 : 0));
   }
-  if (reduces) value.vars = row_set();
+  if (reduces)
+    value.vars =
+        row_set() | indices.vars(value.index) | (serial ? Bit(serial->var) : 0);
   if (value.kind == Value::kColumnReduce) value.vars = column_set();
-  if (value.kind == Value::kNestedReduce) value.vars &= ~nested_set();
+  if (value.kind == Value::kNestedReduce)
+    value.vars = (value.vars & ~nested_set()) | (serial ? Bit(serial->var) : 0);
+  // A loop of no steps raises no error.
+  if (value.kind == Value::kCheckedIndex && serial)
+    value.vars |= Bit(serial->var);
   if (value.kind == Value::kScan) value.vars = row_set() | column_set();
 
   const auto [it, added] = ids_.try_emplace(value, size());

@@ -1,7 +1,8 @@
 // A fused kernel before it has a schedule: a scalar body over a domain of
 // rows x columns. Reductions run along the columns, once for each row. A kernel
 // with no reduction or scan has no columns. At each point, further reductions
-// may run along nested axes.
+// may run along nested axes. Or else each row repeats the body along a serial
+// axis, which carries values from one step to the next.
 
 #ifndef TARRY_CODEGEN_KERNEL_KERNEL_H_
 #define TARRY_CODEGEN_KERNEL_KERNEL_H_
@@ -48,6 +49,12 @@ struct Value {
     // Operand 0, an i64, as an index into an axis of size `number`; -1 if it is
     // out of range, which also sets the Argument::kIndexError of `flag`.
     kCheckedIndex,
+    // What the serial axis carries, by `number`. `index` has its variables.
+    kCarried,
+    // Another thread's operand 0. In a team, that has the variable `number`,
+    // and `index` says which element. In a stencil, it is at
+    // SerialAxis::offsets[number].
+    kExchanged,
     kApply,  // `op` of the operands. For kSource, `number` is the attribute.
     // `combiner` of operand 0 over the columns.
     //   kSum               Has two operands when it absorbs their product.
@@ -112,6 +119,48 @@ struct Store {
   ValueId value = 0;
 };
 
+// Stores whose index has the variable are made in each step, and others after
+// the last. The kernel has no columns.
+struct SerialAxis {
+  enum Form : uint8_t {
+    kThreads,  // Each row is an item that needs nothing of the others.
+    kTeams,    // The same, but an item's arrays are spread over threads.
+    kStencil,  // The rows are a periodic grid, whose points read their
+               // neighbours.
+  };
+
+  struct Carry {
+    ValueId current;  // A kCarried.
+    ValueId initial;
+    ValueId next;
+    int array;  // Which of the loop's carries it is part of.
+  };
+
+  // The elements of a team's arrays of one size. A kReduce has such a variable
+  // as its `number`, and so has a kNestedReduce, which runs along the `terms`
+  // of each.
+  struct Spread {
+    VarId var;
+    std::optional<VarId> terms = {};
+  };
+
+  Form form = kThreads;
+  // It gives the position only to indices, so its extent does not bound the
+  // count.
+  VarId var = 0;
+  int64_t items = 1;  // The row variable's extent is at least 2, unlike this.
+  ValueId count = 0;
+  ValueId position = 0;  // A kCarried, of i64.
+  bool reverse = false;
+  std::vector<Carry> carries = {};
+  std::optional<ValueId> goes_on = {};  // A bool. Where false, the row is done.
+  // Each step is the same function of the carries, so a row that one step
+  // leaves as it was is done, and the body looks made for that.
+  bool may_settle = false;
+  std::vector<Spread> spreads = {};
+  std::vector<ir::Shape> offsets = {};
+};
+
 // A store of every element in the last pass may later be given the buffer of a
 // load that has the same index, when that is the buffer's only load.
 class Kernel {
@@ -157,6 +206,7 @@ class Kernel {
   std::vector<VarId> columns;
   // Those of a kNestedReduce, which no store has.
   std::vector<VarId> nested;
+  std::optional<SerialAxis> serial;
   std::vector<Store> stores;
 
  private:

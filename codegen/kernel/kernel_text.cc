@@ -38,6 +38,10 @@ std::string ValueText(const Kernel& kernel, const Value& value) {
   switch (value.kind) {
     case Value::kLoad:
       return StrCat("%", value.memory.buffer, "[", index, "]");
+    case Value::kCarried:
+      return absl::StrCat("carried ", value.number);
+    case Value::kExchanged:
+      return absl::StrCat("another thread's v", value.operands[0]);
     case Value::kScalar:
       return StrCat("scalar ", value.number);
     case Value::kConstant:

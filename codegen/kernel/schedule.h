@@ -59,6 +59,12 @@ using Verdict = std::variant<Proposal, Refusal>;
 Verdict ScheduleForCuda(const Kernel& kernel, const Target& target);
 Verdict ScheduleForCpu(const Kernel& kernel, const Target& target);
 
+// For a kernel with a serial axis. A proposal's time is that of one step. The
+// CPU takes only SerialAxis::kThreads.
+Verdict ScheduleSerialForCuda(const Kernel& kernel, const SerialAxis& serial,
+                              const Target& target);
+Verdict ScheduleSerialForCpu(const Kernel& kernel, const SerialAxis& serial);
+
 }  // namespace tarry::codegen
 
 #endif  // TARRY_CODEGEN_KERNEL_SCHEDULE_H_

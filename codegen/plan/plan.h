@@ -6,6 +6,7 @@
 #define TARRY_CODEGEN_PLAN_PLAN_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -53,6 +54,8 @@ struct Argument {
     // The address of flag `index`: a uint32, zero before the run, that kernels
     // set to 1 when an index read from data is out of range.
     kIndexError,
+    // CPU only: a `bool (*)()` that says whether the run is being abandoned.
+    kInterrupted,
     // Inside the compiler only: the kernel's scratch space, plus `value` bytes.
     kScratch,
   };
@@ -104,6 +107,7 @@ struct Launch {
   // The kernel waits for its predecessor itself (griddepcontrol.wait), so it
   // should be launched with programmatic stream serialisation.
   bool programmatic = false;
+  bool cooperative = false;  // Its blocks wait for each other.
 };
 
 // Sets a whole buffer to zero bytes.
@@ -122,8 +126,26 @@ struct StridedArray {
   int64_t bytes() const { return ir::ElementCount(shape) * itemsize(dtype); }
 };
 
-// A node of ir/library.h. No array is empty. Half types accumulate in f32, and
-// a CPU plan has none. Only Math::fast may use TF32.
+struct Plan;
+
+// A kLoop whose step has a plan of its own. The call's arrays are the count, if
+// it is in memory; the first values of the `started` carries; the step's inputs
+// after the carries; and the last value of every carry. Its scalars are the
+// count, if that is not in memory, and the step's.
+struct RepeatedPlan {
+  // Its inputs are the position, the carries and the rest. Its outputs are the
+  // carries, and if it `stops`, a bool that is true to go on.
+  ir::Graph step = {};
+  std::shared_ptr<const Plan> plan = nullptr;
+  size_t started = 0;  // The other carries are stacks, which steps fill in.
+  std::optional<int32_t> index_flag = {};  // As for Argument::kIndexError.
+  bool count_in_memory = false;
+  bool stops = false;
+  bool reverse = false;
+};
+
+// A node of ir/library.h, or a loop. No array is empty. Half types accumulate
+// in f32, and a CPU plan has none. Only Math::fast may use TF32.
 struct LibraryCall {
   ir::Operation operation;
   // The operands but the epilogue's scale, and then the results. They are
@@ -134,6 +156,9 @@ struct LibraryCall {
   // The largest part of the arena that holds nothing during the call.
   int64_t gap_offset = 0;
   int64_t gap_bytes = 0;
+  std::shared_ptr<RepeatedPlan> loop = nullptr;
+  // In Graph::scalars. A routine gets their Literal::bits after the arrays.
+  std::vector<int32_t> scalars = {};
   size_t results = 1;  // How many of the arrays it writes.
 
   DType factors() const { return arrays[0].dtype; }

@@ -108,8 +108,9 @@ class StepMaker {
   // A library writes all its results, even those that nothing reads.
   void AddCall(const Group& group) {
     const NodeId id = group.nodes[0];
-    Step& step =
-        out_.steps.emplace_back(LibraryStep(graph_, id, group.stored, target_));
+    Step& step = out_.steps.emplace_back(
+        group.call ? *group.call
+                   : LibraryStep(graph_, id, group.stored, target_));
     for (StridedArray& array : std::get<LibraryCall>(step.action).arrays) {
       if (array.buffer == id && ir::HasResults(graph_[id].op))
         array.buffer = AddScratch(array.bytes());

@@ -28,6 +28,8 @@ struct Target {
   double launch_seconds = 0;
   // CUDA: the most blocks in a cluster; 1 where there are no clusters.
   int max_cluster = 1;
+  // CUDA: whether a launch can have a block on every multiprocessor at once.
+  bool cooperates = true;
   // CUDA: the most bytes of arguments in one launch.
   int max_argument_bytes = 4096;
   // CUDA: the static shared memory that schedules may give a block, which

@@ -200,6 +200,10 @@ std::string Parameters::Counters() {
   return SharedField("u32*", "counters", {.kind = Argument::kCounters});
 }
 
+std::string Parameters::Interrupted() {
+  return SharedField("Test", "interrupted", {.kind = Argument::kInterrupted});
+}
+
 std::string Parameters::IndexError(int32_t flag) {
   return SharedField("u32*", "index_error", {Argument::kIndexError, flag});
 }

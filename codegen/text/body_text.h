@@ -55,6 +55,7 @@ class Parameters {
   // A pointer to `type`, `offset` bytes into the kernel's scratch space.
   std::string Scratch(std::string_view type, int64_t offset);
   std::string Counters();
+  std::string Interrupted();
   std::string IndexError(int32_t flag);
   // The name by which to call a user's function on registers of `dtype`.
   std::string Function(const ir::SourceFunction& function, DType dtype);

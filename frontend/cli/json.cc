@@ -38,6 +38,8 @@ std::string PlanJson(const codegen::Plan& plan, const codegen::Target& target) {
                    std::get_if<codegen::LibraryCall>(&step.action)) {
       entry["library"] = call->library;
       entry["op"] = step.report.schedule;
+      if (call->loop != nullptr)
+        entry["step"] = Json::parse(PlanJson(*call->loop->plan, target));
       calls.push_back(std::move(entry));
     }
   }

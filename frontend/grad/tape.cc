@@ -11,6 +11,7 @@
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/default_float.h"
+#include "frontend/transforms/procedure.h"
 #include "tarry/creation.h"
 
 namespace tarry::frontend {
@@ -37,6 +38,13 @@ ir::Operation IdentityOf(const Array& x) {
           .dtype = x.dtype(),
           .math = math_mode(),
           .shape = CopyShape(ShapeOf(x))};
+}
+
+Array SameValues(const Array& x) {
+  Array alias =
+      Wrap(runtime::MakeNode(IdentityOf(x), {&NodeOf(x)}, DeviceOf(x)));
+  NodeOf(alias).set_note(NodeOf(x).note());
+  return alias;
 }
 
 // The entry's operation on wider operands.
@@ -198,14 +206,23 @@ std::optional<Array> RecordWidened(std::string_view op, const Array& x,
 }
 
 Array Alias(const Array& x) {
-  Array alias =
-      Wrap(runtime::MakeNode(IdentityOf(x), {&NodeOf(x)}, DeviceOf(x)));
-  NodeOf(alias).set_note(NodeOf(x).note());
+  Array alias = SameValues(x);
+  NoteInstruction({Procedure::Instruction::kAlias}, {&x, 1}, {&alias, 1});
   return alias;
 }
 
 std::vector<Array> RecordCall(RuleCall call, absl::Span<const Array> operands) {
-  for (Array& y : call.results) y = Alias(y);
+  const Arrays values_and_operands = Joined({call.results, operands});
+  Procedure::Instruction instruction = {
+      Procedure::Instruction::kRule, {.math = math_mode()}, call.rule};
+  Arrays results = RecordUntracedCall(std::move(call), operands);
+  NoteInstruction(std::move(instruction), values_and_operands, results);
+  return results;
+}
+
+std::vector<Array> RecordUntracedCall(RuleCall call,
+                                      absl::Span<const Array> operands) {
+  for (Array& y : call.results) y = SameValues(y);
   const auto shared = std::make_shared<const RuleCall>(std::move(call));
   const std::vector<Array>& results = shared->results;
   const std::lock_guard lock(GetLocks().tapes);
@@ -226,7 +243,9 @@ Array WithGradientOf(const Array& result, ir::Op primitive,
   if (!IsRecorded(operands)) return result;
   ir::Operation operation = IdentityOf(result);
   operation.op = primitive;
-  Array alias = Alias(result);
+  Array alias = SameValues(result);
+  NoteInstruction({Procedure::Instruction::kGradientOf, operation},
+                  Joined({{result}, operands}), {&alias, 1});
   Record(operation, operands, alias);
   return alias;
 }

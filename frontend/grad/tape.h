@@ -91,6 +91,10 @@ class Recorder {
 // gradient.
 std::vector<Array> RecordCall(RuleCall call, absl::Span<const Array> operands);
 
+// The same, for a caller that itself tells any trace of the results.
+std::vector<Array> RecordUntracedCall(RuleCall call,
+                                      absl::Span<const Array> operands);
+
 constexpr bool HasGradient(DType dtype) {
   return ir::IsFloat(dtype) || ir::IsComplex(dtype);
 }

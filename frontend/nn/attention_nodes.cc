@@ -6,6 +6,7 @@
 #include "frontend/grad/tape.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
+#include "frontend/transforms/loop_gradient.h"
 
 namespace tarry::frontend {
 namespace {
@@ -57,14 +58,23 @@ std::vector<Array> AttentionGradient(const ir::Attention& call,
   operands.insert(operands.end(), {results[0], results[1], cotangent});
   const ir::Operation operation =
       OperationOf(ir::Op::kAttentionGradient, call, operands[0]);
-  if (!IsRecorded(operands)) return MakeResults(kOp, operation, operands);
-  if (call.dropout > 0 && !call.own_draws && ir::IsHalf(operation.dtype) &&
-      operation.math != Math::strict) {
-    Fail<ValueError>(kOp, "in ", name(operation.dtype),
-                     " with dropout, a second derivative needs Math::strict, "
-                     "since cuDNN does not show which weights it drops");
-  }
-  return Composed(operation, operands);
+  std::vector<Array> shares = MakeResults(kOp, operation, operands);
+  if (!IsRecorded(operands)) return shares;
+  auto rule = [call, operation](const std::vector<Array>& cotangents,
+                                const std::vector<Array>&,
+                                absl::Span<const Array> given,
+                                const std::vector<bool>& wanted) {
+    if (call.dropout > 0 && !call.own_draws && ir::IsHalf(operation.dtype) &&
+        operation.math != Math::strict) {
+      Fail<ValueError>(kOp, "in ", name(operation.dtype),
+                       " with dropout, a second derivative needs Math::strict, "
+                       "since cuDNN does not show which weights it drops");
+    }
+    return Cotangents(
+        [&](const Arrays& arrays) { return Composed(operation, arrays); },
+        Joined({given}), wanted, cotangents);
+  };
+  return RecordCall({std::move(shares), std::move(rule)}, operands);
 }
 
 }  // namespace tarry::frontend

@@ -8,6 +8,7 @@
 #include "frontend/ops/default_float.h"
 #include "frontend/ops/promotion.h"
 #include "frontend/ops/weak.h"
+#include "frontend/transforms/procedure.h"
 #include "ir/results.h"
 #include "runtime/device/stream.h"
 #include "runtime/lazy/evaluate.h"
@@ -78,8 +79,10 @@ runtime::NodeRef TryPlainElementwise(std::string_view op, ir::Op primitive,
 
 }  // namespace
 
-Array Make(std::string_view op, ir::Operation operation,
-           absl::Span<const Array> operands) {
+namespace {
+
+Array MakeNode(std::string_view op, ir::Operation operation,
+               absl::Span<const Array> operands) {
   CheckShape(op, operation.shape);
   runtime::Device& device = DeviceOf(operands[0]);
   absl::InlinedVector<runtime::Node*, 4> nodes;
@@ -89,9 +92,19 @@ Array Make(std::string_view op, ir::Operation operation,
   }
   operation.math = math_mode();
   Array result = Wrap(runtime::MakeNode(std::move(operation), nodes, device));
-  runtime::Node& node = NodeOf(result);
-  NoteOperation(node, nodes);
-  Record(node.operation(), operands, result);
+  NoteOperation(NodeOf(result), nodes);
+  return result;
+}
+
+}  // namespace
+
+Array Make(std::string_view op, ir::Operation operation,
+           absl::Span<const Array> operands) {
+  Array result = MakeNode(op, std::move(operation), operands);
+  const ir::Operation& made = NodeOf(result).operation();
+  Record(made, operands, result);
+  if (IsTraced(operands))
+    NoteInstruction({.operation = made}, operands, {&result, 1});
   return result;
 }
 
@@ -100,11 +113,14 @@ std::vector<Array> MakeResults(std::string_view op, ir::Operation operation,
   std::vector<const ir::Operation*> types;
   for (const Array& x : operands) types.push_back(&NodeOf(x).operation());
   std::vector<ir::Operation> parts = ir::ResultsOf(operation, types);
-  const Array whole = Make(op, std::move(operation), operands);
+  const Array whole = MakeNode(op, std::move(operation), operands);
   std::vector<Array> results;
   results.reserve(parts.size());
   for (ir::Operation& part : parts)
-    results.push_back(Make(op, std::move(part), {&whole, 1}));
+    results.push_back(MakeNode(op, std::move(part), {&whole, 1}));
+  const ir::Operation& made = NodeOf(whole).operation();
+  if (made.op != ir::Op::kLoop)
+    NoteInstruction({.operation = made}, operands, results);
   return results;
 }
 

@@ -68,6 +68,7 @@ struct Note {
   std::vector<char> list = {};
   runtime::NodeRef wide = {};
   bool has_wide = false;  // Itself, or among its operands.
+  bool counts = false;    // The same, for a loop's counter.
 };
 
 const Note* NoteOf(const Node& node) {
@@ -85,8 +86,8 @@ bool IsNarrowFloat(DType dtype) { return IsSingle(dtype) || ir::IsHalf(dtype); }
 // The others are not functions of values alone, or are not meant to be
 // repeated.
 bool MayRebuild(Op op) {
-  return op != Op::kBitcast && op != Op::kCustom && op != Op::kSource &&
-         op != Op::kPhiloxLow && op != Op::kPhiloxHigh;
+  return op != Op::kLoop && op != Op::kBitcast && op != Op::kCustom &&
+         op != Op::kSource && op != Op::kPhiloxLow && op != Op::kPhiloxHigh;
 }
 
 Exactness ExactnessOf(const ir::Operation& node,
@@ -278,7 +279,7 @@ void NoteOperation(Node& node, absl::Span<Node* const> operands) {
     if (note == nullptr && IsNarrowFloat(x->operation().dtype)) return;
     // A gradient's tape builds its own nodes again.
     whole &= (note != nullptr ? note->operations > 0 : IsLeaf(*x)) &&
-             !x->has(Node::kTaped);
+             (!x->has(Node::kTaped) || (note != nullptr && note->counts));
     if (!whole && !single) return;
     operations += note != nullptr ? note->operations : 1;
   }
@@ -293,6 +294,7 @@ void NoteOperation(Node& node, absl::Span<Node* const> operands) {
     note->operations = operations;
     note->operation = operation;
     for (const Node* x : operands) {
+      note->counts |= x->note() != nullptr && NoteOf(*x)->counts;
       note->has_wide |= x->note() != nullptr && NoteOf(*x)->has_wide;
       note->operands.push_back(
           x->note() != nullptr
@@ -333,6 +335,17 @@ void NoteStandsFor(Node& node, const Array& wide) {
            .operation = node.operation(),
            .wide = runtime::NodeRef::Share(&NodeOf(wide)),
            .has_wide = true}));
+}
+
+Array AsCounter(const Array& x) {
+  Array counter =
+      Make("loop", {.op = Op::kReshape, .dtype = x.dtype()}, {&x, 1});
+  NodeOf(counter).set_note(std::make_shared<const Note>(
+      Note{.operations = 1,
+           .operation = NodeOf(counter).operation(),
+           .wide = runtime::NodeRef::Share(&NodeOf(x)),
+           .counts = true}));
+  return counter;
 }
 
 Fidelity FidelityOf(const Node& node) {

@@ -68,6 +68,10 @@ void NoteList(runtime::Node& node, std::vector<char> values);
 // `wide` has its values in f64 or c128.
 void NoteStandsFor(runtime::Node& node, const Array& wide);
 
+// An integer with no axes, from which a defaulted array can be built again as
+// from a host number.
+Array AsCounter(const Array& x);
+
 // All that a trace may assume of an argument or a result.
 enum class Fidelity : uint8_t { kStated, kExact, kRebuildable, kRounded };
 Fidelity FidelityOf(const runtime::Node& node);

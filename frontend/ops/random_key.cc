@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "frontend/ops/check.h"
+#include "frontend/transforms/procedure.h"
 #include "runtime/os/fork.h"
 #include "tarry/random.h"
 
@@ -75,10 +76,11 @@ bool KeyTrace::IsActive() { return key_trace != nullptr; }
 
 Array KeyTrace::OperandFor(random::Key key, runtime::Device& device) {
   const auto step = IsActive() ? key_trace->StepOf(key) : std::nullopt;
-  if (!step) return Wrap(runtime::MakeScalar({key.bits()}, u64, device));
+  if (!step)
+    return NumberedKey(Wrap(runtime::MakeScalar({key.bits()}, u64, device)));
   key_trace->drawn_.push_back(
       {*step, Wrap(runtime::MakeVariable(u64, device))});
-  return key_trace->drawn_.back().variable;
+  return NumberedKey(key_trace->drawn_.back().variable);
 }
 
 random::Key KeyTrace::Add(const Step& step) {

@@ -2,16 +2,23 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "frontend/ops/random_key.h"
+#include "frontend/program/loop_state.h"
 #include "frontend/program/names.h"
 #include "frontend/program/operators.h"
 #include "frontend/program/program.h"
 #include "ir/check.h"
 #include "runtime/lazy/node.h"
+#include "tarry/control.h"
+#include "tarry/operators.h"
 
 namespace tarry::frontend {
 namespace {
+
+// Shorter loops are unrolled, and so fuse with what is around them.
+constexpr int64_t kLeastTurnsOfNode = 17;
 
 bool IsSequence(const Expression& expression) {
   return expression.kind == Expression::kTuple ||
@@ -55,8 +62,11 @@ class Interpreter {
   // Returns false after a `return`.
   bool Execute(const std::vector<Statement>& block) {
     for (const Statement& statement : block) {
-      if (statement.kind == Statement::kFor) {
-        if (!Loop(statement)) return false;
+      if (statement.kind == Statement::kFor ||
+          statement.kind == Statement::kWhile) {
+        if (!(statement.kind == Statement::kFor ? Loop(statement)
+                                                : While(statement)))
+          return false;
         continue;
       }
       last_ = &statement;
@@ -108,10 +118,86 @@ class Interpreter {
     const __int128 stop = bound.Get(from_zero ? 0 : 1, ToInteger);
     const int64_t step = bound.Get(2, ToInteger);
     if (step == 0) throw ValueError("range: the step is zero");
-    if ((stop - start) / step > kMaxSteps) Spend(kMaxSteps);
-    for (__int128 i = start; step > 0 ? i < stop : i > stop; i += step) {
-      if (!turn(Scalar(static_cast<int64_t>(i)))) return false;
+    const __int128 count = (stop - start + step - (step > 0 ? 1 : -1)) / step;
+    const auto counter = [&](__int128 done) {
+      return static_cast<int64_t>(start + done * step);
+    };
+    for (__int128 done = 0; done < count; ++done) {
+      if (done < 2 && count >= kLeastTurnsOfNode && count <= INT64_MAX &&
+          !unrolled_.contains(&loop)) {
+        // A first turn may be what makes an array of a number.
+        const int64_t taken = TryNode(loop, counter(done), step,
+                                      static_cast<int64_t>(count - done));
+        if (taken == 0 && done == 1) unrolled_.insert(&loop);
+        done += taken;
+      }
+      if (done == count) {
+        Assign(loop.targets[0], Scalar(counter(done - 1)));
+        break;
+      }
+      if (done > 0 && count - done > kMaxSteps) Spend(kMaxSteps);
+      if (!turn(Scalar(counter(done)))) return false;
     }
+    return true;
+  }
+
+  // Makes a node of some of a `for`'s turns, and returns how many. The last is
+  // left if it gives something that is not carried.
+  int64_t TryNode(const Statement& loop, int64_t first, int64_t step,
+                  int64_t count) {
+    const LoopFacts facts(syntax_, loop);
+    const LoopState state(facts, variables_, /*takes_numbers=*/false);
+    if (facts.returns || !facts.counter_only_indexes || state.initial().empty())
+      return 0;
+    if (facts.ends_in_expression ||
+        !std::ranges::all_of(facts.outlasting, [&](std::string_view name) {
+          return state.Carries(name);
+        }))
+      --count;
+    const Variables before = variables_;
+    try {
+      state.Set(fori_loop(
+          0, count,
+          [&](const Array& i, const std::vector<Array>& values) {
+            state.Set(values);
+            Assign(loop.targets[0], i * step + first);
+            Execute(loop.body);
+            return state.Get();
+          },
+          state.initial()));
+      return count;
+    } catch (const Error&) {
+      // Unrolling meets the error again, if it is the program's.
+      variables_ = before;
+      return 0;
+    }
+  }
+
+  bool While(const Statement& loop) {
+    for (Value test = Evaluate(loop.value);
+         !std::holds_alternative<Array>(test); test = Evaluate(loop.value)) {
+      if (!IsTrue(test)) return true;
+      if (!Execute(loop.body)) return false;
+    }
+    const LoopFacts facts(syntax_, loop);
+    at_ = loop.token;
+    if (facts.returns)
+      throw ValueError("a loop whose condition is an array cannot return");
+    const LoopState state(facts, variables_, /*takes_numbers=*/true);
+    const auto holds = [&](const std::vector<Array>& values) {
+      state.Set(values);
+      return AsArray(Evaluate(loop.value));
+    };
+    state.Set(while_loop(
+        holds,
+        [&](const std::vector<Array>& values) {
+          state.Set(values);
+          Execute(loop.body);
+          at_ = loop.token;
+          return state.Get();
+        },
+        state.initial()));
+    last_value_ = None{};
     return true;
   }
 
@@ -366,7 +452,9 @@ class Interpreter {
   const Source& source_;
   const Syntax& syntax_;
   Inputs& inputs_;
-  absl::flat_hash_map<std::string_view, Value> variables_;
+  Variables variables_;
+  absl::flat_hash_set<const Statement*>
+      unrolled_;  // Loops that can be no node.
   // The token being worked on, for errors.
   std::string_view at_ = source_.text();
   int64_t steps_ = 0;

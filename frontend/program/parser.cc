@@ -32,10 +32,11 @@ constexpr Level kLevels[] = {
 
 constexpr std::string_view kUpdates =
     " += -= *= /= //= %= @= **= &= |= ^= <<= >>= ";
-constexpr std::string_view kKeywords = " and or not if else for in return ";
+constexpr std::string_view kKeywords =
+    " and or not if else for in return while ";
 constexpr std::string_view kOtherPythonKeywords =
     " as assert async await break class continue def del elif except finally "
-    "from global import is lambda nonlocal pass raise try while with yield ";
+    "from global import is lambda nonlocal pass raise try with yield ";
 
 bool IsAmong(std::string_view word, std::string_view words) {
   return !word.empty() &&
@@ -113,8 +114,8 @@ class Parser {
 
   void ParseLine(std::vector<Statement>& block) {
     if (Peek().kind == Token::kIndent) Fail("unexpected indentation");
-    if (At("for")) {
-      block.push_back(ParseFor());
+    if (At("for") || At("while")) {
+      block.push_back(ParseLoop());
     } else {
       ParseSimpleStatements(block);
     }
@@ -129,12 +130,15 @@ class Parser {
     }
   }
 
-  Statement ParseFor() {
+  Statement ParseLoop() {
     Depth depth(*this);
     depth.Deepen();
-    Statement loop = {.kind = Statement::kFor, .token = Take()};
-    loop.targets.push_back(CheckTarget(ParseList()));
-    Expect("in");
+    Statement loop = {.kind = At("for") ? Statement::kFor : Statement::kWhile,
+                      .token = Take()};
+    if (loop.kind == Statement::kFor) {
+      loop.targets.push_back(CheckTarget(ParseList()));
+      Expect("in");
+    }
     loop.value = ParseList();
     Expect(":");
     if (!Accept(Token::kNewline)) {
@@ -147,7 +151,7 @@ class Parser {
   }
 
   Statement ParseSimpleStatement() {
-    if (At("for")) Fail("'for' must begin a line");
+    if (At("for") || At("while")) Fail("'", Peek().text, "' must begin a line");
     if (At("if")) Fail("programs have no 'if' statement; select with where()");
     if (At("return")) {
       return {

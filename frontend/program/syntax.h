@@ -46,6 +46,7 @@ struct Statement {
     kUpdate,      // targets[0] token value, where `token` is like "+=".
     kInput,   // token: targets[0][targets[1]] = value; the sizes are a tuple.
     kFor,     // for targets[0] in value: body
+    kWhile,   // while value: body
     kReturn,  // return value
   };
 

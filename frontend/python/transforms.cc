@@ -1,10 +1,14 @@
 // Evaluation and gradients, over flat lists of arrays.
 
+#include "tarry/transforms.h"
+
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "frontend/python/values.h"
 #include "tarry/bench.h"
+#include "tarry/control.h"
 #include "tarry/eval.h"
 #include "tarry/grad.h"
 
@@ -27,15 +31,6 @@ template <auto kFunction>
 auto OfArrays(const nb::list& list) {
   const Arrays arrays = ToArrays(list);
   return WithoutGil([&] { return kFunction(arrays); });
-}
-
-nb::list Gradients(nb::handle function, const nb::list& list) {
-  Arrays arguments = ToArrays(list);
-  return ToList(WithoutGil([&] {
-    return detail::gradients(
-        [&](Arrays given) { return CallBack(function, std::move(given)); },
-        std::move(arguments));
-  }));
 }
 
 nb::object Pullback(nb::handle function, const nb::list& list) {
@@ -65,6 +60,90 @@ nb::list WithRule(const nb::list& results, const nb::list& arguments,
       [&] { return detail::with_rule(std::move(outputs), inputs, call); }));
 }
 
+detail::ArraysFunction Flat(nb::handle function) {
+  return
+      [function](Arrays given) { return CallBack(function, std::move(given)); };
+}
+
+// Binds a function of a Python function, a list of arrays, and further
+// arguments.
+template <auto kFunction, typename... More>
+nb::list Transformed(nb::handle function, const nb::list& list, More... more) {
+  Arrays arrays = ToArrays(list);
+  return ToList(WithoutGil(
+      [&] { return kFunction(Flat(function), std::move(arrays), more...); }));
+}
+
+std::optional<Int> AsInt(std::optional<int64_t> n) {
+  return n ? std::optional<Int>(*n) : std::nullopt;
+}
+
+// A bound or an index, which the list holds if it is an array.
+Operand OperandOf(nb::handle x, Arrays& held) {
+  if (const std::optional<Scalar> number = NumberIn(x)) return *number;
+  nb::list list;
+  list.append(x);
+  return held.emplace_back(ToArrays(list)[0]);
+}
+
+void BindControl(nb::module_& module) {
+  module.def("fori_loop", [](nb::handle lower, nb::handle upper,
+                             nb::handle body, const nb::list& init) {
+    Arrays held;
+    held.reserve(2);
+    const Operand first = OperandOf(lower, held);
+    const Operand end = OperandOf(upper, held);
+    const Arrays arrays = ToArrays(init);
+    return ToList(WithoutGil(
+        [&] { return detail::fori_loop(first, end, Flat(body), arrays); }));
+  });
+  module.def("while_loop",
+             [](nb::handle condition, nb::handle body, const nb::list& init) {
+               const Arrays arrays = ToArrays(init);
+               return ToList(WithoutGil([&] {
+                 return detail::while_loop(Flat(condition), Flat(body), arrays);
+               }));
+             });
+  module.def(
+      "scan",
+      [](nb::handle body, const nb::list& init, const nb::list& xs,
+         std::optional<int64_t> length, bool reverse) {
+        return Transformed<detail::scan>(body, init, ToArrays(xs),
+                                         AsInt(length), reverse);
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("branch", [](const std::string& op, nb::handle index,
+                          const nb::list& branches, const nb::list& operands) {
+    Arrays held;
+    const Operand chosen = OperandOf(index, held);
+    std::vector<detail::ArraysFunction> flat;
+    for (const nb::handle branch : branches) flat.push_back(Flat(branch));
+    const Arrays arrays = ToArrays(operands);
+    return ToList(
+        WithoutGil([&] { return detail::branch(op, chosen, flat, arrays); }));
+  });
+  module.def("associative_scan",
+             Transformed<detail::associative_scan, int64_t, bool>);
+  module.def("vmap", [](nb::handle function, const nb::list& list,
+                        const std::vector<std::optional<int64_t>>& in_axes,
+                        nb::handle out_axis) {
+    std::vector<detail::Axis> axes;
+    std::ranges::transform(in_axes, std::back_inserter(axes), AsInt);
+    const auto axis_of = [out_axis](size_t i) {
+      const GilHeld gil;
+      return AsInt(nb::cast<std::optional<int64_t>>(
+          InPython([&] { return out_axis(i); })));
+    };
+    return Transformed<detail::vmap>(function, list, axes, axis_of, true);
+  });
+  module.def("jvp", [](nb::handle function, const nb::list& primals,
+                       const nb::list& tangents) {
+    return Transformed<detail::jvp>(function, primals, ToArrays(tangents));
+  });
+  module.def("jacobian", Transformed<detail::jacobian, bool>);
+  module.def("checkpoint", Transformed<detail::checkpoint>);
+}
+
 nb::tuple Bench(nb::handle function) {
   const Benchmark found = WithoutGil(
       [&] { return detail::bench([&] { return CallBack(function); }); });
@@ -87,7 +166,8 @@ void BindTransforms(nb::module_& module) {
     });
   });
   module.def("bench", Bench);
-  module.def("gradients", Gradients);
+  BindControl(module);
+  module.def("gradients", Transformed<detail::gradients>);
   module.def("pullback", Pullback);
   module.def("is_recorded", OfArrays<detail::is_recorded>);
   module.def("with_rule", WithRule);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "ir/check.h"
@@ -12,6 +13,7 @@
 #include "ir/reference/library.h"
 #include "ir/reference/movement.h"
 #include "ir/reference/scalar.h"
+#include "ir/region.h"
 #include "ir/results.h"
 #include "ir/user_code.h"
 #include "tarry/error.h"
@@ -119,10 +121,48 @@ Outcome ComputeByParts(const Graph& graph, const Node& node, Operands operands,
   return outcome;
 }
 
+Outcome Repeat(const Graph& graph, const Node& loop, Operands operands,
+               std::byte* results) {
+  const Region& region = Region::Of(loop);
+  const Graph& body = region.body;
+  std::vector<std::byte*> places;
+  for (const Operation& result : ResultsOf(graph, loop))
+    places.push_back(std::exchange(results, results + result.bytes()));
+  std::vector<std::vector<std::byte>> next;
+  std::vector<void*> outputs;
+  for (const NodeId id : body.outputs)
+    outputs.push_back(next.emplace_back(body[id].bytes()).data());
+  int64_t position = 0;
+  std::vector<const void*> inputs(operands.begin(), operands.end());
+  inputs[0] = &position;
+  for (int i = 0; i < region.carries; ++i) {
+    std::copy_n(operands[1 + i], next[i].size(), places[i]);
+    inputs[1 + i] = places[i];
+  }
+  Outcome outcome;
+  const int64_t count = Literal::Read(operands[0], i64).as_int();
+  for (int64_t step = 0; step < count; ++step) {
+    position = region.reverse ? count - 1 - step : step;
+    for (int i = 1 + region.carries; i < region.first_invariant(); ++i)
+      inputs[i] = operands[i] + position * body[body.inputs[i].node].bytes();
+    outcome.index_error |= Evaluate(body, inputs, {}, outputs).index_error;
+    for (int i = 0; i < region.results(); ++i) {
+      std::ranges::copy(
+          next[i],
+          places[i] +
+              (i < region.carries ? 0 : position * std::ssize(next[i])));
+    }
+    if (region.stops && std::ranges::count(next.back(), std::byte{1}) == 0)
+      break;
+  }
+  return outcome;
+}
+
 Outcome Compute(const Graph& graph, const Node& node, Operands operands,
                 absl::Span<const Literal> scalars, std::byte* result) {
   if (IsComplex(node.dtype) && node.op != Op::kComplex &&
-      node.op != Op::kMatmul && node.op != Op::kCustom) {
+      node.op != Op::kMatmul && node.op != Op::kCustom &&
+      node.op != Op::kResult) {
     return ComputeByParts(graph, node, operands, result);
   }
   switch (node.op) {
@@ -165,6 +205,8 @@ Outcome Compute(const Graph& graph, const Node& node, Operands operands,
     case Op::kAttentionGradient:
       Attend(graph, node, operands, result);
       return {};
+    case Op::kLoop:
+      return Repeat(graph, node, operands, result);
     case Op::kResult:
       std::copy_n(operands[0] + BytesOfResults(graph, graph[node.operands[0]],
                                                node.attrs[0]),

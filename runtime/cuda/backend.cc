@@ -15,6 +15,7 @@
 #include "runtime/cuda/cudnn.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/graph.h"
+#include "runtime/cuda/graph_loops.h"
 #include "runtime/cuda/kernel.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/cuda/staging.h"
@@ -138,6 +139,22 @@ class CudaBackend final : public Backend {
                       static_cast<CudaStream&>(scratch));
   }
 
+  bool records_scripts() const override {
+    return DriverVersion() >= kOldestVersionForLoops;
+  }
+
+  std::unique_ptr<Recording> RecordScript(const Script& script, Stream& stream,
+                                          Stream& scratch) override {
+    std::call_once(stepper_loaded_, [this] {
+      const codegen::Source source = StepperSource();
+      stepper_ =
+          std::make_unique<CudaKernel>(context_, source.name, Compile(source));
+    });
+    return BuildGraph(context_, script, *stepper_,
+                      static_cast<CudaStream&>(stream),
+                      static_cast<CudaStream&>(scratch));
+  }
+
   void LoadLibraryFor(ir::Op op) override {
     if (IsForCublas(op)) {
       cublas_.Load();
@@ -163,6 +180,8 @@ class CudaBackend final : public Backend {
            codegen::LibraryDescriptor::kBlas;
   }
 
+  std::once_flag stepper_loaded_;
+  std::unique_ptr<const CudaKernel> stepper_;
   const CUcontext context_;
   const int ordinal_;
   const int arch_;
@@ -241,6 +260,9 @@ std::unique_ptr<Device> CreateDevice(int ordinal) {
           std::min(opened.max_cluster, LargestCluster(context));
     }
     const bool mps = Attribute(device, CU_DEVICE_ATTRIBUTE_MPS_ENABLED) != 0;
+    // MPS may give a process only some of the multiprocessors.
+    opened.cooperates =
+        !mps && Attribute(device, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0;
     return std::make_unique<CudaBackend>(context, ordinal, Card{card_arch, mps},
                                          memory_bytes);
   };

@@ -56,6 +56,9 @@ void Bind(const SharedLibrary& file, Library& library, LibraryReport& report) {
   if (version >= kOldestVersionForGraphs) {
     TARRY_CUDA_GRAPH_FUNCTIONS(TARRY_BIND)
   }
+  if (version >= kOldestVersionForLoops) {
+    TARRY_CUDA_LOOP_FUNCTIONS(TARRY_BIND)
+  }
 #undef TARRY_BIND
   library.version = version;
   report.version = VersionText(version);

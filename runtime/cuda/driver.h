@@ -78,12 +78,21 @@ inline constexpr int kOldestVersionForGraphs = 12030;
   X(cuStreamGetCaptureInfo, 12030)         \
   X(cuUserObjectCreate, 11030)
 
+// These are null too, unless the driver's graphs can have loops.
+inline constexpr int kOldestVersionForLoops = 12040;
+#define TARRY_CUDA_LOOP_FUNCTIONS(X)       \
+  X(cuGraphAddMemcpyNode, 10000)           \
+  X(cuGraphAddNode, 12030)                 \
+  X(cuGraphConditionalHandleCreate, 12030) \
+  X(cuStreamUpdateCaptureDependencies, 12030)
+
 // cuda.h's macros add a suffix to some of these names, here and in callers
 // alike.
 struct Driver {
 #define TARRY_DECLARE(name, version) PFN_##name##_v##version name = nullptr;
   TARRY_CUDA_FUNCTIONS(TARRY_DECLARE)
   TARRY_CUDA_GRAPH_FUNCTIONS(TARRY_DECLARE)
+  TARRY_CUDA_LOOP_FUNCTIONS(TARRY_DECLARE)
 #undef TARRY_DECLARE
 };
 

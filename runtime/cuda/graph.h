@@ -9,9 +9,11 @@
 #include <mutex>
 
 #include "runtime/device/backend.h"
+#include "runtime/device/script.h"
 
 namespace tarry::runtime::cuda {
 
+class CudaKernel;
 class CudaStream;
 
 // Held during a capture. CUDA refuses to synchronise a context meanwhile.
@@ -25,6 +27,11 @@ std::unique_ptr<Recording> BuildGraph(CUcontext context,
                                       const uint64_t* words,
                                       absl::Span<const Predecessors> order,
                                       CudaStream& scratch);
+
+// Backend::RecordScript. `stepper` is StepperSource().
+std::unique_ptr<Recording> BuildGraph(CUcontext context, const Script& script,
+                                      const CudaKernel& stepper,
+                                      CudaStream& stream, CudaStream& scratch);
 
 }  // namespace tarry::runtime::cuda
 

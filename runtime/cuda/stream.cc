@@ -47,12 +47,16 @@ void CudaStream::Launch(const Kernel& loaded, const codegen::Launch& launch,
   const auto& kernel = static_cast<const CudaKernel&>(loaded);
   const ContextScope driver(context_, ContextScope::Calls::kOnlyQueueing);
   kernel.AllowCluster(launch.cluster);
-  CUlaunchAttribute attributes[2] = {};
+  CUlaunchAttribute attributes[3] = {};
   unsigned count = 0;
   if (launch.cluster > 1) {
     attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
     attributes[count++].value.clusterDim = {
         static_cast<unsigned>(launch.cluster), 1, 1};
+  }
+  if (launch.cooperative) {
+    attributes[count].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+    attributes[count++].value.cooperative = 1;
   }
   if (launch.programmatic) {
     attributes[count].id =

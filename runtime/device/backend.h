@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
@@ -18,6 +19,7 @@ namespace tarry::runtime {
 
 class Device;
 class Stream;
+struct Action;
 struct LoadedStep;
 
 // Loaded machine code. Each back end launches only its own kind.
@@ -92,6 +94,16 @@ class Backend {
   virtual std::unique_ptr<Recording> Record(
       absl::Span<const LoadedStep> /*steps*/, const uint64_t* /*words*/,
       absl::Span<const Predecessors> /*order*/, Stream& /*scratch*/) {
+    return nullptr;
+  }
+
+  // Whether it can record a Script, which then repeats without the host.
+  virtual bool records_scripts() const { return false; }
+  // If `stream` is being captured, the script joins that graph, and the result
+  // is null.
+  virtual std::unique_ptr<Recording> RecordScript(
+      const std::vector<Action>& /*script*/, Stream& /*stream*/,
+      Stream& /*scratch*/) {
     return nullptr;
   }
 

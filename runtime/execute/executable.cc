@@ -1,5 +1,6 @@
 #include "runtime/execute/executable.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -46,6 +47,28 @@ void Detach(Results& results, Stream& stream) {
   }
 }
 
+void Deliver(Results& results, absl::Span<const BufferRef> targets,
+             Stream& stream) {
+  std::vector<size_t> astray;
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (results.buffers[i]->data() != targets[i]->data()) astray.push_back(i);
+  }
+  // A result may be an input, in the way of some copy.
+  for (const size_t i : astray) {
+    BufferRef& result = results.buffers[i];
+    if (result->shared() && std::ranges::any_of(astray, [&](size_t k) {
+          return result->Overlaps(*targets[k].get());
+        })) {
+      result = CopyOf(*result.get(), stream);
+    }
+  }
+  for (const size_t i : astray) {
+    stream.Copy(targets[i]->data(), results.buffers[i]->data(),
+                targets[i]->bytes());
+  }
+  if (!astray.empty()) stream.EndWork();
+}
+
 codegen::Plan PlanFor(const ir::Graph& graph, Device& device,
                       codegen::CompileOptions options) {
   const Activity activity(
@@ -53,15 +76,8 @@ codegen::Plan PlanFor(const ir::Graph& graph, Device& device,
       absl::StrCat("plan ", graph.size(), " nodes for ", device.name()));
   while (true) {
     codegen::Plan plan = codegen::Compile(graph, device.target(), options);
-    const auto routines = LoadRoutines(graph, plan, device);
     const size_t known = options.declined.size();
-    for (size_t i = 0; i < routines.size(); ++i) {
-      const auto* call =
-          std::get_if<codegen::LibraryCall>(&plan.steps[i].action);
-      if (call != nullptr && routines[i] == nullptr) {
-        options.declined.push_back(call->operation);
-      }
-    }
+    FindDeclined(graph, plan, device, options.declined);
     if (options.declined.size() == known) return plan;
   }
 }

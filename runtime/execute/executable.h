@@ -78,6 +78,10 @@ BufferRef CopyOf(Buffer& buffer, Stream& stream);
 // those.
 void Detach(Results& results, Stream& stream);
 
+// Copies the results that a run did not put in their targets.
+void Deliver(Results& results, absl::Span<const BufferRef> targets,
+             Stream& stream);
+
 // Compiles the graph, without the optional calls that the device's libraries
 // lack.
 codegen::Plan PlanFor(const ir::Graph& graph, Device& device,

@@ -10,6 +10,7 @@
 #include "codegen/plan/plan.h"
 #include "ir/check.h"
 #include "runtime/device/index_check.h"
+#include "runtime/os/thread_pool.h"
 
 namespace tarry::runtime {
 
@@ -43,6 +44,8 @@ inline uint64_t WordOf(const codegen::Argument& argument, const Frame& frame) {
       return Word(frame.kernel_counters) + argument.value;
     case Argument::kIndexError:
       return Word(frame.flags[argument.index]->word);
+    case Argument::kInterrupted:
+      return std::bit_cast<uint64_t>(&cpu::IsInterrupted);
     case Argument::kScratch:
       return Word(frame.arena) + argument.value;
   }

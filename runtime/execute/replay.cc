@@ -23,9 +23,10 @@ constexpr int64_t kRunsToPayOff = 16;
 constexpr size_t kMostVariants = 4;
 constexpr size_t kMostStreams = 16;
 
-// Replacing a launch's words is not promised to keep its cluster.
+// Replacing a launch's words is not promised to keep its attributes.
 bool IsPatchable(const LoadedStep& step) {
-  return step.kernel != nullptr && step.launch.cluster == 1;
+  return step.kernel != nullptr && step.launch.cluster == 1 &&
+         !step.launch.cooperative;
 }
 
 bool SameWords(const LoadedStep& step, const uint64_t* a, const uint64_t* b) {

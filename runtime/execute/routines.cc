@@ -5,6 +5,7 @@
 #include "ir/user_code.h"
 #include "runtime/device/device_resources.h"
 #include "runtime/execute/groups.h"
+#include "runtime/execute/repeated_plan.h"
 
 namespace tarry::runtime {
 namespace {
@@ -58,6 +59,20 @@ Digest KeyOf(const LibraryCall& call, absl::Span<const int> alignments) {
                      words.size() * sizeof(int64_t)});
 }
 
+std::shared_ptr<const Routine> LibraryRoutine(const ir::Graph& graph,
+                                              const codegen::Plan& plan,
+                                              const LibraryCall& call,
+                                              Device& device) {
+  if (call.operation.op == ir::Op::kCustom)
+    return std::make_shared<CustomRoutine>();
+  if (call.operation.op == ir::Op::kGroupedMatmul)
+    return PrepareGroups(call, device);
+  std::vector<int> alignments;
+  for (const StridedArray& array : call.arrays)
+    alignments.push_back(AlignmentOf(graph, plan, array));
+  return RoutineFor(call, alignments, device);
+}
+
 }  // namespace
 
 std::shared_ptr<const Routine> RoutineFor(const LibraryCall& call,
@@ -73,25 +88,30 @@ std::shared_ptr<const Routine> RoutineFor(const LibraryCall& call,
 }
 
 std::vector<std::shared_ptr<const Routine>> LoadRoutines(
-    const ir::Graph& graph, const codegen::Plan& plan, Device& device) {
+    const ir::Graph& graph, const codegen::Plan& plan, Device& device,
+    Caches caches) {
   std::vector<std::shared_ptr<const Routine>> routines;
   for (const codegen::Step& step : plan.steps) {
-    std::shared_ptr<const Routine>& routine = routines.emplace_back();
     const auto* call = std::get_if<LibraryCall>(&step.action);
-    if (call == nullptr) continue;
-    if (call->operation.op == ir::Op::kCustom) {
-      routine = std::make_shared<CustomRoutine>();
-      continue;
-    }
-    std::vector<int> alignments;
-    for (const StridedArray& array : call->arrays) {
-      alignments.push_back(AlignmentOf(graph, plan, array));
-    }
-    routine = call->operation.op == ir::Op::kGroupedMatmul
-                  ? PrepareGroups(*call, device)
-                  : RoutineFor(*call, alignments, device);
+    routines.push_back(call == nullptr ? nullptr
+                       : call->loop != nullptr
+                           ? PrepareRepetition(*call, device, caches)
+                           : LibraryRoutine(graph, plan, *call, device));
   }
   return routines;
+}
+
+void FindDeclined(const ir::Graph& graph, const codegen::Plan& plan,
+                  Device& device, std::vector<ir::Operation>& declined) {
+  for (const codegen::Step& step : plan.steps) {
+    const auto* call = std::get_if<LibraryCall>(&step.action);
+    if (call == nullptr) continue;
+    if (call->loop != nullptr) {
+      FindDeclined(call->loop->step, *call->loop->plan, device, declined);
+    } else if (LibraryRoutine(graph, plan, *call, device) == nullptr) {
+      declined.push_back(call->operation);
+    }
+  }
 }
 
 }  // namespace tarry::runtime

@@ -6,6 +6,7 @@
 
 #include "codegen/plan/plan.h"
 #include "runtime/device/backend.h"
+#include "runtime/execute/kernel_cache.h"
 
 namespace tarry::runtime {
 
@@ -13,7 +14,12 @@ namespace tarry::runtime {
 // been prepared before. It is null unless the step is a library call that the
 // library accepts.
 std::vector<std::shared_ptr<const Routine>> LoadRoutines(
-    const ir::Graph& graph, const codegen::Plan& plan, Device& device);
+    const ir::Graph& graph, const codegen::Plan& plan, Device& device,
+    Caches caches);
+
+// Adds the optional calls that the device's libraries lack.
+void FindDeclined(const ir::Graph& graph, const codegen::Plan& plan,
+                  Device& device, std::vector<ir::Operation>& declined);
 
 // As Backend::Prepare, but cached.
 std::shared_ptr<const Routine> RoutineFor(const codegen::LibraryCall& call,

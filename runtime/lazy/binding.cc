@@ -121,7 +121,8 @@ ir::Graph Binding::BuildGraph() const {
 const Arguments& Binding::arguments() const {
   if (has_placeholder_) {
     throw ValueError(
-        "an array's values cannot be read inside a compiled function, nor can "
+        "an array's values cannot be read inside a compiled function, a loop, "
+        "a branch or vmap, nor can "
         "a shape depend on them: an argument that is being traced, like an "
         "input that is only explained, has no data");
   }

@@ -13,28 +13,6 @@
 
 namespace tarry::runtime {
 
-void Deliver(Results& results, absl::Span<const BufferRef> targets,
-             Stream& stream) {
-  std::vector<size_t> astray;
-  for (size_t i = 0; i < targets.size(); ++i) {
-    if (results.buffers[i]->data() != targets[i]->data()) astray.push_back(i);
-  }
-  // A result may be an input, in the way of some copy.
-  for (const size_t i : astray) {
-    BufferRef& result = results.buffers[i];
-    if (result->shared() && std::ranges::any_of(astray, [&](size_t k) {
-          return result->Overlaps(*targets[k].get());
-        })) {
-      result = CopyOf(*result.get(), stream);
-    }
-  }
-  for (const size_t i : astray) {
-    stream.Copy(targets[i]->data(), results.buffers[i]->data(),
-                targets[i]->bytes());
-  }
-  if (!astray.empty()) stream.EndWork();
-}
-
 NodeRef MakeForeign(const void* data, DType dtype, ir::ShapeSpan shape,
                     Device& device, std::function<void()> release) {
   return NodeRef::Adopt(

@@ -25,13 +25,6 @@ IndexChecks EvaluateInto(absl::Span<Node* const> nodes,
 // Evaluates the node, and gives a stored one with a buffer of its own.
 NodeRef StoreCopy(Node& node);
 
-struct Results;
-class BufferRef;
-
-// Copies the results that a run did not put in their targets.
-void Deliver(Results& results, absl::Span<const BufferRef> targets,
-             Stream& stream);
-
 // A node's memory, which stays as it is until this is destroyed.
 class Loan {
  public:

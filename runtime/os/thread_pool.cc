@@ -11,6 +11,7 @@
 #include <chrono>
 #include <exception>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "runtime/os/fork.h"
@@ -50,6 +51,15 @@ bool SpinUntil(absl::FunctionRef<bool()> done) {
   return false;
 }
 
+struct Interruption {
+  std::atomic<bool> stopped = false;
+  std::exception_ptr cause = nullptr;
+};
+
+// Of the job that this thread is working on, if that can be interrupted.
+constinit thread_local Interruption* interruption = nullptr;
+constexpr timespec kPollingPause = {.tv_nsec = 50'000'000};
+
 // A word that threads can wait on. It keeps no state in the C library, so a
 // fork cannot leave it half-changed.
 class Signal {
@@ -60,7 +70,9 @@ class Signal {
     if (SpinUntil([&] { return word.load() != seen; })) return;
     ++sleepers_;
     while (word.load() == seen) {
-      syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, seen, nullptr);
+      syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, seen,
+              interruption != nullptr ? &kPollingPause : nullptr);
+      IsInterrupted();
     }
     --sleepers_;
   }
@@ -207,24 +219,30 @@ void ParallelFor(int64_t count, Body body) {
 }
 
 void InterruptibleParallelFor(int64_t count, Body body) {
-  if (count == 1 || !Interruptible::IsActive()) return ParallelFor(count, body);
-
-  const pthread_t caller = pthread_self();
-  std::atomic<bool> stopped = false;
-  std::exception_ptr interrupt;
+  if (!Interruptible::IsActive()) return ParallelFor(count, body);
+  Interruption own;
+  Interruption* const outer = std::exchange(interruption, &own);
   ParallelFor(count, [&](int64_t begin, int64_t end) {
-    const bool polls = pthread_equal(caller, pthread_self()) != 0;
-    for (; begin < end && !stopped.load(std::memory_order_relaxed); ++begin) {
+    Interruption* const before = std::exchange(interruption, &own);
+    for (; begin < end && (count == 1 || !IsInterrupted()); ++begin)
       body(begin, begin + 1);
-      try {
-        if (polls) PollForInterrupt();
-      } catch (...) {
-        interrupt = std::current_exception();
-        stopped = true;
-      }
-    }
+    interruption = before;
   });
-  if (interrupt) std::rethrow_exception(interrupt);
+  interruption = outer;
+  if (own.cause) std::rethrow_exception(own.cause);
+}
+
+bool IsInterrupted() {
+  if (interruption == nullptr) return false;
+  try {
+    // Only the job's caller is interruptible.
+    if (!interruption->stopped.load(std::memory_order_relaxed))
+      PollForInterrupt();
+  } catch (...) {
+    interruption->cause = std::current_exception();
+    interruption->stopped = true;
+  }
+  return interruption->stopped.load(std::memory_order_relaxed);
 }
 
 }  // namespace tarry::runtime::cpu

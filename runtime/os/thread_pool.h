@@ -18,6 +18,9 @@ void ParallelFor(int64_t count,
 void InterruptibleParallelFor(
     int64_t count, absl::FunctionRef<void(int64_t begin, int64_t end)> body);
 
+// For a `body` of that which takes long: whether it may give up.
+bool IsInterrupted();
+
 }  // namespace tarry::runtime::cpu
 
 #endif  // TARRY_RUNTIME_OS_THREAD_POOL_H_

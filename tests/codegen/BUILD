@@ -34,3 +34,17 @@ cc_test(
         "//third_party:gtest_main",
     ],
 )
+
+cc_test(
+    name = "loops_test",
+    size = "medium",
+    srcs = ["loops_test.cc"],
+    deps = [
+        "//codegen",
+        "//frontend:internal",
+        "//frontend:tarry",
+        "//ir/reference",
+        "//tests/emulator",
+        "//third_party:gtest_main",
+    ],
+)

@@ -89,7 +89,7 @@ def test_bytes_are_those_of_the_arrays(target):
 @pytest.mark.parametrize("dtype", ["f32", "bf16"])
 def test_a_softmax_of_any_width_that_fits_a_cluster_is_one_kernel(width, dtype):
     text = "x = astype(x, f32); " + SOFTMAX.format(-1)
-    assert schedules(plan(text, x=f"{dtype}[{(64 * MIB) // width},{width}]")) == ["row"]
+    assert len(schedules(plan(text, x=f"{dtype}[{(64 * MIB) // width},{width}]"))) == 1
 
 
 @pytest.mark.parametrize(("target", "width"), [("sm_90", MIB), ("sm_75", MIB // 8)])

@@ -50,7 +50,8 @@ TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
   // tests/library has the random graphs for these.
   ops.insert({Op::kConvolution, Op::kAttention, Op::kAttentionGradient,
               Op::kGroupedMatmul});
-  ops.insert(Op::kGreatest);  // Only the compiler makes it.
+  ops.insert(Op::kLoop);    // tests/python/loops_test.py draws random bodies.
+  ops.insert(Op::kSelect);  // Only the compiler makes it.
   // These run users' code, and are tested in tests/embed.
   ops.insert({Op::kCustom, Op::kSource});
   EXPECT_EQ(ops.size(), ir::AllOps().size());

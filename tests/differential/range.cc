@@ -37,7 +37,16 @@ int64_t Key(Literal x, DType dtype) {
 
 // Whether IEEE 754 leaves the result's last bits open.
 bool IsFunction(Op op) {
-  return op == Op::kPow || (op >= Op::kRsqrt && op <= Op::kLgamma);
+  switch (op) {
+#define TARRY_FUNCTION(id, ...) case Op::k##id:
+#include "ir/primitives.def"
+    case Op::kAtan2:
+    case Op::kHypot:
+    case Op::kPow:
+      return true;
+    default:
+      return false;
+  }
 }
 
 // The contract's bound on a function, plus the reference's own rounding.

@@ -140,18 +140,19 @@ class Image {
       arguments.push_back(Translate(argument));
     }
     const auto& [library, symbol] = kernels_.at(launch.source);
-    return {
-        .kind = JobStep::kLaunch,
-        .launch = {.library = Append(library.c_str(), library.size() + 1),
-                   .symbol = Append(symbol.c_str(), symbol.size() + 1),
-                   .arguments = Append(arguments.data(),
-                                       arguments.size() * sizeof(JobArgument)),
-                   .argument_count = std::ssize(arguments),
-                   .blocks = launch.blocks,
-                   .threads = launch.threads,
-                   .cluster = launch.cluster,
-                   .waits_for_earlier_blocks = absl::StrContains(
-                       plan_.sources[launch.source].text, "__nanosleep")}};
+    return {.kind = JobStep::kLaunch,
+            .launch = {
+                .library = Append(library.c_str(), library.size() + 1),
+                .symbol = Append(symbol.c_str(), symbol.size() + 1),
+                .arguments = Append(arguments.data(),
+                                    arguments.size() * sizeof(JobArgument)),
+                .argument_count = std::ssize(arguments),
+                .blocks = launch.blocks,
+                .threads = launch.threads,
+                .cluster = launch.cooperative ? static_cast<int>(launch.blocks)
+                                              : launch.cluster,
+                .waits_for_earlier_blocks = absl::StrContains(
+                    plan_.sources[launch.source].text, "__nanosleep")}};
   }
 
   JobStep Translate(const codegen::Clear& clear) const {

@@ -18,6 +18,80 @@ TEST_P(Differences, AgreeOnAListedProgram) {
       << c.text;
 }
 
+Named Shifted(const Named& x, const Named& direction, double step) {
+  return map_arrays(
+      [step](const Array& a, const Array& d) { return a + step * d; }, x,
+      direction);
+}
+
+// Each transform against plain gradients, or against a loop over the items.
+void ExpectTransformsAgree(const Loss& loss, const Named& at) {
+  std::mt19937 random(3);
+  const Named direction =
+      map_arrays([&](const Array& x) { return Noise(x, random); }, at);
+  const Loss slope = Slope(loss, direction);
+  const Named nearby = Shifted(at, direction, 1e-4);
+  const Named both = map_arrays(
+      [](const Array& a, const Array& b) { return stack({a, b}); }, at, nearby);
+  const Array losses = stack({loss(at), loss(nearby)});
+  const Array slopes = stack({slope(at), slope(nearby)});
+  const auto expect = [](const char* what, const Array& actual,
+                         const Array& expected) {
+    EXPECT_TRUE(all(abs(actual - expected) <= 1e-9 * (1 + abs(expected))))
+        << what << ": " << actual << " and not " << expected;
+  };
+  const auto along = [&](const Loss& of_both) {
+    return Slope(of_both,
+                 map_arrays([](const Array& d) { return stack({d, d}); },
+                            direction))(both);
+  };
+  const auto scanned = [&](const Named& xs) {
+    return scan(
+               [&](const Array& total, const Named& x) {
+                 return std::pair(total + loss(x), std::tuple());
+               },
+               zeros({}, f64), xs)
+        .first;
+  };
+  expect("jvp", jvp(loss, at, direction).second, slopes(0));
+  expect("checkpoint", Slope(checkpoint(loss), direction)(at), slopes(0));
+  expect("vmap", vmap(loss)(both), losses);
+  expect("vmap of grad", vmap(slope)(both), slopes);
+  expect("grad of vmap",
+         along([&](const Named& xs) { return sum(vmap(loss)(xs)); }),
+         sum(slopes));
+  expect("scan", scanned(both), sum(losses));
+  expect("grad of scan", along(scanned), sum(slopes));
+  for (const auto& [name, x] : both) {
+    const auto of_one = [&, name = name](const Array& y) {
+      Named all = at;
+      all[name] = y;
+      return slope(all);
+    };
+    expect("vmap of one argument", vmap(of_one)(x),
+           stack({slopes(0), of_one(x(1))}));
+  }
+}
+
+TEST_P(Differences, TransformsAgreeOnAListedProgram) {
+  const Case c(CaseLines()[GetParam()]);
+  SCOPED_TRACE(c.text);
+  const Loss loss = [&](const Named& x) { return c.Score(x); };
+  const auto has = [&](const char* text) {
+    return c.text.find(text) != std::string::npos;
+  };
+  if (has("[b > 0]") || has("bincount(") || has("unique_")) {
+    EXPECT_ERROR(Error, ExpectTransformsAgree(loss, c.floats),
+                 "nor can a shape depend on them");
+  } else if (has("random.key")) {
+    const Array items =
+        vmap([&](const Array&) { return loss(c.floats); })(arange(2));
+    EXPECT_TRUE(items(0) != items(1));
+  } else {
+    ExpectTransformsAgree(loss, c.floats);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Cases, Differences,
                          testing::Range(0,
                                         static_cast<int>(CaseLines().size())));
@@ -30,14 +104,14 @@ class RandomGraph {
     for (const auto& [name, x] : inputs) pool_.push_back(x);
   }
 
-  Array Score() && {
+  Array Score(bool evaluates) && {
     constexpr int kSteps = 14;
     Array score = zeros({}, f64);
     for (int step = 0; step < kSteps; ++step) {
       Array y = Next(Pick());
       if (y.ndim() == 0 || y.ndim() > 4) y = ravel(y);
       if (y.size() > 200) y = ravel(y)(slice(3, 200, 5));
-      if (Below(8) == 0) eval(y);
+      if (Below(8) == 0 && evaluates) eval(y);
       if (Below(2) == 0) score += Dot(y, Noise(y, random_));
       pool_.push_back(y);
     }
@@ -149,12 +223,16 @@ TEST_P(RandomGraphs, AgreeWithFiniteDifferences) {
                         {"b", Noise(zeros({5, 3}), random)},
                         {"c", Noise(zeros({23}), random)}};
   const Loss loss = [&](const Named& x) {
-    return RandomGraph(seed, x).Score();
+    return RandomGraph(seed, x).Score(true);
   };
   EXPECT_EQ(CheckDerivatives(loss, inputs), "");
+  ExpectTransformsAgree(
+      [&](const Named& x) { return RandomGraph(seed, x).Score(false); },
+      inputs);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraphs, testing::Range(0, 300));
 
 }  // namespace
+
 }  // namespace tarry::test

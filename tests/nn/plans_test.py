@@ -76,7 +76,7 @@ nn.relu(a + b)"""
         ("q, q[:, :4], q[:, :4], causal=True", ["attention"]),
         ("q[0], q[1], q[2]", ["attention"]),
         ("q[:, :, :1], q, q, causal=True", ["matmul", "matmul"]),
-        ("q, q, q, eye(256) > 0", ["matmul", "matmul"]),
+        ("q, q, q, eye(256) > 0", ["attention"]),
     ],
 )
 def test_attention_is_one_library_call_where_it_can_be(arguments, calls):

@@ -130,3 +130,24 @@ def test_a_bad_index_in_a_captured_graph_is_reported(gpu, peer):
     with pytest.raises(IndexError):
         ta.wait(ta.arange(2, device=gpu))
     ta.wait(ta.arange(2, device=gpu))
+
+
+@pytest.mark.parametrize("step", [ta.sort, lambda x: ta.roll(x, 1) + 0 * ta.max(x)])
+def test_a_hosts_graph_captures_a_loop_whose_count_is_data(step, gpu, peer):
+    torch = peer("torch")
+    x = torch.zeros(50_000, device="cuda")
+    count = torch.zeros((), dtype=int, device="cuda")
+    graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    shared = ta.from_dlpack(count, copy=False), ta.from_dlpack(x, copy=False)
+    torch.cuda.synchronize()
+    with (
+        ta.Scope(ta.Stream.borrow(side.cuda_stream, gpu)),
+        torch.cuda.graph(graph, stream=side),
+    ):
+        y = torch.from_dlpack(
+            ta.fori_loop(0, shared[0], lambda i, x: step(x) + i, shared[1])
+        )
+    for steps in (0, 3, 40):
+        count.fill_(steps)
+        graph.replay()
+        assert (y == sum(range(steps))).all()

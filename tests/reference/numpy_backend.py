@@ -199,9 +199,9 @@ def compute(node, x, taken, inputs):
         case "scatter":
             return scatter(x[0], x[1], x[2:], attrs[0])
         case "sort":
-            return np.take_along_axis(x[0], argsort(x[0], *attrs), attrs[0])
-        case "argsort":
-            return argsort(x[0], *attrs)
+            axis, descending, k = attrs
+            order = argsort(x[0], axis, descending).take(range(k), axis)
+            return np.take_along_axis(x[0], order, axis), order
         case "complex":
             return np.stack(x, -1).ravel().view(holder(dtype))
         case "part":
@@ -230,10 +230,16 @@ def evaluate(graph, inputs, outputs):
     values = []
     for node in graph["nodes"]:
         operands = [values[i] for i in node["operands"]]
+        if node["op"] == "result":
+            result = convert(operands[0][node["attrs"][0]], node["dtype"])
+            values.append(result.reshape(node["shape"]))
+            continue
         widened = [a.astype("f4") if a.dtype == "f2" else a for a in operands]
         taken = [graph["nodes"][i]["dtype"] for i in node["operands"]]
-        result = convert(compute(node, widened, taken, inputs), node["dtype"])
-        values.append(result.reshape(node["shape"]))
+        result = compute(node, widened, taken, inputs)
+        if not isinstance(result, tuple):
+            result = convert(result, node["dtype"]).reshape(node["shape"])
+        values.append(result)
     for i in graph["outputs"]:
         write(outputs, graph["nodes"][i]["dtype"], values[i])
 

@@ -238,6 +238,15 @@ MockFunctions GraphFunctions() {
                                              : CU_GRAPH_NODE_TYPE_KERNEL;
                    return CUDA_SUCCESS;
                  }),
+      // It cannot run the kernels that decide a loop's course.
+      TARRY_MOCK(cuGraphAddMemcpyNode,
+                 [](auto...) { return CUDA_ERROR_NOT_SUPPORTED; }),
+      TARRY_MOCK(cuGraphAddNode,
+                 [](auto...) { return CUDA_ERROR_NOT_SUPPORTED; }),
+      TARRY_MOCK(cuGraphConditionalHandleCreate,
+                 [](auto...) { return CUDA_ERROR_NOT_SUPPORTED; }),
+      TARRY_MOCK(cuStreamUpdateCaptureDependencies,
+                 [](auto...) { return CUDA_ERROR_NOT_SUPPORTED; }),
       TARRY_MOCK(cuGraphInstantiateWithFlags, Instantiate),
       TARRY_MOCK(cuGraphExecKernelNodeSetParams, SetParameters),
       TARRY_MOCK(cuGraphLaunch, LaunchGraph),

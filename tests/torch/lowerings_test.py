@@ -12,6 +12,7 @@ _lowered = set()
 _passed = set()
 
 
+@pytest.mark.filterwarnings("ignore:index_reduce.. is in beta")
 @pytest.mark.parametrize("name", CASES)
 def test_an_operation_matches_eager(name, device, monkeypatch):
     lower = _lowering.lower

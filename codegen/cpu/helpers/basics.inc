@@ -203,3 +203,6 @@ TA_FN float round_f16(float x) {
   return copysign(choose(size >= 65520.0f, kInfinity, size + rounder - rounder),
                   x);
 }
+
+// helper: Test
+using Test = bool (*)();

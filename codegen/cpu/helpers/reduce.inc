@@ -313,3 +313,17 @@ struct Selection {
     }
   }
 };
+
+// helper: any_lane
+template <typename T>
+TA_FN bool any_lane(const T* lanes, i64 n) {
+  T any = 0;
+  for (i64 j = 0; j < n; ++j) any |= lanes[j];
+  return any != 0;
+}
+
+// helper: same_lanes
+template <typename T>
+TA_FN bool same_lanes(const T* a, const T* b, i64 n) {
+  return __builtin_memcmp(a, b, n * sizeof(T)) == 0;
+}

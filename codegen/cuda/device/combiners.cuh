@@ -135,3 +135,15 @@ struct ShiftedExp {
   TA_FN void add(T x) { merge({x, 1}); }
   TA_FN T result(T c) const { return sum * exp(greatest - c); }
 };
+
+// helper: same_bits
+template <typename T>
+TA_FN bool same_bits(T a, T b) {
+  return a == b;
+}
+TA_FN bool same_bits(float a, float b) {
+  return float_to_bits(a) == float_to_bits(b);
+}
+TA_FN bool same_bits(double a, double b) {
+  return __double_as_longlong(a) == __double_as_longlong(b);
+}

@@ -132,3 +132,50 @@ TA_FN bool merge_in_grid(State& state, State* slots, State* partials,
   merge_in_block<ACROSS, TEAM>(state, slots);
   return true;
 }
+
+// helper: grid_sync
+// A barrier of a whole cooperative grid. Each flips the top bit of `counter`,
+// which the thread follows in `sense`.
+TA_FN void grid_sync(u32* counter, u32& sense) {
+  sense ^= 1U << 31;
+#ifdef TARRY_EMULATOR
+  cluster_sync();
+#else
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    const u32 share = blockIdx.x == 0 ? (1U << 31) - (gridDim.x - 1) : 1;
+    asm volatile("red.release.gpu.add.u32 [%0], %1;" ::"l"(counter), "r"(share)
+                 : "memory");
+    u32 seen;
+    do {
+      asm volatile("ld.acquire.gpu.u32 %0, [%1];"
+                   : "=r"(seen)
+                   : "l"(counter)
+                   : "memory");
+    } while ((seen ^ sense) >> 31 != 0);
+  }
+  __syncthreads();
+#endif
+}
+
+// helper: leave_grid
+// Leaves the counter at zero.
+TA_FN void leave_grid(u32* counter, u32 sense) {
+  if (sense != 0) grid_sync(counter, sense);
+}
+
+// helper: merge_partials
+// Each warp merges the states of all COUNT blocks into an empty one.
+template <int COUNT, typename State>
+TA_FN void merge_partials(State& state, const State* partials) {
+  const State empty = state;
+  State own[(COUNT + 31) / 32];
+#pragma unroll
+  for (int i = 0; i * 32 < COUNT; ++i) {
+    const int at = i * 32 + threadIdx.x % 32;
+    own[i] = at < COUNT ? partials[at] : empty;
+  }
+#pragma unroll
+  for (int i = 0; i * 32 < COUNT; ++i) state.merge(own[i]);
+  merge_in_warp<1, 32>(state);
+}

@@ -106,15 +106,18 @@ Emitted KernelWriter::Finish(std::string schedule, std::string detail,
                  .blocks = shape.blocks,
                  .threads = shape.threads,
                  .cluster = shape.cluster,
-                 .programmatic =
-                     LaunchesEarly(target) && shape.may_start_early},
+                 .programmatic = LaunchesEarly(target) &&
+                                 shape.may_start_early && !shape.cooperative,
+                 .cooperative = shape.cooperative},
       .report = {.schedule = std::move(schedule),
                  .detail = std::move(detail),
                  .tags = std::move(tags),
                  .shared_bytes = loop::SharedBytes(*statements),
                  .bytes_read = work.bytes_read,
                  .bytes_written = work.bytes_written},
-      .packable_text = shape.cluster == 1 ? std::move(text) : "",
+      .packable_text =
+          shape.cluster == 1 && !kernel.serial ? std::move(text) : "",
+      .counters = int{shape.cooperative},
       .statements = statements};
   return {.launches = {std::move(launch)},
           .scratch_bytes = scratch_bytes_,

@@ -23,6 +23,7 @@ struct LaunchShape {
   // Blocks that start while the kernel before is still running land unevenly on
   // the multiprocessors, which a grid of a few long blocks never makes up for.
   bool may_start_early = true;
+  bool cooperative = false;  // It calls `grid_sync`.
 };
 
 // One CUDA kernel while it is written. `code` is the body of a

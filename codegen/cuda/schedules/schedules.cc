@@ -2,6 +2,7 @@
 // schedules.
 
 #include <algorithm>
+#include <array>
 
 #include "codegen/cuda/cost/limits.h"
 #include "codegen/cuda/cost/team_sizer.h"
@@ -12,6 +13,7 @@
 #include "codegen/cuda/schedules/reuse.h"
 #include "codegen/cuda/schedules/scan.h"
 #include "codegen/cuda/schedules/selection.h"
+#include "codegen/cuda/schedules/serial.h"
 #include "codegen/cuda/schedules/tiled.h"
 #include "codegen/kernel/cost.h"
 #include "codegen/kernel/schedule.h"
@@ -78,6 +80,14 @@ Verdict ScheduleForCuda(const Kernel& kernel, const Target& target) {
     return cuda::ScheduleReduction(kernel, target);
   }
   return FirstToAccept(kForReductions, kernel, target);
+}
+
+Verdict ScheduleSerialForCuda(const Kernel& kernel, const SerialAxis& serial,
+                              const Target& target) {
+  constexpr std::array kByForm = {cuda::ScheduleThreadLoop,
+                                  cuda::ScheduleTeamLoop,
+                                  cuda::ScheduleStencilLoop};
+  return kByForm[serial.form](kernel, serial, target);
 }
 
 }  // namespace tarry::codegen

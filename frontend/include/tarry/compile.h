@@ -33,7 +33,9 @@ struct CompiledCall {
   // Adds what tells one trace from another, besides the arrays' types.
   template <typename T>
   void describe(const T& nest) {
-    if constexpr (is_range<T>) {
+    if constexpr (has_members<T>) {
+      describe(nest.tarry_members());
+    } else if constexpr (is_range<T>) {
       // An unordered map's order does not follow from its keys.
       std::vector<std::string> unordered;
       for (const auto& element : nest) {

@@ -37,8 +37,12 @@ TARRY_API Arrays with_rule(Arrays results, const Arrays& arguments,
 
 inline const Array& loss_of(const Array& result) { return result; }
 template <typename Tuple>
-const Array& loss_of(const Tuple& result) {
-  return std::get<0>(result);
+Array loss_of(const Tuple& result) {
+  static_assert(is_tuple<Tuple>,
+                "grad: the function must return an Array, or a tuple that "
+                "begins with one");
+  if constexpr (is_tuple<Tuple>) return std::get<0>(result);
+  return {};
 }
 
 // One argument stands for itself, and several for their tuple.
@@ -77,17 +81,31 @@ template <typename Function>
 auto value_and_grad(Function function) {
   return [function = std::move(function)](const auto& first, auto&&... rest) {
     using Nest = std::decay_t<decltype(first)>;
-    using Value = std::decay_t<
-        std::invoke_result_t<const Function&, Nest&, decltype(rest)...>>;
-    std::optional<Value> value;
-    const auto loss = [&](detail::Arrays arrays) -> detail::Arrays {
-      Nest nest = detail::with_arrays(first, std::move(arrays));
-      value.emplace(function(nest, std::forward<decltype(rest)>(rest)...));
-      return {detail::loss_of(*value)};
-    };
-    Nest gradient = detail::with_arrays(
-        first, detail::gradients(std::cref(loss), detail::arrays_of(first)));
-    return std::pair<Value, Nest>(std::move(*value), std::move(gradient));
+    if constexpr (!detail::holds_arrays<Nest>()) {
+      static_assert(
+          detail::holds_arrays<Nest>(),
+          "grad: the first argument must be an Array or a nest of them; write "
+          "asarray(2.0) for a number, and put TARRY_NEST in a struct");
+      return std::pair<Array, Array>();
+    } else if constexpr (!std::is_invocable_v<const Function&, Nest&,
+                                              decltype(rest)...>) {
+      static_assert(
+          std::is_invocable_v<const Function&, Nest&, decltype(rest)...>,
+          "grad: the function does not take these arguments");
+      return std::pair<Array, Nest>();
+    } else {
+      using Value = std::decay_t<
+          std::invoke_result_t<const Function&, Nest&, decltype(rest)...>>;
+      std::optional<Value> value;
+      const auto loss = [&](detail::Arrays arrays) -> detail::Arrays {
+        Nest nest = detail::with_arrays(first, std::move(arrays));
+        value.emplace(function(nest, std::forward<decltype(rest)>(rest)...));
+        return {detail::loss_of(*value)};
+      };
+      Nest gradient = detail::with_arrays(
+          first, detail::gradients(std::cref(loss), detail::arrays_of(first)));
+      return std::pair<Value, Nest>(std::move(*value), std::move(gradient));
+    }
   };
 }
 

@@ -1,6 +1,6 @@
 // Nests: an array, or any vector, std::array, map, tuple, pair or optional of
-// nests. Their arrays are always taken in order, and a map's in its keys'
-// order.
+// nests, or a struct with TARRY_NEST. Their arrays are always taken in order,
+// and a map's in its keys' order.
 
 #ifndef TARRY_NEST_H_
 #define TARRY_NEST_H_
@@ -18,8 +18,20 @@
 #include "tarry/array.h"
 #include "tarry/error.h"
 
+// Inside a struct, after its members: makes it a nest of those that are listed.
+#define TARRY_NEST(...)                                  \
+  auto tarry_members() { return std::tie(__VA_ARGS__); } \
+  auto tarry_members() const { return std::tie(__VA_ARGS__); }
+
 namespace tarry {
 namespace detail {
+
+template <typename T, typename = void>
+inline constexpr bool has_members = false;
+template <typename T>
+inline constexpr bool
+    has_members<T, std::void_t<decltype(std::declval<T&>().tarry_members())>> =
+        true;
 
 template <typename T, typename = void>
 inline constexpr bool is_range = false;
@@ -55,7 +67,10 @@ inline constexpr bool is_optional<std::optional<T>> = true;
 template <typename Nest, typename Visit>
 void for_each_leaf(Nest& nest, Visit&& visit) {
   using T = std::remove_const_t<Nest>;
-  if constexpr (is_map<T> && is_unordered<T>) {
+  if constexpr (has_members<T>) {
+    auto members = nest.tarry_members();
+    for_each_leaf(members, visit);
+  } else if constexpr (is_map<T> && is_unordered<T>) {
     std::vector<decltype(&*nest.begin())> entries;
     for (auto& entry : nest) entries.push_back(&entry);
     std::sort(entries.begin(), entries.end(),
@@ -78,7 +93,9 @@ void for_each_leaf(Nest& nest, Visit&& visit) {
 // Whether the containers have the same lengths and keys throughout.
 template <typename T>
 bool same_structure(const T& a, const T& b) {
-  if constexpr (is_map<T>) {
+  if constexpr (has_members<T>) {
+    return same_structure(a.tarry_members(), b.tarry_members());
+  } else if constexpr (is_map<T>) {
     return a.size() == b.size() &&
            std::all_of(a.begin(), a.end(), [&](const auto& entry) {
              const auto other = b.find(entry.first);
@@ -101,6 +118,31 @@ bool same_structure(const T& a, const T& b) {
     return a && b ? same_structure(*a, *b) : !a && !b;
   } else {
     return true;
+  }
+}
+
+// Whether every leaf of the type is an Array.
+template <typename T>
+constexpr bool holds_arrays();
+template <typename T, std::size_t... I>
+constexpr bool holds_arrays(std::index_sequence<I...> /*parts*/) {
+  return (holds_arrays<std::decay_t<std::tuple_element_t<I, T>>>() && ...);
+}
+template <typename T>
+constexpr bool holds_arrays() {
+  if constexpr (has_members<T>) {
+    return holds_arrays<decltype(std::declval<T&>().tarry_members())>();
+  } else if constexpr (is_map<T>) {
+    return holds_arrays<typename T::mapped_type>();
+  } else if constexpr (is_range<T>) {
+    return holds_arrays<
+        std::decay_t<decltype(*std::begin(std::declval<T&>()))>>();
+  } else if constexpr (is_optional<T>) {
+    return holds_arrays<typename T::value_type>();
+  } else if constexpr (is_tuple<T>) {
+    return holds_arrays<T>(std::make_index_sequence<std::tuple_size_v<T>>());
+  } else {
+    return std::is_same_v<T, Array>;
   }
 }
 

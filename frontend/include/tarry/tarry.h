@@ -8,6 +8,7 @@
 #include "tarry/array.h"
 #include "tarry/bench.h"
 #include "tarry/compile.h"
+#include "tarry/control.h"
 #include "tarry/counting.h"
 #include "tarry/creation.h"
 #include "tarry/device.h"
@@ -34,6 +35,7 @@
 #include "tarry/shape.h"
 #include "tarry/sorting.h"
 #include "tarry/source.h"
+#include "tarry/transforms.h"
 #include "tarry/version.h"
 
 #endif  // TARRY_TARRY_H_

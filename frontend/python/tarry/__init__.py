@@ -14,6 +14,12 @@ from . import _core, _methods, _workers
 from . import nn as nn
 from . import random as random
 from ._compile import compile as compile
+from ._control import associative_scan as associative_scan
+from ._control import cond as cond
+from ._control import fori_loop as fori_loop
+from ._control import scan as scan
+from ._control import switch as switch
+from ._control import while_loop as while_loop
 from ._conversion import asarray as asarray
 from ._conversion import astype as astype
 from ._conversion import expand_dims as expand_dims
@@ -62,6 +68,13 @@ from ._files import savez as savez
 from ._files import savez_compressed as savez_compressed
 from ._info import __array_api_version__ as __array_api_version__
 from ._info import __array_namespace_info__ as __array_namespace_info__
+from ._mapping import checkpoint as checkpoint
+from ._mapping import custom_jvp as custom_jvp
+from ._mapping import hessian as hessian
+from ._mapping import jacfwd as jacfwd
+from ._mapping import jacrev as jacrev
+from ._mapping import jvp as jvp
+from ._mapping import vmap as vmap
 from ._operations import *  # noqa: F403
 from ._transforms import custom_vjp as custom_vjp
 from ._transforms import grad as grad

@@ -52,3 +52,13 @@ def refill(holder: Any, contents: dict[Any, Any]) -> None:
                 object.__delattr__(holder, name)
         for name, value in contents.items():
             object.__setattr__(holder, name, value)
+
+
+def path_to(leaf: object, nest: Any) -> str | None:
+    """How Python reaches that very object in the nest: "['x'][0]". None if it cannot."""
+    if nest is leaf:
+        return ""
+    for key, part in (entries(nest) or {}).items():
+        if (rest := path_to(leaf, part)) is not None:
+            return (f".{key}" if is_dataclass(nest) else f"[{key!r}]") + rest
+    return None

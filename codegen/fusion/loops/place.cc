@@ -1,0 +1,159 @@
+#include "codegen/fusion/loops/place.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "codegen/fusion/loops/step_lowering.h"
+#include "codegen/fusion/roots.h"
+#include "codegen/graph/products.h"
+#include "ir/complex.h"
+#include "ir/simplify.h"
+
+namespace tarry::codegen {
+namespace {
+
+using ir::NodeId;
+
+constexpr NodeId kMostNodes = 2000;
+// With no more than this for each thread, no other form can be quicker.
+constexpr int64_t kNarrow = 4;
+
+LoopBody BodyOf(const ir::Graph& graph, const Group& group) {
+  const ir::Node& loop = graph[group.nodes[0]];
+  const ir::Region& region = ir::Region::Of(loop);
+  LoopBody body = {graph,
+                   group.nodes[0],
+                   loop,
+                   region,
+                   ir::ExpandComplex(region.body),
+                   {},
+                   std::vector<NodeId>(region.results(), -1)};
+  std::vector<bool> needed(region.results());
+  for (const NodeId id : group.stored) {
+    body.stored[graph[id].attrs[0]] = id;
+    needed[graph[id].attrs[0]] = true;
+  }
+  needed = region.Needed(std::move(needed));
+  const std::vector<NodeId> outputs = std::exchange(body.graph.outputs, {});
+  for (int i = 0; i < region.results(); ++i) {
+    if (!needed[i] || body.graph[outputs[i]].size() == 0) continue;
+    body.needed.push_back(i);
+    body.graph.outputs.push_back(outputs[i]);
+  }
+  if (region.stops) body.graph.outputs.push_back(outputs.back());
+  return body;
+}
+
+// The body as its lowerings take it.
+ir::Graph Plain(const LoopBody& body) {
+  ir::Graph graph = ir::Simplify(
+      SumAllProducts(body.graph),
+      {.f16_products = true, .bf16_products = true, .contract = true});
+  // Simplification drops a last reshape, and an item's share goes by shape.
+  for (size_t i = 0; i < graph.outputs.size(); ++i) {
+    const ir::Node& type = body.graph[body.graph.outputs[i]];
+    graph.outputs[i] =
+        graph.Add({Op::kReshape, type.dtype, Math::standard, type.shape},
+                  {graph.outputs[i]});
+  }
+  for (ir::Node& node : graph.nodes) {
+    if (node.op == Op::kGather) node.attrs = {body.loop.index_flag()};
+  }
+  return graph;
+}
+
+class Placer {
+ public:
+  Placer(const LoopBody& body, const Target& target)
+      : body_(body), target_(target), graph_(Plain(body)) {}
+
+  Verdict Run() && {
+    if (graph_.size() > kMostNodes)
+      return Refusal{"its step is too large for one kernel"};
+    for (const ir::Node& node : graph_.nodes) {
+      if (IsOpaque(node) || node.op == Op::kScatter || node.op == Op::kScan)
+        return Refusal{"its step has a " + std::string(ir::Info(node.op).name)};
+    }
+    const ir::Node& largest = graph_[*std::ranges::max_element(
+        graph_.outputs, {}, [&](NodeId id) { return graph_[id].size(); })];
+    if (!TryThreads(largest) && target_.kind == Target::kCuda) {
+      for (const int64_t items : ItemCounts(largest.shape, true)) {
+        if (Try(LowerForTeams(body_, graph_, items))) break;
+      }
+      const std::string reason = reason_;
+      if (!Try(LowerAsStencil(body_, graph_))) reason_ = reason;
+    }
+    if (best_) return *std::move(best_);
+    return Refusal{reason_};
+  }
+
+ private:
+  // Returns whether that settles it.
+  bool TryThreads(const ir::Node& largest) {
+    for (const bool leading : {true, false}) {
+      for (const int64_t items : ItemCounts(largest.shape, leading)) {
+        if (largest.size() > kMostWidth * items) break;
+        if (Try(LowerForThreads(body_, graph_, items, leading)))
+          return largest.size() <= kNarrow * items;
+      }
+    }
+    return false;
+  }
+
+  // Returns whether it can run.
+  bool Try(Lowered lowered) {
+    Verdict verdict;
+    if (const auto* kernel = std::get_if<Kernel>(&lowered);
+        kernel != nullptr && kernel->serial) {
+      verdict = target_.kind == Target::kCuda
+                    ? ScheduleSerialForCuda(*kernel, *kernel->serial, target_)
+                    : ScheduleSerialForCpu(*kernel, *kernel->serial);
+    } else {
+      verdict = std::get<Refusal>(std::move(lowered));
+    }
+    auto* proposal = std::get_if<Proposal>(&verdict);
+    if (proposal == nullptr) {
+      reason_ = std::get<Refusal>(verdict).reason;
+    } else if (!best_ || proposal->seconds < best_->seconds) {
+      best_ = std::move(*proposal);
+    }
+    return proposal != nullptr;
+  }
+
+  const LoopBody& body_;
+  const Target& target_;
+  const ir::Graph graph_;
+  std::optional<Proposal> best_;
+  std::string reason_;
+};
+
+}  // namespace
+
+bool IsPassedByValue(const ir::Graph& graph, const ir::Node& loop,
+                     int operand) {
+  const ir::Node& x = graph[loop.operands[operand]];
+  return x.size() == 0 ||
+         (x.op == Op::kScalar &&
+          (operand == 0 || operand >= ir::Region::Of(loop).first_invariant()));
+}
+
+void PlaceLoop(const ir::Graph& graph, const Target& target, Group& group) {
+  const LoopBody body = BodyOf(graph, group);
+  Verdict verdict = Placer(body, target).Run();
+  if (auto* proposal = std::get_if<Proposal>(&verdict)) {
+    group.proposal = std::move(*proposal);
+    return;
+  }
+  StepReport report = {.schedule = "loop",
+                       .detail = std::get<Refusal>(verdict).reason,
+                       .nodes = group.nodes,
+                       .stored = group.stored};
+  for (const NodeId id : group.reads) report.bytes_read += graph[id].bytes();
+  for (const NodeId id : group.stored)
+    report.bytes_written += graph[id].bytes();
+  group.call = {RepeatingCall(body), std::move(report)};
+}
+
+}  // namespace tarry::codegen

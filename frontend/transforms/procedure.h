@@ -1,0 +1,93 @@
+// A function that has been traced once, with the gradients that its operations
+// were given. Loops and transforms run it again on other arrays.
+
+#ifndef TARRY_FRONTEND_TRANSFORMS_PROCEDURE_H_
+#define TARRY_FRONTEND_TRANSFORMS_PROCEDURE_H_
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "frontend/grad/tape.h"
+#include "ir/graph.h"
+#include "tarry/grad.h"
+
+namespace tarry::frontend {
+
+using detail::Arrays;
+using detail::ArraysFunction;
+
+struct LoopSpec;
+
+// Its values are numbered slots.
+struct Procedure {
+  struct Instruction {
+    enum Kind : uint8_t {
+      kOperation,  // `operation`, which may have several results, or no
+                   // operands.
+      kAlias,      // The operand, with no gradient.
+      // The first operand, with the gradient of `operation` of the others.
+      kGradientOf,
+      kRule,  // The first operands, with the gradient `rule` by the others.
+      kLoop,
+    };
+
+    Kind kind = kOperation;
+    ir::Operation operation = {};
+    decltype(RuleCall::rule) rule = nullptr;
+    std::shared_ptr<const LoopSpec> loop = nullptr;
+    std::vector<int> operands = {};
+    std::vector<int> results = {};
+  };
+
+  std::vector<ir::Operation> types;  // Of each slot.
+  std::vector<int>
+      inputs;  // The arguments, and then what the function captured.
+  std::vector<Instruction> instructions;
+  std::vector<int> outputs;
+  std::vector<bool>
+      defaulted;  // For each output; see frontend/ops/default_float.h.
+  runtime::Device* device = nullptr;
+};
+
+struct TracedFunction {
+  std::shared_ptr<const Procedure> procedure;
+  Arrays captured;
+};
+
+struct TraceOptions {
+  // The first argument is an i64 with no axes, and each of its values gives
+  // other random draws.
+  bool numbers_draws = false;
+  // What is computed from captured arrays alone is part of the procedure too.
+  bool takes_all = false;
+};
+
+// Calls `function` on stand-ins for arrays like `like`.
+TracedFunction Trace(std::string_view op, const ArraysFunction& function,
+                     const Arrays& like, TraceOptions options = {});
+
+// A stand-in for one of the parts along the first axis.
+Array StandInForPart(const Array& x);
+
+Arrays Run(const Procedure& procedure, absl::Span<const Array> inputs);
+Arrays Run(const Procedure::Instruction& instruction, const Arrays& operands,
+           runtime::Device& device);
+
+// For whatever makes nodes: adds the instruction to the innermost trace of this
+// thread that some operand belongs to.
+bool IsTraced(absl::Span<const Array> arrays);
+void NoteInstruction(Procedure::Instruction instruction,
+                     absl::Span<const Array> operands,
+                     absl::Span<const Array> results);
+
+// A draw's u64 key, made different for each step and item of the open traces.
+Array NumberedKey(Array key);
+
+Arrays Joined(std::initializer_list<absl::Span<const Array>> lists);
+Arrays Sublist(const Arrays& arrays, size_t first, size_t count = SIZE_MAX);
+
+}  // namespace tarry::frontend
+
+#endif  // TARRY_FRONTEND_TRANSFORMS_PROCEDURE_H_
