@@ -16,6 +16,19 @@ cc_library(
     ],
 )
 
+PROGRAMS = [
+    "conjugate_gradient",
+    "digits",
+    "fit_simulation",
+    "kmeans",
+    "layer_norm",
+    "ode_ensemble",
+    "option_price",
+    "per_example_gradients",
+    "photograph",
+    "wave",
+]
+
 [
     cc_binary(
         name = name,
@@ -23,27 +36,12 @@ cc_library(
         copts = ["-std=c++17"],
         deps = ["//frontend:tarry"],
     )
-    for name in [
-        "digits",
-        "kmeans",
-        "layer_norm",
-        "option_price",
-        "photograph",
-        "wave",
-    ]
+    for name in PROGRAMS
 ]
 
 filegroup(
     name = "examples",
-    srcs = glob(["*.ta"]) + [
-        "check.py",
-        ":digits",
-        ":kmeans",
-        ":layer_norm",
-        ":option_price",
-        ":photograph",
-        ":wave",
-    ],
+    srcs = glob(["*.ta"]) + ["check.py"] + PROGRAMS,
     visibility = ["//tests:__subpackages__"],
 )
 

@@ -24,6 +24,7 @@ using absl::StrCat;
 class CudaPrinter final : public loop::Printer {
   std::string_view Spell(loop::For::Hint hint) const override {
     if (hint == loop::For::kUnrolled) return "#pragma unroll";
+    if (hint == loop::For::kUnrolledByTwo) return "#pragma unroll 2";
     if (hint == loop::For::kUnrolledByFour) return "#pragma unroll 4";
     return hint == loop::For::kRolled ? "#pragma unroll 1" : "";
   }

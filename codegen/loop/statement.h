@@ -67,6 +67,7 @@ struct For {
   enum Hint : uint8_t {
     kAny,
     kUnrolled,
+    kUnrolledByTwo,
     kUnrolledByFour,
     kRolled,
     kVector,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
@@ -141,6 +142,16 @@ class Interpreter {
     return true;
   }
 
+  // Traces the body of a loop that is a node.
+  std::vector<Array> Turn(const Statement& loop, const LoopState& state) {
+    const absl::Cleanup leave = [this, outer = std::exchange(in_node_, true)] {
+      in_node_ = outer;
+    };
+    Execute(loop.body);
+    at_ = loop.token;
+    return state.Get();
+  }
+
   // Makes a node of some of a `for`'s turns, and returns how many. The last is
   // left if it gives something that is not carried.
   int64_t TryNode(const Statement& loop, int64_t first, int64_t step,
@@ -161,8 +172,7 @@ class Interpreter {
           [&](const Array& i, const std::vector<Array>& values) {
             state.Set(values);
             Assign(loop.targets[0], i * step + first);
-            Execute(loop.body);
-            return state.Get();
+            return Turn(loop, state);
           },
           state.initial()));
       return count;
@@ -192,9 +202,7 @@ class Interpreter {
         holds,
         [&](const std::vector<Array>& values) {
           state.Set(values);
-          Execute(loop.body);
-          at_ = loop.token;
-          return state.Get();
+          return Turn(loop, state);
         },
         state.initial()));
     last_value_ = None{};
@@ -332,8 +340,14 @@ class Interpreter {
     const Expression& owner = call.items[0];
     if (owner.kind == Expression::kName && !variables_.contains(owner.token) &&
         IsNamespace(owner.token)) {
-      return CallFunction(absl::StrCat(owner.token, ".", call.token),
-                          EvaluateArguments(call, 1));
+      const std::string name = absl::StrCat(owner.token, ".", call.token);
+      Arguments arguments = EvaluateArguments(call, 1);
+      if (in_node_ && FixesDraws(name, arguments)) {
+        throw ValueError(
+            "a loop whose condition is an array gives each turn its own draws, "
+            "so leave out the key, or draw before the loop");
+      }
+      return CallFunction(name, std::move(arguments));
     }
     if (owner.kind == Expression::kSubscript &&
         owner.items[0].kind == Expression::kAttribute &&
@@ -453,8 +467,9 @@ class Interpreter {
   const Syntax& syntax_;
   Inputs& inputs_;
   Variables variables_;
-  absl::flat_hash_set<const Statement*>
-      unrolled_;  // Loops that can be no node.
+  // Loops that can be no node.
+  absl::flat_hash_set<const Statement*> unrolled_;
+  bool in_node_ = false;
   // The token being worked on, for errors.
   std::string_view at_ = source_.text();
   int64_t steps_ = 0;

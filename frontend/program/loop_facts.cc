@@ -81,4 +81,14 @@ LoopFacts::LoopFacts(const Syntax& syntax, const Statement& loop) {
   });
 }
 
+bool FixesDraws(std::string_view function, const Arguments& arguments) {
+  if (function == "random.seed") return true;
+  const Function* found = FindFunction(function);
+  if (found == nullptr || !found->parameters.ends_with("key=None"))
+    return false;
+  const BoundArguments bound(function, found->parameters, arguments);
+  return !std::holds_alternative<None>(
+      bound[std::ranges::count(found->parameters, ',')]);
+}
+
 }  // namespace tarry::frontend

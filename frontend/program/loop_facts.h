@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "frontend/program/syntax.h"
+#include "frontend/registry/registry.h"
 
 namespace tarry::frontend {
 
@@ -22,6 +23,9 @@ struct LoopFacts {
   // same as a number.
   bool counter_only_indexes = false;
 };
+
+// Whether a call states a key or a seed, and so draws the same in every turn.
+bool FixesDraws(std::string_view function, const Arguments& arguments);
 
 }  // namespace tarry::frontend
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "frontend/grad/record.h"
 #include "frontend/ops/build.h"
@@ -147,7 +148,11 @@ TracedFunction Trace(std::string_view op, const ArraysFunction& function,
   Arrays floats;
   std::ranges::copy_if(arguments, std::back_inserter(floats),
                        [](const Array& x) { return HasGradient(x.dtype()); });
+  // No outer trace may take the stand-ins.
+  Tracer* const outer = std::exchange(current, nullptr);
+  absl::Cleanup resume = [outer] { current = outer; };
   const Recorder recorder(floats);
+  std::move(resume).Invoke();
   auto next = floats.begin();
   for (Array& x : arguments) {
     if (HasGradient(x.dtype())) x = *next++;

@@ -17,6 +17,10 @@ def run(name, *arguments):
     return done.stdout
 
 
+def numbers_from(name, *arguments):
+    return [float(x) for x in re.findall(r"-?\d[\d.e-]*", run(name, *arguments))]
+
+
 def simulate_wave(n):
     frequency = np.pi * 16 / n
     before = u = np.zeros((n, n))
@@ -57,8 +61,7 @@ def test_kmeans_finds_separate_clusters_and_their_means(tmp_path):
 
 
 def test_the_option_price_agrees_with_the_closed_form():
-    numbers = re.findall(r"\d[\d.e-]*", run("option_price", 2**24))
-    estimate, error, exact, peak_bytes, _ = map(float, numbers)
+    estimate, error, exact, peak_bytes, _ = numbers_from("option_price", 2**24)
     assert abs(exact - CALL_PRICE) < 1e-5
     assert 0.003 < error < 0.0035
     assert abs(estimate - CALL_PRICE) < 5 * error
@@ -76,3 +79,37 @@ def test_a_mean_of_a_billion_draws_stores_none(tarry):
         text = "mean(exp(random.normal(2**30)))"
         plan = tarry("explain", "-e", text, "--target", target, "--json").stdout
         assert json.loads(plan)["bytes_moved"] < 2**20
+
+
+def test_the_pendulums_end_where_small_fixed_steps_take_them():
+    def slope(y):
+        return np.stack([y[1], -np.sin(y[0]) - 0.1 * y[1]])
+
+    y, h = np.array([[0.1, 3], [0, 0]]), 0.005
+    for _ in range(2000):
+        a = slope(y)
+        b = slope(y + h / 2 * a)
+        c = slope(y + h / 2 * b)
+        y = y + h / 6 * (a + 2 * b + 2 * c + slope(y + h * c))
+    *angles, fewest, most = numbers_from("ode_ensemble")
+    np.testing.assert_allclose(angles, y[0], atol=1e-4)
+    assert most > 2 * fewest
+
+
+def test_conjugate_gradients_reach_the_fourier_series():
+    odd = np.arange(1, 4001, 2)
+    signs = (-1.0) ** (odd // 2) / odd
+    terms = np.outer(signs, signs) / np.add.outer(odd**2, odd**2)
+    centre, steps = numbers_from("conjugate_gradient")
+    assert abs(centre - 16 / np.pi**4 * terms.sum()) < 2e-6  # The grid's error.
+    assert 255 < steps < 1000
+
+
+def test_the_fit_recovers_the_rates():
+    rates = numbers_from("fit_simulation")
+    np.testing.assert_allclose(rates, [1.5, 1, 0.75, 1.25], atol=0.02)
+
+
+def test_clipped_gradients_train_the_classifier():
+    before, after = numbers_from("per_example_gradients")
+    assert before < 0.7 and after > 0.97

@@ -50,6 +50,53 @@ TEST(ProgramText, IsReadAsEditorsSaveIt) {
   }
 }
 
+// Whether the first result of a program waits on a loop node.
+bool HasLoop(const std::string& text) {
+  return explain(ExplainOptions{.target = "sm_90"}, RunText(text)[0])
+             .find(" loop") != std::string::npos;
+}
+
+TEST(ProgramText, AForMeansTheSameAsANodeAndUnrolled) {
+  const std::tuple<const char*, bool, Doubles> rows[] = {
+      {"for i in range(10 ** 5): x = x + 2", true, {200000, 200001}},
+      {"for i in range(38, 0, -2): x += arange(50)[i + 1]", true, {399, 400}},
+      {"s = 0\nfor i in range(50): s += x\ns", true, {0, 50}},
+      {"for i in range(20):\n t = x * 2\n x += 1\nt + i", true, {57, 59}},
+      {"for i in range(20):\n for j in range(30): x += 1", true, {600, 601}},
+      {"for i in range(16): x += 1", false, {16, 17}},
+      {"for i in range(20): x += i", false, {190, 191}},
+      {"for i in range(20): x = concat([x, x[:1]])\nsum(x)", false, {1}},
+      {"n = 0\nfor i in range(20):\n n += 1\n x += n", false, {210, 211}},
+      {"for i in range(20): x += random.integers(2, 0, 999, key=7)\nx % 20",
+       false,
+       {0, 1}},
+      {"for i in range(20):\n random.seed(1)\n x += random.integers(2, 0, "
+       "999)\nx % 20",
+       false,
+       {0, 1}}};
+  for (const auto& [loop, is_node, values] : rows) {
+    const std::string text = std::string("x = arange(2)\n") + loop;
+    EXPECT_EQ(HasLoop(text), is_node) << loop;
+    EXPECT_TRUE(Holds(RunText(text)[0], values)) << loop;
+  }
+}
+
+TEST(ProgramText, AWhileRunsOnTheHostOrTheDevice) {
+  const std::string collatz =
+      "\nsteps = 0\nwhile n != 1:\n n = NEXT\n steps += 1\nsteps";
+  const auto with = [&](const std::string& start, const std::string& next) {
+    std::string text = start + collatz;
+    return text.replace(text.find("NEXT"), 4, next);
+  };
+  const std::string host = with("n = 27", "3 * n + 1 if n % 2 else n // 2");
+  const std::string device =
+      with("n = full((), 27)", "where(n % 2 == 1, 3 * n + 1, n // 2)");
+  EXPECT_FALSE(HasLoop(host));
+  EXPECT_TRUE(HasLoop(device));
+  EXPECT_TRUE(Holds(RunText(host)[0], {111}));
+  EXPECT_TRUE(Holds(RunText(device)[0], {111}));
+}
+
 TEST(ProgramText, ErrorsGiveTheLineTheColumnAndTheCause) {
   const std::pair<const char*, const char*> rows[] = {
       {"", "1:1: the program is empty"},
@@ -66,6 +113,11 @@ TEST(ProgramText, ErrorsGiveTheLineTheColumnAndTheCause) {
       {"for i in range(2):\n    1\n  2", "3:3: the indentation matches no"},
       {"for i in range(2):\n1", "2:1: expected the indented body"},
       {"for i in range(0): 1", "the program has no result"},
+      {"x = ones(2)\nwhile x[0] < 9: x = sum(x)",
+       "2:1: 'x' starts the loop as f32[2], but a turn leaves it f32[]"},
+      {"x = ones(())\nwhile x < 9: return x", "2:1: a loop whose condition"},
+      {"x = ones(())\nwhile x < 9: x += random.uniform((), key=1)",
+       "leave out the key"},
       {"1 = 2", "1:1: only a name"},
       {"a, b = 1, 2, 3", "1:1: expected 2 values to unpack"},
       {"total = 1\ntotl", "2:1: unknown name 'totl'; did you mean 'total'?"},
@@ -106,6 +158,7 @@ TEST(ProgramText, LimitsAreErrorsAndNotCrashes) {
   EXPECT_ERROR(ProgramError, RunText("x" + Repeat(".T", 50000)), "100 deep");
   EXPECT_ERROR(ProgramError, RunText(std::string(5 << 20, ' ')), "4 MiB");
   EXPECT_ERROR(ProgramError, RunText("for i in range(10 ** 18): 1"), "steps");
+  EXPECT_ERROR(ProgramError, RunText("while True: 1"), "steps");
   EXPECT_ERROR(ProgramError,
                RunText("t = []\nfor i in range(100000): t = t + [1]"), "steps");
   EXPECT_ERROR(ProgramError, RunText("t = 1\nfor i in range(99): t = t, t"),

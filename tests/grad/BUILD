@@ -35,6 +35,7 @@ cc_test(
     size = "medium",
     timeout = "eternal",
     srcs = [
+        "control_test.cc",
         "differences_test.cc",
         "plans_test.cc",
         "points_test.cc",

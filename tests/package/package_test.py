@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -100,6 +101,20 @@ def test_the_headers_compile_with_clang(prefix, tmp_path):
     run(
         "clang++", *strict, f"-I{prefix}/include", "-fsyntax-only", tmp_path / "main.cc"
     )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"), [("2.0", "write asarray(2.0)"), ("x, x", "does not take")]
+)
+def test_a_mistake_with_grad_gets_one_error(prefix, tmp_path, arguments, advice):
+    (tmp_path / "main.cc").write_text(
+        "#include <tarry/tarry.h>\ntarry::Array x, f(const tarry::Array&);\n"
+        f"auto y = tarry::grad(f)({arguments});\n"
+    )
+    command = ["c++", "-std=c++17", f"-I{prefix}/include", "-fsyntax-only", "main.cc"]
+    text = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    assert text.count("error:") == 1 and advice in text
+    assert text.count("\n") < 16
 
 
 def test_a_cuda_program_runs_it_between_its_kernels_and_in_a_graph(prefix, tmp_path):

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "codegen/cuda/cost/chunk_cost.h"
 #include "codegen/cuda/schedules/serial.h"
 
 namespace tarry::codegen::cuda {
@@ -17,6 +18,7 @@ constexpr int kMostLanes = 4;
 constexpr int64_t kLeastLastThreads = 8;
 // To write a word of shared memory, and read it.
 constexpr double kFaceInstructions = 5;
+constexpr double kShuffleInstructions = 2;
 constexpr double kStepInstructions = 30;
 constexpr double kTileSeconds = 1.5e-6;
 // The share of the lesser of arithmetic and traffic that the greater fails to
@@ -97,13 +99,22 @@ class Search {
 
   void Consider() {
     int64_t hidden = 1;
-    for (const StencilTiling::Axis& axis : tiling_.axes)
-      hidden *= std::max<int64_t>(axis.points - 2 * axis.radius, 0);
+    int64_t shuffles = 0;
+    for (size_t a = 0; a < tiling_.axes.size(); ++a) {
+      const StencilTiling::Axis& axis = tiling_.axes[a];
+      hidden *= tiling_.IsInWarp(a)
+                    ? axis.points
+                    : std::max<int64_t>(axis.points - 2 * axis.radius, 0);
+      if (tiling_.IsInWarp(a))
+        shuffles +=
+            2 * axis.radius * tiling_.points() / axis.points * shown_words_;
+    }
     const int64_t face_words = (tiling_.points() - hidden) * shown_words_;
     const double each = static_cast<double>(tiling_.points()) * instructions_ +
                         static_cast<double>(face_words) * kFaceInstructions +
+                        static_cast<double>(shuffles) * kShuffleInstructions +
                         kStepInstructions;
-    if (4 * face_words * StencilTiling::kThreads > target_.shared_bytes ||
+    if (2 * 4 * face_words * StencilTiling::kThreads > target_.shared_bytes ||
         each > kMostInstructions)
       return;
     for (tiling_.steps = 1; tiling_.steps <= kMostSteps; ++tiling_.steps) {
@@ -158,6 +169,12 @@ int64_t StencilTiling::tiles() const {
   int64_t product = 1;
   for (const Axis& axis : axes) product *= axis.tiles();
   return product;
+}
+
+bool StencilTiling::IsInWarp(size_t axis) const {
+  int64_t threads = 1;
+  for (; axis < axes.size(); ++axis) threads *= axes[axis].threads;
+  return threads <= kWarpThreads;
 }
 
 int64_t StencilTiling::points() const {

@@ -28,6 +28,8 @@ struct StencilTiling {
 
   int64_t tiles() const;
   int64_t points() const;
+  // Whether the threads along an axis all lie in one warp.
+  bool IsInWarp(size_t axis) const;
 
   std::vector<Axis> axes = {};
   int lanes =

@@ -24,6 +24,13 @@ TA_FN State shuffled(const State& state, Shuffle shuffle) {
   return words.state;
 }
 
+// helper: from_lane
+template <typename T>
+TA_FN T from_lane(T x, int lane) {
+  return shuffled(
+      x, [lane](u32 word) { return __shfl_sync(~0U, word, lane & 31); });
+}
+
 // helper: merge_in_warp
 template <int ACROSS, int TEAM, typename State>
 TA_FN void merge_in_warp(State& state) {

@@ -36,10 +36,19 @@ class StencilWriter {
             int64_t{StencilTiling::kResidentBlocks} * target.processors)) {
     for (const Carry& carry : serial.carries)
       (OnGrid(carry.current) ? fields_ : numbers_).push_back(carry);
-    for (const ValueId id : parts_.before) {
-      if (OnGrid(id) && kernel[id].kind == Value::kLoad &&
-          kernel.Uses(id).empty())
-        held_.insert(id);
+    std::vector<ValueId> unread = parts_.in_step;
+    for (const Carry& field : fields_) unread.push_back(field.next);
+    while (!unread.empty()) {
+      const ValueId id = unread.back();
+      unread.pop_back();
+      if (!OnGrid(id) || kernel[id].kind == Value::kCarried ||
+          kernel[id].kind == Value::kExchanged)
+        continue;
+      const ValueIds uses = kernel.Uses(id);
+      const bool holds = kernel[id].kind == Value::kLoad && uses.empty() &&
+                         (kernel[id].vars & Bit(serial.var)) == 0;
+      if ((holds ? held_ : computed_).insert(id).second)
+        unread.insert(unread.end(), uses.begin(), uses.end());
     }
     writer_.body.value_name = [this](ValueId id) { return Name(id); };
   }
@@ -53,6 +62,7 @@ class StencilWriter {
                      Name(carry.initial));
     }
     code_.Variable("u32", "sense", "0");
+    code_.Variable("int", "turn", "0");
     code_.Let("i64", "count",
               StrCat("maximum<i64>(", Name(serial_.count), ", 0)"));
     code_.Let("i64", "passes",
@@ -145,7 +155,7 @@ class StencilWriter {
 
   // Defines each point's coordinate on the grid, and whether the tile gives its
   // result.
-  void WriteCoordinates() {
+  void WriteCoordinates(std::string_view tile) {
     int64_t tiles = 1;
     int64_t threads = 1;
     for (size_t a = axes_.size(); a-- > 0;) {
@@ -157,7 +167,7 @@ class StencilWriter {
                 StrCat("thread / ", threads, " % ", axis.threads, " * ",
                        axis.points, " - ", axis.halo));
       code_.Let("idx", first,
-                StrCat("tile / ", writer_.parameters.Size("tiles", tiles),
+                StrCat(tile, " / ", writer_.parameters.Size("tiles", tiles),
                        " % ", writer_.parameters.Size("tiles", axis.tiles()),
                        " * ", axis.inner(), " + ", local));
       code_.Let(
@@ -260,6 +270,27 @@ class StencilWriter {
                      " : (passes - pass) % 2 ? ", spare, " : ", result));
   }
 
+  // Has the block's next tile come to the cache while this one takes its steps.
+  void WritePrefetch() {
+    code_.Let("idx", "later",
+              StrCat("tile + ", writer_.parameters.Size("blocks", blocks_)));
+    code_.If(
+        StrCat("later < ", writer_.parameters.Size("tiles", tiling_.tiles())));
+    WriteCoordinates("later");
+    const auto ask = [&](const Value& load, const std::string& pointer) {
+      Each(tiling_.lanes, [&] {
+        code_.Call(StrCat("prefetch(", pointer, " + (",
+                          writer_.body.IndexText(load.index), "))"));
+      });
+    };
+    for (const Carry& field : fields_)
+      ask(kernel_[field.initial], StrCat("from", field.array));
+    for (const ValueId id : held_)
+      ask(kernel_[id],
+          writer_.parameters.Input(kernel_[id].memory, kernel_[id].dtype));
+    code_.Close();
+  }
+
   void WritePass() {
     std::set<int> arrays;
     for (const Carry& field : fields_) {
@@ -274,7 +305,7 @@ class StencilWriter {
     code_.For("tile", "block",
               writer_.parameters.Size("tiles", tiling_.tiles()),
               writer_.parameters.Size("blocks", blocks_), loop::For::kRolled);
-    WriteCoordinates();
+    WriteCoordinates("tile");
     for (const Carry& field : fields_)
       Load(field.current, kernel_[field.initial], StrCat("from", field.array));
     for (const ValueId id : held_)
@@ -282,7 +313,8 @@ class StencilWriter {
            writer_.parameters.Input(kernel_[id].memory, kernel_[id].dtype));
     for (const Carry& carry : numbers_)
       code_.Assign(Name(carry.current), StrCat("start", carry.current));
-    code_.For("step", "0", "steps", "1", loop::For::kRolled);
+    WritePrefetch();
+    code_.For("step", "0", "steps", "1", loop::For::kUnrolledByTwo);
     WriteStep();
     code_.Close();
     for (const Carry& field : fields_) WriteStore(field);
@@ -311,36 +343,49 @@ class StencilWriter {
     return borrowed;
   }
 
-  // A thread at the tile's edge gets rubbish.
+  // A thread at the tile's edge gets rubbish. Steps take turns between two
+  // halves of shared memory, so that each needs one barrier.
   void WriteExchange() {
     loop::Block reads;
     for (const auto& [field, points] : Borrowed()) {
       const std::string array = StrCat("v", field);
+      const std::string faces = StrCat("faces", field);
       std::map<ir::Shape, size_t> slots;
       for (const ir::Shape& point : points) {
         ir::Shape own = point;
         int64_t distance = 0;
+        bool in_warp = true;
         for (size_t a = 0; a < axes_.size(); ++a) {
           const int side = point[a] < 0 ? -1 : int{point[a] >= axes_[a].points};
           own[a] -= side * axes_[a].points;
           distance = distance * axes_[a].threads + side;
+          in_warp &= side == 0 || tiling_.IsInWarp(a);
+        }
+        const std::string neighbour = StrCat("thread", Plus(distance));
+        if (in_warp) {
+          code_.Assign(At(array, point, false),
+                       StrCat("from_lane(", At(array, own, false), ", ",
+                              neighbour, ")"));
+          continue;
         }
         const size_t slot = slots.try_emplace(own, slots.size()).first->second;
         reads.push_back({loop::Assign{
             At(array, point, false),
-            StrCat("faces", field, "[", slot, " * kThreads + ((thread",
-                   Plus(distance), ") & (kThreads - 1))]")}});
+            StrCat(faces, "[", 2 * slot, " * kThreads + turn + ((", neighbour,
+                   ") & (kThreads - 1))]")}});
       }
+      if (slots.empty()) continue;
       code_.Shared(TypeOf(field), 4 * RegisterWords(kernel_[field].dtype),
-                   StrCat("faces", field),
-                   std::ssize(slots) * StencilTiling::kThreads);
+                   faces, 2 * std::ssize(slots) * StencilTiling::kThreads);
       for (const auto& [point, slot] : slots)
-        code_.Assign(StrCat("faces", field, "[", slot, " * kThreads + thread]"),
-                     At(array, point, false));
+        code_.Assign(
+            StrCat(faces, "[", 2 * slot, " * kThreads + turn + thread]"),
+            At(array, point, false));
     }
+    if (reads.empty()) return;
     code_.Add({loop::Barrier::kBlock});
     code_.Add(reads);
-    code_.Add({loop::Barrier::kBlock});
+    code_.Assign("turn", "kThreads - turn");
   }
 
   void WriteStep() {
@@ -355,13 +400,7 @@ class StencilWriter {
     WriteExchange();
     for (const Carry& field : fields_) Declare("next", field.current);
     Each(1, [&] {
-      for (const auto* values : {&parts_.before, &parts_.in_step}) {
-        for (const ValueId id : *values) {
-          if (OnGrid(id) && !held_.contains(id) &&
-              kernel_[id].kind != Value::kExchanged)
-            Define(id);
-        }
-      }
+      for (const ValueId id : computed_) Define(id);
       for (const Carry& field : fields_)
         code_.Assign(At(StrCat("next", field.current)), Name(field.next));
     });
@@ -386,6 +425,7 @@ class StencilWriter {
   const int64_t blocks_;
   std::vector<Carry> fields_;
   std::vector<Carry> numbers_;  // The carries that all points share.
+  std::set<ValueId> computed_;  // For each point, in each step.
   std::set<ValueId> held_;      // Loads that no step changes.
 };
 

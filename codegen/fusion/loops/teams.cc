@@ -138,8 +138,40 @@ class TeamLowering final : public StepLowering {
                          node.dtype);
   }
 
+  // A concat that rotates an array, with one read in place of two.
+  std::optional<ValueId> Rolled(const Node& node, Index position) {
+    if (node.op != Op::kConcat || node.operands.size() != 2)
+      return std::nullopt;
+    const Node& tail = graph_[node.operands[0]];
+    const Node& head = graph_[node.operands[1]];
+    if (tail.op != Op::kView || head.op != Op::kView ||
+        tail.operands != head.operands ||
+        graph_[tail.operands[0]].shape != node.shape)
+      return std::nullopt;
+    const int64_t axis = node.attrs[0];
+    const auto starts_at = [&](const Node& view, int64_t start) {
+      ir::Indices coordinates(node.rank());
+      coordinates[axis] = pool().Constant(start);
+      const ir::ViewMap map = ir::ViewMap::Of(view.attrs, view.rank());
+      for (int a = 0; a < view.rank(); ++a) {
+        if (view.shape[a] > 1 &&
+            (map.axes[a].source != a || map.axes[a].step != 1))
+          return false;
+      }
+      return ir::OperandPosition(pool(), view, node, {}) ==
+             pool().Flatten(coordinates, node.shape);
+    };
+    if (!starts_at(head, 0) || !starts_at(tail, head.shape[axis]))
+      return std::nullopt;
+    ir::Indices coordinates = pool().Unflatten(position, node.shape);
+    coordinates[axis] = pool().Remainder(
+        pool().Offset(coordinates[axis], head.shape[axis]), node.shape[axis]);
+    return At(tail.operands[0], pool().Flatten(coordinates, node.shape));
+  }
+
   std::optional<ValueId> Intercept(NodeId id, Index position) override {
     if (IsShared(graph_[id])) return Reduction(id, position);
+    if (const auto rolled = Rolled(graph_[id], position)) return rolled;
     const Share share = ShareOf(id);
     if (costs_[id] <= kMostRepeated || !ir::Info(graph_[id].op).elementwise ||
         IsAskedOnce(position, share.width))

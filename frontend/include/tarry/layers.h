@@ -31,7 +31,8 @@ inline Array dropout(const Array& x, double p = 0.5) {
   return dropout(random::next_key(), x, p);
 }
 
-struct AttentionOptions {
+// The tag changes with the fields, so a program built with others cannot load.
+struct [[gnu::abi_tag("v2")]] AttentionOptions {
   // Broadcasts to [..., H, Q, K]. Bools say which keys a query sees, and floats
   // are added to the scores. A query that sees no key gives zeros.
   std::optional<Array> mask = none;
