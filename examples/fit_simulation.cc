@@ -32,6 +32,7 @@ ta::Array misfit(const ta::Array& rates, const ta::Array& counts) {
 
 int main() {
   try {
+    const ta::Scope doubles(ta::f64);
     const ta::Array counts =
         simulate(ta::asarray({1.5, 1.0, 0.75, 1.25})) +
         0.05 * ta::random::normal(ta::random::key(1), {kSteps, 2});

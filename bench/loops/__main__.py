@@ -13,6 +13,7 @@ import numpy as np
 import tarry as ta
 
 from bench.compare.timing import seconds_per_call
+from bench.loops import fields  # noqa: F401
 from bench.loops.workloads import WORKLOADS
 
 

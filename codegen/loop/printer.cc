@@ -23,7 +23,9 @@ std::string Printer::Print(const Block& block) const {
 
 std::string_view Printer::Spell(For::Hint hint) const {
   constexpr std::string_view kNames[] = {
-      "", "[unrolled]", "[unrolled by 4]", "[rolled]", "[vector]", "[scalar]"};
+      "",         "[unrolled]", "[unrolled by 2]", "[unrolled by 4]",
+      "[rolled]", "[vector]",   "[scalar]"};
+  static_assert(std::size(kNames) == For::kScalar + 1);
   return kNames[hint];
 }
 

@@ -36,8 +36,7 @@ struct Routines {
 struct Blas {
   LibraryReport report;
   bool wide_integers = false;
-  // Tarry loaded it. Otherwise it is the host's, and its own threads do the
-  // work.
+  // Tarry loaded it. Otherwise it is the host's, and its own threads work.
   bool ours = false;
   int (*get_threads)() = nullptr;
   void (*set_threads)(int) = nullptr;
@@ -84,6 +83,17 @@ void Bind(const SharedLibrary& library, Blas& blas, LibraryReport& report) {
   report.path = library.PathOf(name("cblas_sgemm"));
 }
 
+// Has the pool use the library's OpenMP threads, if it has them. A call that is
+// made on one of those starts no others.
+bool SharesThreads(const SharedLibrary& library) {
+  if (library.Find("GOMP_parallel") == nullptr) return false;
+  OpenMp runtime = {};
+  library.Bind("GOMP_parallel", runtime.parallel);
+  library.Bind("omp_get_thread_num", runtime.thread_number);
+  ShareThreads(runtime);
+  return true;
+}
+
 const Blas& GetBlas() {
   static const Blas* const loaded = [] {
     ThreadCount();  // Throws here, if at all.
@@ -102,9 +112,10 @@ const Blas& GetBlas() {
           Bind(library, *blas, report);
           blas->ours =
               !absl::c_linear_search(loaded_before, LibraryOf(blas->f32.gemm));
-          blas->most_tiles =
-              blas->ours ? std::min<int64_t>(ThreadCount(), kMostBlasCallers)
-                         : 1;
+          if (blas->ours || SharesThreads(library)) {
+            blas->most_tiles =
+                std::min<int64_t>(ThreadCount(), kMostBlasCallers);
+          }
         });
     return blas.release();
   }();

@@ -92,27 +92,9 @@ class Signal {
 // caller never waits for a thread that has not joined in.
 class Pool {
  public:
-  explicit Pool(int threads) : shares_(threads) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, kStackBytes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    // The program's signals go to the program's own threads.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) {
-      sigdelset(&all, fault);
-    }
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (int i = 1; i < threads; ++i) {
-      // If one cannot start, the others take its share.
-      pthread_t thread;
-      pthread_create(&thread, &attributes, &Pool::Serve, this);
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    pthread_attr_destroy(&attributes);
-  }
+  explicit Pool(int threads) : shares_(threads) {}
+
+  void Use(const OpenMp& runtime) { openmp_ = new OpenMp(runtime); }
 
   int generation() const { return generation_; }
 
@@ -127,13 +109,13 @@ class Pool {
       shares_[i].end = start;
     }
     helpers_.word = kOpen;
-    ++jobs_.word;
-    jobs_.Wake(static_cast<int>(used_shares_) - 1);
-
-    Work(0);
-    for (uint32_t left = helpers_.word -= kOpen; left != 0;
-         left = helpers_.word) {
-      helpers_.AwaitChange(left);
+    if (const OpenMp* runtime = openmp_) {
+      runtime->parallel(&Pool::Visit, this, 0, 0);
+    } else {
+      if (!std::exchange(has_threads_, true)) StartThreads();
+      ++jobs_.word;
+      jobs_.Wake(static_cast<int>(used_shares_) - 1);
+      Lead();
     }
     busy_.store(false, std::memory_order_release);
     return true;
@@ -148,18 +130,61 @@ class Pool {
     int64_t end = 0;
   };
 
+  void StartThreads() {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, kStackBytes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    // The program's signals go to the program's own threads.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) {
+      sigdelset(&all, fault);
+    }
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    for (size_t i = 1; i < shares_.size(); ++i) {
+      // If one cannot start, the others take its share.
+      pthread_t thread;
+      pthread_create(&thread, &attributes, &Pool::Serve, this);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    pthread_attr_destroy(&attributes);
+  }
+
   static void* Serve(void* argument) {
     Pool& pool = *static_cast<Pool*>(argument);
     pthread_setname_np(pthread_self(), "tarry");
     const int index = ++pool.started_;
     while (true) {
       const uint32_t job = pool.jobs_.word;
-      if (pool.Join()) {
-        pool.Work(index);
-        if (--pool.helpers_.word == 0) pool.helpers_.Wake(1);
-      }
+      pool.Help(index);
       pool.jobs_.AwaitChange(job);
     }
+  }
+
+  static void Visit(void* argument) {
+    Pool& pool = *static_cast<Pool*>(argument);
+    const int index = pool.openmp_.load()->thread_number();
+    if (index == 0) {
+      pool.Lead();
+    } else if (index < pool.used_shares_) {
+      pool.Help(index);
+    }
+  }
+
+  void Lead() {
+    Work(0);
+    for (uint32_t left = helpers_.word -= kOpen; left != 0;
+         left = helpers_.word) {
+      helpers_.AwaitChange(left);
+    }
+  }
+
+  void Help(int index) {
+    if (!Join()) return;
+    Work(index);
+    if (--helpers_.word == 0) helpers_.Wake(1);
   }
 
   bool Join() {
@@ -183,6 +208,8 @@ class Pool {
   }
 
   const int generation_ = ForkGeneration();
+  std::atomic<const OpenMp*> openmp_{nullptr};
+  bool has_threads_ = false;
   std::atomic<int> started_{0};
   std::atomic<bool> busy_{false};
   // The job, written only while it is closed and nobody is inside.
@@ -217,6 +244,8 @@ void ParallelFor(int64_t count, Body body) {
     body(0, count);
   }
 }
+
+void ShareThreads(const OpenMp& runtime) { GetPool().Use(runtime); }
 
 void InterruptibleParallelFor(int64_t count, Body body) {
   if (!Interruptible::IsActive()) return ParallelFor(count, body);

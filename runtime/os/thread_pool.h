@@ -21,6 +21,16 @@ void InterruptibleParallelFor(
 // For a `body` of that which takes long: whether it may give up.
 bool IsInterrupted();
 
+// The entry points of an OpenMP run time that the program already uses.
+struct OpenMp {
+  void (*parallel)(void (*)(void*), void*, unsigned threads, unsigned flags);
+  int (*thread_number)();
+};
+
+// From now on, and until a fork, works on its threads. They spin between jobs,
+// so two pools would take each other's cores.
+void ShareThreads(const OpenMp& runtime);
+
 }  // namespace tarry::runtime::cpu
 
 #endif  // TARRY_RUNTIME_OS_THREAD_POOL_H_

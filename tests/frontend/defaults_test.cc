@@ -114,7 +114,7 @@ TEST(ProgramLimits, EachArrayThatACallMakesIsAStep) {
   for (const std::string call : {"unstack(x)", "diff(x, 1000)"}) {
     const std::string text =
         "x = zeros(1000000)\nfor i in range(100000):\n    y = " + call +
-        "\nz = x + 1";
+        "\n    n = i\nz = x + 1";
     EXPECT_ERROR(Error, RunText(text), "steps") << call;
   }
 }

@@ -243,3 +243,17 @@ def test_repeated_plans_nest_with_counts_from_data():
     np.testing.assert_allclose(
         np.asarray(ta.fori_loop(0, 7, outer, h)), expected, atol=1e-9
     )
+
+
+def test_a_step_that_would_compile_for_minutes_is_not_written_out():
+    def step(best, score):
+        return ta.max(best[:, :, None] + ta.eye(40), axis=1) + score, None
+
+    last, _ = ta.scan(step, ta.zeros((64, 40)), ta.ones((5, 64, 40)))
+    assert "repeated plan" in ta.explain(last, target="cpu")
+    assert ta.all(last == 10)
+
+
+def test_the_stages_of_a_stencil_loop_can_be_printed():
+    u = ta.fori_loop(0, 99, lambda _, u: ta.roll(u, 1) + u, ta.arange(1e6))
+    assert "[unrolled by 2]" in ta.explain(u, target="sm_90", stages=True)

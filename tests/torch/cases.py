@@ -321,6 +321,7 @@ CASES = {
             *(torch.full_like(f16, 2), torch.empty(3, device=d).fill_(1)),
             *(torch.empty_like(f16).zero_(), f16.new_empty(2).zero_()),
             torch.empty_strided((2, 3), (1, 2), device=d).fill_(2),
+            torch.ops.aten._efficientzerotensor([3], device=d) + f16.new_ones(3),
             *(torch.scalar_tensor(2, device=d), torch.eye(3, device=d)),
         )
     ],

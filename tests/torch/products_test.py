@@ -1,5 +1,9 @@
 """Products round, ignore and refuse as eager PyTorch's do."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 import tarry as ta
 import torch
@@ -49,3 +53,24 @@ def test_a_lazy_sign_is_applied_or_refused():
         assert ta.asarray(t).tolist() == ta.from_dlpack(t).tolist() == t.tolist()
         with pytest.raises(ta.ValueError, match="resolve_neg"):
             ta.from_dlpack(t, copy=False)
+
+
+def test_kernels_share_the_threads_of_the_programs_blas():
+    script = """
+import glob, os, torch, tarry as ta
+def work():
+    x = ta.ones((512, 512), device="cpu")
+    return ta.sum(ta.sqrt(x @ x * 2)).item() == 32 * 512 * 512
+def own_threads():
+    return sum(open(f).read() == "tarry\\n" for f in glob.glob("/proc/self/task/*/comm"))
+print("BLAS_INFO=open" in torch.__config__.show(), work(), own_threads(), flush=True)
+if os.fork() == 0:  # OpenMP's threads are gone.
+    os._exit(ta.sum(ta.arange(1 << 22, device="cpu") % 2).item() != 1 << 21)
+print(os.wait()[1])
+"""
+    command = [sys.executable, "-W", "ignore", "-c", script]
+    variables = os.environ | {"TARRY_CPU": "", "TARRY_DEVICE": "cpu"}
+    text = subprocess.check_output(command, env=variables, text=True, timeout=120)
+    has_openblas, right, own_threads, child = text.split()
+    assert (right, child) == ("True", "0")
+    assert has_openblas == "False" or own_threads == "0"

@@ -23,6 +23,8 @@ constexpr int64_t kLanes = 64;
 // For sharing the work, as the count is not known.
 constexpr double kTypicalSteps = 100;
 constexpr int kPollingPeriod = 4096;
+// GCC's time grows with the square of a vector loop's length.
+constexpr ValueId kMostValues = 800;
 
 class SerialWriter {
  public:
@@ -149,6 +151,8 @@ class SerialWriter {
 namespace tarry::codegen {
 
 Verdict ScheduleSerialForCpu(const Kernel& kernel, const SerialAxis& serial) {
+  if (kernel.size() > cpu::kMostValues)
+    return Refusal{"its step is too large for one kernel"};
   return Proposal{0, [kernel, serial] {
                     Work work = MeasureWork(kernel);
                     work.instructions *= cpu::kTypicalSteps;

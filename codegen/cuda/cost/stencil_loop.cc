@@ -20,6 +20,9 @@ constexpr int64_t kLeastLastThreads = 8;
 constexpr double kFaceInstructions = 5;
 constexpr double kShuffleInstructions = 2;
 constexpr double kStepInstructions = 30;
+// For each point of a kernel that takes one step: addresses, edges and the
+// store.
+constexpr double kSingleStepInstructions = 10;
 constexpr double kTileSeconds = 1.5e-6;
 // The share of the lesser of arithmetic and traffic that the greater fails to
 // hide.
@@ -64,7 +67,8 @@ class Search {
   std::optional<StencilTiling> Run() && {
     best_seconds_ =
         std::max(Traffic(points_),
-                 points_ * instructions_ / target_.instructions_per_second) +
+                 points_ * (instructions_ + kSingleStepInstructions) /
+                     target_.instructions_per_second) +
         target_.launch_seconds;
     Divide(0, kMostWords / std::max<int64_t>(words_, 1),
            StencilTiling::kThreads);

@@ -45,9 +45,12 @@ int64_t KeptWords(const Kernel& kernel, const SerialAxis& serial,
   for (const SerialAxis::Carry& carry : serial.carries)
     kept.insert(carry.current);
   for (const ValueId id : parts.in_step) {
-    // An exchange's address is hoisted.
+    // An exchange's address is hoisted. Those of a sum's terms share one.
+    const bool is_term = std::ranges::any_of(
+        kernel.nested,
+        [&](VarId var) { return (kernel[id].vars & Bit(var)) != 0; });
     if (kernel[id].kind == Value::kLoad ||
-        (kernel[id].kind == Value::kExchanged && kernel.nested.empty()))
+        (kernel[id].kind == Value::kExchanged && !is_term))
       kept.insert(id);
     for (const ValueId x : kernel.Uses(id)) {
       if ((kernel[x].vars & Bit(serial.var)) == 0 && kernel[x].vars != 0 &&

@@ -82,8 +82,8 @@ class Placer {
       for (const int64_t items : ItemCounts(largest.shape, true)) {
         if (Try(LowerForTeams(body_, graph_, items))) break;
       }
-      const std::string reason = reason_;
-      if (!Try(LowerAsStencil(body_, graph_))) reason_ = reason;
+      Lowered stencil = LowerAsStencil(body_, graph_);
+      if (std::holds_alternative<Kernel>(stencil)) Try(std::move(stencil));
     }
     if (best_) return *std::move(best_);
     return Refusal{reason_};
@@ -104,6 +104,7 @@ class Placer {
 
   // Returns whether it can run.
   bool Try(Lowered lowered) {
+    const bool suits = std::holds_alternative<Kernel>(lowered);
     Verdict verdict;
     if (const auto* kernel = std::get_if<Kernel>(&lowered);
         kernel != nullptr && kernel->serial) {
@@ -115,7 +116,9 @@ class Placer {
     }
     auto* proposal = std::get_if<Proposal>(&verdict);
     if (proposal == nullptr) {
-      reason_ = std::get<Refusal>(verdict).reason;
+      // A form that suits the loop has more to say than one that does not.
+      if (suits || !suited_) reason_ = std::get<Refusal>(verdict).reason;
+      suited_ |= suits;
     } else if (!best_ || proposal->seconds < best_->seconds) {
       best_ = std::move(*proposal);
     }
@@ -127,6 +130,7 @@ class Placer {
   const ir::Graph graph_;
   std::optional<Proposal> best_;
   std::string reason_;
+  bool suited_ = false;
 };
 
 }  // namespace
