@@ -20,9 +20,10 @@ constexpr int64_t kLeastLastThreads = 8;
 constexpr double kFaceInstructions = 5;
 constexpr double kShuffleInstructions = 2;
 constexpr double kStepInstructions = 30;
-// For each point of a kernel that takes one step: addresses, edges and the
-// store.
-constexpr double kSingleStepInstructions = 10;
+// In a kernel that takes one step: for each point's address and store, and for
+// each neighbour that it reads.
+constexpr double kPointInstructions = 10;
+constexpr double kReadInstructions = 5;
 constexpr double kTileSeconds = 1.5e-6;
 // The share of the lesser of arithmetic and traffic that the greater fails to
 // hide.
@@ -41,6 +42,7 @@ class Search {
     for (const ValueId id : parts.in_step) {
       if (kernel[id].kind != Value::kExchanged) continue;
       --instructions_;
+      single_step_extra_ += kReadInstructions;
       if (shown.insert(kernel[id].operands[0]).second)
         shown_words_ += RegisterWords(kernel[id].dtype);
       for (size_t a = 0; a < kernel.rows.size(); ++a) {
@@ -65,11 +67,10 @@ class Search {
   }
 
   std::optional<StencilTiling> Run() && {
-    best_seconds_ =
-        std::max(Traffic(points_),
-                 points_ * (instructions_ + kSingleStepInstructions) /
-                     target_.instructions_per_second) +
-        target_.launch_seconds;
+    best_seconds_ = std::max(Traffic(points_),
+                             points_ * (instructions_ + single_step_extra_) /
+                                 target_.instructions_per_second) +
+                    target_.launch_seconds;
     Divide(0, kMostWords / std::max<int64_t>(words_, 1),
            StencilTiling::kThreads);
     return best_;
@@ -158,6 +159,7 @@ class Search {
   const double points_;
   // For each point.
   double instructions_ = 0;
+  double single_step_extra_ = kPointInstructions;
   double bytes_read_ = 0;
   double bytes_written_ = 0;
   int64_t words_ = 0;

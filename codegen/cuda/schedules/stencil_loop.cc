@@ -155,7 +155,7 @@ class StencilWriter {
 
   // Defines each point's coordinate on the grid, and whether the tile gives its
   // result.
-  void WriteCoordinates(std::string_view tile) {
+  void WriteCoordinates() {
     int64_t tiles = 1;
     int64_t threads = 1;
     for (size_t a = axes_.size(); a-- > 0;) {
@@ -167,7 +167,7 @@ class StencilWriter {
                 StrCat("thread / ", threads, " % ", axis.threads, " * ",
                        axis.points, " - ", axis.halo));
       code_.Let("idx", first,
-                StrCat(tile, " / ", writer_.parameters.Size("tiles", tiles),
+                StrCat("tile / ", writer_.parameters.Size("tiles", tiles),
                        " % ", writer_.parameters.Size("tiles", axis.tiles()),
                        " * ", axis.inner(), " + ", local));
       code_.Let(
@@ -270,27 +270,6 @@ class StencilWriter {
                      " : (passes - pass) % 2 ? ", spare, " : ", result));
   }
 
-  // Has the block's next tile come to the cache while this one takes its steps.
-  void WritePrefetch() {
-    code_.Let("idx", "later",
-              StrCat("tile + ", writer_.parameters.Size("blocks", blocks_)));
-    code_.If(
-        StrCat("later < ", writer_.parameters.Size("tiles", tiling_.tiles())));
-    WriteCoordinates("later");
-    const auto ask = [&](const Value& load, const std::string& pointer) {
-      Each(tiling_.lanes, [&] {
-        code_.Call(StrCat("prefetch(", pointer, " + (",
-                          writer_.body.IndexText(load.index), "))"));
-      });
-    };
-    for (const Carry& field : fields_)
-      ask(kernel_[field.initial], StrCat("from", field.array));
-    for (const ValueId id : held_)
-      ask(kernel_[id],
-          writer_.parameters.Input(kernel_[id].memory, kernel_[id].dtype));
-    code_.Close();
-  }
-
   void WritePass() {
     std::set<int> arrays;
     for (const Carry& field : fields_) {
@@ -305,7 +284,7 @@ class StencilWriter {
     code_.For("tile", "block",
               writer_.parameters.Size("tiles", tiling_.tiles()),
               writer_.parameters.Size("blocks", blocks_), loop::For::kRolled);
-    WriteCoordinates("tile");
+    WriteCoordinates();
     for (const Carry& field : fields_)
       Load(field.current, kernel_[field.initial], StrCat("from", field.array));
     for (const ValueId id : held_)
@@ -313,7 +292,6 @@ class StencilWriter {
            writer_.parameters.Input(kernel_[id].memory, kernel_[id].dtype));
     for (const Carry& carry : numbers_)
       code_.Assign(Name(carry.current), StrCat("start", carry.current));
-    WritePrefetch();
     code_.For("step", "0", "steps", "1", loop::For::kUnrolledByTwo);
     WriteStep();
     code_.Close();
