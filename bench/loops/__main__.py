@@ -74,7 +74,8 @@ def main() -> None:
         row = f"| {name} | {seconds * 1e6:,.0f} | {first:.2f} |"
         if not options.alone:
             first, seconds, theirs = with_jax(name, inputs, options.shrink)
-            row += f" {seconds * 1e6:,.0f} | {first:.2f} | {difference(ours, theirs):.0e} |"
+            error = difference(ours, theirs)
+            row += f" {seconds * 1e6:,.0f} | {first:.2f} | {error:.0e} |"
         print(row, flush=True)
 
 

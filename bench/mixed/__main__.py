@@ -56,9 +56,8 @@ def main() -> None:
         )
     for title, values in (("all", shares), ("those bound by memory", of_light)):
         if values:
-            print(
-                f"\nGeometric mean of {title}: {statistics.geometric_mean(values):.0%} ({len(values)})"
-            )
+            mean = statistics.geometric_mean(values)
+            print(f"\nGeometric mean of {title}: {mean:.0%} ({len(values)})")
     if found["failures"]:
         raise SystemExit(f"failed: {found['failures']}")
 

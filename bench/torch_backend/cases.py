@@ -1,9 +1,10 @@
-"""What is timed. Each case gives a module, and a step that calls it or its compiled form.
+"""What is timed: a module, and a step that calls it or its compiled form.
 
 Weights are random, and there is no dropout, so that results can be compared.
 """
 
 import inspect
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -22,8 +23,7 @@ class Case(NamedTuple):
 
 
 def _passes(model: Any, given: dict[str, Any], train: bool, half: bool) -> Case:
-    """A forward pass. Training adds cross-entropy, and
-    gives the last matrix's gradient."""
+    """A forward pass. Training adds a loss, and gives the last matrix's gradient."""
     for module in model.train(train).modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0.0
@@ -100,15 +100,14 @@ def _decoding(batch: int) -> Case:
     if "cache_position" in inspect.signature(model.forward).parameters:
         given["cache_position"] = torch.zeros(1, dtype=torch.int64)
 
-    @torch.no_grad()
-    def step(run: Any) -> torch.Tensor:
-        nonlocal steps
-        steps += 1
-        if steps % 2000 == 0:
-            cache.reset()
-        return run(**given).logits
+    steps = itertools.count(1)
 
-    steps = 0
+    def step(run: Any) -> torch.Tensor:
+        with torch.no_grad():
+            if next(steps) % 2000 == 0:
+                cache.reset()
+            return run(**given).logits
+
     step(model)  # This allocates the cache.
     return Case(model, step, "reduce-overhead", repeats=False)
 

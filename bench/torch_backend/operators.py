@@ -22,7 +22,7 @@ UNINITIALISED = ("empty", "new_empty", "resize_")
 def outcome(function: Any, tensors: list[torch.Tensor]) -> list[Any]:
     """The results, and the gradients of a weighted sum of them."""
     tensors = [x.detach().clone().requires_grad_(x.requires_grad) for x in tensors]
-    results = tree_leaves(function(*tensors))
+    results: list[Any] = tree_leaves(function(*tensors))
     live = [y for y in results if getattr(y, "requires_grad", False)]
     inputs = [x for x in tensors if x.requires_grad]
     if not live or not inputs:

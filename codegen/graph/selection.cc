@@ -80,9 +80,11 @@ class Ranks {
     Expression rank = BitsOf(x);
     if (ir::IsFloat(dtype_)) {
       const Expression top = rank.Integer(top_);
-      rank =
-          Where(x == x, Where(top < rank, rank.Integer(0) - rank, rank | top),
-                rank.Integer(-1));
+      // NOLINTNEXTLINE(misc-redundant-expression): it is false for NaN.
+      const Expression is_number = x == x;
+      rank = Where(is_number,
+                   Where(top < rank, rank.Integer(0) - rank, rank | top),
+                   rank.Integer(-1));
     }
     return rank ^ rank.Integer(flip_);
   }

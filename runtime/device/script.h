@@ -43,8 +43,8 @@ struct Repetition {
   const void* goes_on = nullptr;   // A bool that each step writes, or null.
   bool reverse = false;
   bool reads_position = false;
-  std::vector<Script> steps = {};  // An even number.
-  Script restore = {};
+  std::vector<Script> steps;  // An even number.
+  Script restore;
 };
 
 struct Action {

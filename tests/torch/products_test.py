@@ -62,7 +62,8 @@ def work():
     x = ta.ones((512, 512), device="cpu")
     return ta.sum(ta.sqrt(x @ x * 2)).item() == 32 * 512 * 512
 def own_threads():
-    return sum(open(f).read() == "tarry\\n" for f in glob.glob("/proc/self/task/*/comm"))
+    names = [open(f).read().strip() for f in glob.glob("/proc/self/task/*/comm")]
+    return names.count("tarry")
 print("BLAS_INFO=open" in torch.__config__.show(), work(), own_threads(), flush=True)
 if os.fork() == 0:  # OpenMP's threads are gone.
     os._exit(ta.sum(ta.arange(1 << 22, device="cpu") % 2).item() != 1 << 21)

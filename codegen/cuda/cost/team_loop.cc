@@ -46,9 +46,9 @@ int64_t KeptWords(const Kernel& kernel, const SerialAxis& serial,
     kept.insert(carry.current);
   for (const ValueId id : parts.in_step) {
     // An exchange's address is hoisted. Those of a sum's terms share one.
-    const bool is_term = std::ranges::any_of(
-        kernel.nested,
-        [&](VarId var) { return (kernel[id].vars & Bit(var)) != 0; });
+    const bool is_term = std::ranges::any_of(kernel.nested, [&](VarId var) {
+      return (kernel[id].vars & Bit(var)) != 0;
+    });
     if (kernel[id].kind == Value::kLoad ||
         (kernel[id].kind == Value::kExchanged && !is_term))
       kept.insert(id);

@@ -65,12 +65,15 @@ class SerialWriter {
                  kWarpThreads);
     if (!ahead_.empty()) writer_.tags.emplace_back("prefetched");
     if (serial_.may_settle) writer_.tags.emplace_back("settles");
-    return writer_.Finish("serial",
-                          StrCat("a loop inside each of ", serial_.items,
-                                 " threads, since its items are independent"),
-                          {.blocks = ir::CeilDiv(serial_.items, threads),
-                           .threads = threads,
-                           .may_start_early = false});
+    return writer_.Finish(
+        "serial",
+        serial_.items == 1
+            ? "a loop inside one thread, since its state is small"
+            : StrCat("a loop inside each of ", serial_.items,
+                     " threads, since its items are independent"),
+        {.blocks = ir::CeilDiv(serial_.items, threads),
+         .threads = threads,
+         .may_start_early = false});
   }
 
  private:

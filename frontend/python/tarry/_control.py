@@ -24,7 +24,7 @@ class _Widened(Exception):
 
 
 class Data:
-    """A nest whose numbers and other libraries' arrays have been made Tarry's arrays."""
+    """A nest whose numbers and other libraries' arrays are now Tarry's arrays."""
 
     def __init__(self, nest: Any, beside: Any = ()) -> None:
         self._numbers: dict[int, Any] = {}
@@ -33,10 +33,11 @@ class Data:
         def convert(leaf: Any) -> Any:
             if isinstance(leaf, Array):
                 return leaf
+            is_weak = type(leaf) in (int, float, complex)
             if not isinstance(leaf, numbers.Number):
                 return asarray(leaf) if hasattr(leaf, "__dlpack__") else leaf
             array = asarray(leaf, device=device)
-            if type(leaf) in (int, float, complex):
+            if is_weak:
                 self._numbers[id(array)] = leaf
             return array
 

@@ -34,7 +34,8 @@ def _axes(name: str, axes: Any, nest: Any) -> list[int | None]:
     ours, theirs = _nests.entries(axes), _nests.entries(nest)
     if ours is None or theirs is None or ours.keys() != theirs.keys():
         raise _core.ValueError(
-            f"vmap: {name} has {axes!r} for a '{type(nest).__name__}' of other lengths or keys"
+            f"vmap: {name} has {axes!r} for a '{type(nest).__name__}' "
+            "of other lengths or keys"
         )
     # Numbering the arrays finds their places, whatever the order of the keys.
     arrays, structure = _core.flatten(nest)
@@ -130,7 +131,8 @@ def _jacobian(
             0 <= i < len(args) for i in positions
         ):
             raise _core.ValueError(
-                f"{name}: {argnums!r} are not distinct positions among {len(args)} arguments"
+                f"{name}: {argnums!r} are not distinct positions "
+                f"among {len(args)} arguments"
             )
 
         def of_some(*chosen: Any) -> Any:

@@ -55,7 +55,7 @@ def refill(holder: Any, contents: dict[Any, Any]) -> None:
 
 
 def path_to(leaf: object, nest: Any) -> str | None:
-    """How Python reaches that very object in the nest: "['x'][0]". None if it cannot."""
+    """How Python reaches that very object in the nest, as "['x'][0]", or None."""
     if nest is leaf:
         return ""
     for key, part in (entries(nest) or {}).items():

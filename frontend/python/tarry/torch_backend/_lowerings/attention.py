@@ -12,8 +12,6 @@ from .. import _layout
 from .support import math_mode
 from .table import Call, lowers
 
-Tensor = torch.Tensor
-
 
 class Options(NamedTuple):
     """The last arguments of both operators, as in `ir/attention.h`."""
@@ -51,7 +49,7 @@ def _split(arguments: Sequence[Any]) -> tuple[Sequence[Any], Options]:
     return arguments[:-count], Options(*arguments[-count:])
 
 
-def _empty_results(*arguments: Any) -> list[Tensor]:
+def _empty_results(*arguments: Any) -> list[torch.Tensor]:
     (q, k, v, mask, _, *more), options = _split(arguments)
     rows, wide = q.shape[:3], torch.promote_types(q.dtype, torch.float32)
     types = [((*rows, v.shape[3]), q.dtype), ((*rows, 1), wide)]
@@ -67,9 +65,11 @@ def _empty_results(*arguments: Any) -> list[Tensor]:
     ]
 
 
-def _outside_a_segment(*arguments: Any) -> list[Tensor]:
+def _outside_a_segment(*arguments: Any) -> list[torch.Tensor]:
     tensors, options = _split(arguments)
-    arrays = [None if x is None else ta.from_dlpack(x.detach()) for x in tensors]
+    arrays: list[Any] = [
+        None if x is None else ta.from_dlpack(x.detach()) for x in tensors
+    ]
     results = _attend(options, *arrays)
     return [
         place.copy_(torch.from_dlpack(result))

@@ -67,7 +67,7 @@ def _randint(call: Call, *arguments: Any) -> Array:
         raise Unsupported("its dtype does not hold every integer of its range")
     if 2**64 % (high - low) > 2**32:
         raise Unsupported("its range is so long that a remainder would be biased")
-    return cast(call.random_bits(_shape(x)) % (high - low), ta.int64) + low
+    return ta.add(cast(call.random_bits(_shape(x)) % (high - low), ta.int64), low)
 
 
 def _fits(low: int, high: int, dtype: ta.DType) -> bool:
