@@ -11,6 +11,19 @@ namespace {
 
 int64_t FloorDiv(int64_t a, int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
 
+// Terms that cancel can give a sum loose bounds beyond 64 bits. No true index
+// comes near this one, and the difference of two such bounds still fits.
+int64_t Saturated(__int128 bound) {
+  constexpr __int128 kWidest = (int64_t{1} << 62) - 1;
+  return static_cast<int64_t>(std::clamp(bound, -kWidest, kWidest));
+}
+
+void AddProduct(int64_t& total, int64_t a, int64_t b) {
+  const __int128 exact = total + __int128{a} * b;
+  total = Saturated(exact);
+  TARRY_CHECK(total == exact);
+}
+
 // sum == divisor * whole + rest, where `rest` has the constant.
 void SplitMultiples(const Sum& sum, int64_t divisor, Sum& whole, Sum& rest) {
   rest.constant = sum.constant;
@@ -31,22 +44,25 @@ Index IndexPool::Intern(Sum sum) {
   const auto [it, added] =
       sums_.try_emplace(sum, static_cast<Index>(entries_.size()));
   if (!added) return it->second;
-  Entry made{.range = {sum.constant, sum.constant}};
+  Entry made = {};
+  __int128 least = sum.constant;
+  __int128 most = sum.constant;
   const auto reads = [&made](int32_t value) {
     if (std::ranges::count(made.data, value) == 0) made.data.push_back(value);
   };
   for (Term term : sum.terms) {
     const Atom& atom = atoms_[term.atom];
-    const int64_t at_min = term.weight * atom.range.min;
-    const int64_t at_max = term.weight * atom.range.max;
-    made.range.min += std::min(at_min, at_max);
-    made.range.max += std::max(at_min, at_max);
+    const __int128 at_min = __int128{term.weight} * atom.range.min;
+    const __int128 at_max = __int128{term.weight} * atom.range.max;
+    least += std::min(at_min, at_max);
+    most += std::max(at_min, at_max);
     made.vars |= atom.vars;
     made.complexity += 1 + complexity(atom.of);
     if (atom.kind != Atom::kVar) made.nonlinear |= atom.vars;
     if (atom.kind == Atom::kData) reads(atom.id);
     for (int32_t value : DataValues(atom.of)) reads(value);
   }
+  made.range = {Saturated(least), Saturated(most)};
   made.sum = std::move(sum);
   entries_.push_back(std::move(made));
   return it->second;
@@ -81,13 +97,13 @@ Index IndexPool::Var(VarId var) {
 Index IndexPool::Add(Index a, Index b, int64_t weight_of_b) {
   if (b == Index{} || weight_of_b == 0) return a;
   Sum sum = (*this)[a];
-  sum.constant += weight_of_b * (*this)[b].constant;
+  AddProduct(sum.constant, weight_of_b, (*this)[b].constant);
   for (Term term : (*this)[b].terms) {
     auto* at = std::ranges::lower_bound(sum.terms, term.atom, {}, &Term::atom);
     if (at == sum.terms.end() || at->atom != term.atom) {
       at = sum.terms.insert(at, {term.atom, 0});
     }
-    at->weight += weight_of_b * term.weight;
+    AddProduct(at->weight, weight_of_b, term.weight);
     if (at->weight == 0) sum.terms.erase(at);
   }
   return Intern(std::move(sum));

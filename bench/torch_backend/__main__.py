@@ -56,18 +56,26 @@ class Measurement:
         print(self.task, self.figures, failure, file=sys.stderr)
 
 
-def measure(tasks: list[tuple[str, ...]]) -> list[Measurement]:
-    """The processes make their first calls side by side, and are timed one by one."""
+def measure(groups: list[list[tuple[str, ...]]]) -> list[Measurement]:
+    """The processes make their first calls side by side, and are timed one by one.
+
+    One group loads at a time, since the eager step that ends it takes the most memory.
+    """
+    everyone: list[Measurement] = []
     with tempfile.TemporaryDirectory() as folder:
-        batch = [Measurement(task, Path(folder, task[1])) for task in tasks]
-        for stage in (Measurement.read, Measurement.go_on, Measurement.read):
-            for measurement in batch:
-                stage(measurement)
-        for measurement in batch:
+        for tasks in groups:
+            batch = [Measurement(task, Path(folder, "-".join(task))) for task in tasks]
+            for stage in (Measurement.read, Measurement.go_on):
+                for measurement in batch:
+                    stage(measurement)
+            everyone += batch
+        for measurement in everyone:
+            measurement.read()
+        for measurement in sorted(everyone, key=lambda each: each.task):
             measurement.go_on()
             measurement.read()
             measurement.finish()
-    return batch
+    return everyone
 
 
 def row(name: str, figures: dict[str, dict[str, Any]]) -> str:
@@ -92,7 +100,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", help="by default, all of the device's")
     parser.add_argument("--device", choices=CASES, default="cuda")
     parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
-    parser.add_argument("--together", action="store_true", help="compile cases at once")
+    parser.add_argument("--together", action="store_true", help="compile all at once")
     options = parser.parse_args()
     names = options.cases or list(CASES[options.device])
     if unknown := set(names) - set(CASES[options.device]):
@@ -101,10 +109,14 @@ def main() -> None:
         )
 
     figures: dict[str, dict[str, dict[str, Any]]] = {name: {} for name in names}
-    for backend in options.backends:
-        for group in [names] if options.together else [[name] for name in names]:
-            for done in measure([(options.device, name, backend) for name in group]):
-                figures[done.task[1]][backend] = done.figures
+    groups = [
+        [(options.device, name, backend) for name in names]
+        for backend in sorted(options.backends)
+    ]
+    apart = [[[task]] for group in groups for task in group]
+    for batch in [groups] if options.together else apart:
+        for done in measure(batch):
+            figures[done.task[1]][done.task[2]] = done.figures
     results = [each for by_backend in figures.values() for each in by_backend.values()]
     print(f"{results[0].get('machine')}.\n")
     print(

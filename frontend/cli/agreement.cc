@@ -18,6 +18,9 @@ constexpr int64_t kElementsPerTie = 1000;
 // A smaller result is too unlikely to hold a near tie to be excused one.
 constexpr int64_t kFewestWithTie = 64;
 
+// In the tolerance of a half type.
+constexpr double kRoundings = 4;
+
 // Two units in the last place for the half types, which accumulate in f32. For
 // the others, a wide margin over the error of a long reordered sum.
 double Tolerance(DType dtype) {
@@ -57,7 +60,11 @@ std::vector<Slack> OutputSlack(const ir::Graph& graph, bool same_functions) {
     for (ir::NodeId operand : node.operands) {
       slack.relative = std::max(slack.relative, slacks[operand].relative);
       slack.jumps |= slacks[operand].jumps;
+      slack.rounds_terms |= slacks[operand].rounds_terms;
     }
+    slack.rounds_terms |=
+        (node.op == Op::kAttention || node.op == Op::kAttentionGradient) &&
+        ir::IsHalf(node.dtype);
     const bool moved = slack.relative > 0 || slack.jumps;
     const bool approximate = ir::Info(node.op).elementwise &&
                              (node.math == Math::fast || !same_functions);
@@ -92,6 +99,8 @@ int64_t CountDisagreements(const Array& result, const Array& expected,
     const Array b = Comparable(expected);
     const double typical =
         slack.relative > 0 ? item<double>(mean(Magnitude(b))) : 0;
+    if (slack.rounds_terms)
+      noise += item<double>(max(Magnitude(b))) * slack.relative / kRoundings;
     const Array allowed =
         Magnitude(b) * slack.relative + (typical * slack.relative + noise);
     agrees = (a == b) | (isnan(a) & isnan(b)) | (abs(a - b) <= allowed);

@@ -19,6 +19,9 @@ struct Slack {
   // The result has been through a comparison, an argmin or the like, so a near
   // tie may change a few elements by any amount.
   bool jumps = false;
+  // Attention rounds each weight to a half type before its sum, so an element
+  // that cancels still moves by a rounding of the largest.
+  bool rounds_terms = false;
 };
 
 // The slack of each output. With `same_functions` false, the two ways may also

@@ -37,6 +37,15 @@ TEST_P(BenchCheck, ASumMayBeReorderedButNotLoseATerm) {
   EXPECT_EQ(CountDisagreements(Changed(x, 2, -1), x, SlackOf(x)), 2);
 }
 
+TEST_P(BenchCheck, AttentionInHalvesMovesByARoundingOfItsLargest) {
+  const Array q = zeros({1000, 8}, bf16);
+  const Slack slack = SlackOf(nn::scaled_dot_product_attention(q, q, q));
+  Array x = zeros(1000);
+  x.at(-1) = 4;
+  EXPECT_EQ(CountDisagreements(Changed(x, 9, 0x1p-6), x, slack), 0);
+  EXPECT_EQ(CountDisagreements(Changed(x, 9, 0x1p-5), x, slack), 9);
+}
+
 TEST_P(BenchCheck, OnlyAFewIndicesMayMoveWithNearTies) {
   const Array x = argmin(sum(ones({2000, 3, 2}), 2), 1);
   EXPECT_EQ(CountDisagreements(Changed(x, 2, 1), x, SlackOf(x)), 0);

@@ -257,3 +257,15 @@ def test_a_step_that_would_compile_for_minutes_is_not_written_out():
 def test_the_stages_of_a_stencil_loop_can_be_printed():
     u = ta.fori_loop(0, 99, lambda _, u: ta.roll(u, 1) + u, ta.arange(1e6))
     assert "[unrolled by 2]" in ta.explain(u, target="sm_90", stages=True)
+
+
+def test_a_recorded_loop_outlives_the_memory_that_it_ran_in():
+    def step(_, state):
+        a, b, counts = state
+        return b, ta.sort(a) + 1, counts + ta.zeros(3).at[ta.arange(7) % 3].add(1)
+
+    run = ta.compile(lambda n, x: ta.fori_loop(0, n, step, (x, x, ta.zeros(3))))
+    for _ in range(8):
+        results = [x.tolist()[:3] for x in run(ta.asarray(21), ta.arange(2e6))]
+        assert results == [[10, 11, 12], [11, 12, 13], [63, 42, 42]]
+        ta.trim_memory()

@@ -150,6 +150,15 @@ void ConsiderStaging(const Kernel& kernel, PointwiseConfig& best) {
       .instructions = instructions};
 }
 
+// A quotient of a remainder has loose bounds, and with wide strides those would
+// pass 64 bits.
+bool MayFlatten(const Kernel& kernel) {
+  return !NeedsWideIndex(kernel) ||
+         std::ranges::none_of(kernel.values(), [&](const Value& value) {
+           return kernel.indices.NonlinearVars(value.index) != 0;
+         });
+}
+
 PointwiseConfig ChooseLanes(const Kernel& kernel, const Target& target) {
   if (kernel.rows.empty()) {
     return {.kernel = kernel,
@@ -161,6 +170,7 @@ PointwiseConfig ChooseLanes(const Kernel& kernel, const Target& target) {
   std::optional<Kernel> flat;
   for (int count : LaneCounts(kernel, inner)) {
     if (extent % count != 0 && kernel.rows.size() > 1) {
+      if (!flat && !MayFlatten(kernel)) continue;
       if (!flat) flat = FlattenRows(kernel);
       if (NeedsWideIndex(*flat) == NeedsWideIndex(kernel)) {
         Consider(*flat, count, best);
