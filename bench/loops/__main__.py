@@ -4,6 +4,7 @@ import argparse
 import functools
 import importlib
 import os
+import tempfile
 import time
 import types
 from collections.abc import Callable
@@ -61,6 +62,8 @@ def main() -> None:
     parser.add_argument("--shrink", type=int, default=1, help="divides large sides")
     parser.add_argument("--alone", action="store_true", help="leaves out JAX")
     options = parser.parse_args()
+    cache = tempfile.TemporaryDirectory()
+    os.environ["TARRY_CACHE_DIR"] = cache.name
     print(
         "| Loop | Tarry, µs | First, s | JAX, µs | First, s | Difference |\n|---|"
         + "--:|" * 5

@@ -116,7 +116,9 @@ def _generation(cache: str) -> Case:
     """32 tokens of a small Llama, after a prompt that is longer each time."""
     model = _llama(4, 256, 8, 4, 2000).eval()
     model.generation_config.disable_compile = True
-    forward, lengths = model.forward, iter(range(8, 8192, 33))
+    forward = model.forward
+    # Eager and compiled steps each meet the same lengths.
+    lengths = [itertools.count(8, 33), itertools.count(8, 33)]
     options = {"cache_implementation": cache, "use_cache": True, "pad_token_id": 0}
 
     def step(run: Any) -> torch.Tensor:
@@ -124,9 +126,8 @@ def _generation(cache: str) -> Case:
         model.forward = lambda **given: (
             run if given["input_ids"].shape[1] == 1 else forward
         )(**given)
-        prompt = torch.ones(
-            1, next(lengths) if cache == "dynamic" else 8, dtype=torch.int64
-        )
+        length = next(lengths[run is forward]) if cache == "dynamic" else 8
+        prompt = torch.ones(1, length, dtype=torch.int64)
         return model.generate(prompt, min_new_tokens=32, max_new_tokens=32, **options)
 
     return Case(forward, step, repeats=False)

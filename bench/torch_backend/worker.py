@@ -61,12 +61,15 @@ def measure(device: str, name: str, backend: str) -> None:
     wait(case.step(run))
     rest({"first_seconds": perf_counter() - start})
 
+    def seconds(module: Any) -> float:
+        for _ in range(WARM_UP_CALLS):
+            case.step(module)
+        return seconds_per_call(lambda: case.step(module), wait)
+
     figures: dict[str, Any] = {}
     if backend == "tarry":
-        figures["eager"] = seconds_per_call(lambda: case.step(case.module), wait)
-    for _ in range(WARM_UP_CALLS):
-        case.step(run)
-    figures["seconds"] = seconds_per_call(lambda: case.step(run), wait)
+        figures["eager"] = seconds(case.module)
+    figures["seconds"] = seconds(run)
     if on_gpu:
         torch.cuda.reset_peak_memory_stats()
         own = tarry.stats().peak_bytes_in_use

@@ -192,6 +192,8 @@ class MemoryPool {
   int64_t limit() const { return limit_.value(); }
   void SetLimit(int64_t bytes);
 
+  bool exact() const { return exact_; }
+
  private:
   friend class Buffer;
   friend class BufferRef;

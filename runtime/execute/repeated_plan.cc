@@ -95,6 +95,8 @@ class RepetitionRoutine final : public Routine {
             "step");
       Record(script, stream);
     } else if (!may_record_ || QueuedSteps(script) < kLeastRecorded ||
+               // compute-sanitizer loses track of memory in WHILE nodes.
+               stream.device().resources().memory.exact() ||
                !Replay(script, words, workspace, stream)) {
       RunScript(script, stream);
     }

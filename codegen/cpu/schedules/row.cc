@@ -68,6 +68,21 @@ double WastedLinesCost(const Kernel& kernel) {
   return total * static_cast<double>(kernel.Extent(all));
 }
 
+// Segments keep nothing between passes, so each computes all that it needs.
+double RepeatedCost(const Kernel& kernel, const RowConfig& config) {
+  std::vector<bool> known(kernel.size());
+  double each = 0;
+  for (const Pass& pass : config.passes.list) {
+    for (const ValueId id : Reach(kernel, pass.roots, [&](ValueId value) {
+           return (kernel[value].vars & Bit(config.lane)) == 0;
+         })) {
+      if (known[id]) each += LaneCost(kernel, id, config.lane);
+      known[id] = true;
+    }
+  }
+  return each * static_cast<double>(kernel.row_count() * kernel.column_count());
+}
+
 void ChooseStages(const Kernel& kernel, RowConfig& config) {
   const int64_t rows = kernel.row_count();
   const int64_t blocks = WorthwhileBlocks(config.work);
@@ -111,6 +126,8 @@ RowConfig ChooseConfig(const Kernel& kernel, VarId lane, const Target& target) {
   if (config.column_reductions.empty()) {
     config.segments = Segments(config.work, rows, config.strips);
   }
+  if (config.segments > 1)
+    config.work.instructions += RepeatedCost(kernel, config);
   const int64_t room = kSharedCacheFactor * target.cache_bytes;
   config.cached =
       config.work.bytes_read / (config.segments > 1 ? 1 : rows) <= room;
