@@ -109,10 +109,11 @@ int Warp::Lines(const Kernel& kernel, Index index, int element_bytes) const {
     const int64_t slope = (random & Bit(var)) != 0
                               ? kLineBytes * (1 + var)
                               : std::abs(kernel.indices.Slope(index, var));
+    if (slope == 0) continue;
     for (int t = 0; t < kWarpThreads; ++t) lines[t] += slope * values[t];
   }
   for (int64_t& line : lines) line = line * element_bytes / kLineBytes;
-  std::ranges::sort(lines);
+  if (!std::ranges::is_sorted(lines)) std::ranges::sort(lines);
   return static_cast<int>(std::unique(lines.begin(), lines.end()) -
                           lines.begin());
 }
