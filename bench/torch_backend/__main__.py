@@ -109,7 +109,7 @@ def main() -> None:
         )
 
     figures: dict[str, dict[str, dict[str, Any]]] = {name: {} for name in names}
-    groups = [
+    groups: list[list[tuple[str, ...]]] = [
         [(options.device, name, backend) for name in names]
         for backend in sorted(options.backends)
     ]

@@ -321,7 +321,6 @@ CASES = {
             *(torch.full_like(f16, 2), torch.empty(3, device=d).fill_(1)),
             *(torch.empty_like(f16).zero_(), f16.new_empty(2).zero_()),
             torch.empty_strided((2, 3), (1, 2), device=d).fill_(2),
-            torch.ops.aten._efficientzerotensor([3], device=d) + f16.new_ones(3),
             *(torch.scalar_tensor(2, device=d), torch.eye(3, device=d)),
         )
     ],
@@ -614,6 +613,7 @@ CASES = {
         ),
         torch.empty_permuted((2, 3), (1, 0), device=f32.device).isnan().sum() < 0,
     ),
+    "a gradient of zeros": lambda q: q.sgn(),
     "grouped products": lambda bf16, index: [
         torch._grouped_mm(a, b, (index.sort().values * 8 + 8).int())
         for rows in [bf16.sign().repeat(8, 4)[:, :16]]
