@@ -24,6 +24,10 @@ SerialParts::SerialParts(const Kernel& kernel, const SerialAxis& serial) {
     if (!used[id] || kernel[id].kind == Value::kCarried) continue;
     ((kernel[id].vars & Bit(serial.var)) != 0 ? in_step : before).push_back(id);
   }
+  for (const ValueId id : in_step) {
+    if (kernel[id].kind == Value::kLoad && kernel.Uses(id).empty())
+      ahead.push_back(id);
+  }
 }
 
 double StepInstructions(const Kernel& kernel, const SerialParts& parts) {

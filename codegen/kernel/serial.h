@@ -14,6 +14,8 @@ struct SerialParts {
 
   std::vector<ValueId> before;
   std::vector<ValueId> in_step;
+  // The loads of `in_step` that need no value, and so can be made early.
+  std::vector<ValueId> ahead;
   std::vector<Store> step_stores;
   std::vector<Store> last_stores;
 };

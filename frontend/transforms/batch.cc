@@ -256,22 +256,12 @@ Array Aligned(const Array& x, int rank) {
 BatchedArrays RunBatched(const Procedure& procedure,
                          const BatchedArrays& inputs, int64_t size,
                          const Array& live) {
-  BatchedArrays slots(procedure.types.size());
-  const auto read = [&](const std::vector<int>& list) {
-    BatchedArrays arrays;
-    arrays.reserve(list.size());
-    for (const int slot : list) arrays.push_back(slots[slot]);
-    return arrays;
-  };
-  for (size_t i = 0; i < inputs.size(); ++i)
-    slots[procedure.inputs[i]] = inputs[i];
-  for (const Instruction& instruction : procedure.instructions) {
-    BatchedArrays results = RunOne(instruction, read(instruction.operands),
-                                   size, live, *procedure.device);
-    for (size_t i = 0; i < results.size(); ++i)
-      slots[instruction.results[i]] = std::move(results[i]);
-  }
-  BatchedArrays results = read(procedure.outputs);
+  BatchedArrays results = Interpret<Batched>(
+      procedure, inputs,
+      [&](const Instruction& instruction, BatchedArrays operands) {
+        return RunOne(instruction, std::move(operands), size, live,
+                      *procedure.device);
+      });
   for (size_t i = 0; i < results.size(); ++i) {
     if (!procedure.defaulted[i]) results[i].array = Stated(results[i].array);
   }

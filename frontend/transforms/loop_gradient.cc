@@ -309,6 +309,15 @@ Arrays LoopTangents(const LoopSpec& spec, const Arrays& operands,
 
 }  // namespace
 
+std::pair<Arrays, ArraysFunction> WithPullback(const ArraysFunction& function,
+                                               Arrays arguments) {
+  Arrays results;
+  ArraysFunction pullback = detail::pullback(
+      [&](Arrays given) { return results = function(std::move(given)); },
+      std::move(arguments));
+  return {std::move(results), std::move(pullback)};
+}
+
 Arrays Cotangents(const ArraysFunction& function, const Arrays& arguments,
                   const std::vector<bool>& wanted, const Arrays& cotangents) {
   const ArraysFunction pullback = detail::pullback(
@@ -343,10 +352,9 @@ ArraysFunction Transposed(const ArraysFunction& pullback,
 Arrays WithTangents(const ArraysFunction& function, const Arrays& arguments,
                     const Arrays& tangents) {
   const std::vector<bool> moves = Present(tangents);
-  Arrays results;
-  const ArraysFunction pullback = detail::pullback(
+  const auto [results, pullback] = WithPullback(
       [&](const Arrays& given) {
-        return results = function(Placed(arguments, given, moves));
+        return function(Placed(arguments, given, moves));
       },
       Chosen(arguments, moves));
   return Joined(

@@ -6,11 +6,16 @@
 #ifndef TARRY_FRONTEND_TRANSFORMS_LOOP_GRADIENT_H_
 #define TARRY_FRONTEND_TRANSFORMS_LOOP_GRADIENT_H_
 
+#include <utility>
 #include <vector>
 
 #include "frontend/transforms/loop.h"
 
 namespace tarry::frontend {
+
+// The results of `function`, and its pullback.
+std::pair<Arrays, ArraysFunction> WithPullback(const ArraysFunction& function,
+                                               Arrays arguments);
 
 // The cotangents of the `wanted` arguments of `function`, and Array() for the
 // others.

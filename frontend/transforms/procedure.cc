@@ -197,22 +197,11 @@ Arrays Run(const Instruction& instruction, const Arrays& operands,
 }
 
 Arrays Run(const Procedure& procedure, absl::Span<const Array> inputs) {
-  Arrays slots(procedure.types.size());
-  const auto read = [&](const std::vector<int>& list) {
-    Arrays arrays;
-    arrays.reserve(list.size());
-    for (const int slot : list) arrays.push_back(slots[slot]);
-    return arrays;
-  };
-  for (size_t i = 0; i < inputs.size(); ++i)
-    slots[procedure.inputs[i]] = inputs[i];
-  for (const Instruction& instruction : procedure.instructions) {
-    Arrays results =
-        Run(instruction, read(instruction.operands), *procedure.device);
-    for (size_t i = 0; i < results.size(); ++i)
-      slots[instruction.results[i]] = std::move(results[i]);
-  }
-  Arrays results = read(procedure.outputs);
+  Arrays results =
+      Interpret(procedure, inputs,
+                [&](const Instruction& instruction, const Arrays& operands) {
+                  return Run(instruction, operands, *procedure.device);
+                });
   for (size_t i = 0; i < results.size(); ++i) {
     if (!procedure.defaulted[i]) results[i] = Stated(results[i]);
   }

@@ -75,6 +75,27 @@ Arrays Run(const Procedure& procedure, absl::Span<const Array> inputs);
 Arrays Run(const Procedure::Instruction& instruction, const Arrays& operands,
            runtime::Device& device);
 
+// The outputs, where `run(instruction, operands)` gives each one's results.
+template <typename Value, typename RunOne>
+std::vector<Value> Interpret(const Procedure& procedure,
+                             absl::Span<const Value> inputs, RunOne run) {
+  std::vector<Value> slots(procedure.types.size());
+  const auto read = [&](const std::vector<int>& list) {
+    std::vector<Value> values;
+    values.reserve(list.size());
+    for (const int slot : list) values.push_back(slots[slot]);
+    return values;
+  };
+  for (size_t i = 0; i < inputs.size(); ++i)
+    slots[procedure.inputs[i]] = inputs[i];
+  for (const Procedure::Instruction& instruction : procedure.instructions) {
+    std::vector<Value> results = run(instruction, read(instruction.operands));
+    for (size_t i = 0; i < results.size(); ++i)
+      slots[instruction.results[i]] = std::move(results[i]);
+  }
+  return read(procedure.outputs);
+}
+
 // For whatever makes nodes: adds the instruction to the innermost trace of this
 // thread that some operand belongs to.
 bool IsTraced(absl::Span<const Array> arrays);

@@ -56,15 +56,6 @@ Arrays OverFirstAxis(const ArraysFunction& function, const Arrays& arrays) {
                       /*numbers_draws=*/false);
 }
 
-std::pair<Arrays, ArraysFunction> WithPullback(const ArraysFunction& function,
-                                               Arrays arguments) {
-  Arrays results;
-  ArraysFunction pullback = detail::pullback(
-      [&](Arrays given) { return results = function(std::move(given)); },
-      std::move(arguments));
-  return {std::move(results), std::move(pullback)};
-}
-
 }  // namespace
 
 Arrays detail::vmap(const ArraysFunction& function, const Arrays& arguments,
@@ -137,7 +128,7 @@ Arrays detail::jvp(const ArraysFunction& function, Arrays primals,
 Arrays detail::jacobian(const ArraysFunction& function, const Arrays& arguments,
                         bool forward) {
   const std::string_view op = forward ? "jacfwd" : "jacrev";
-  const auto [results, pullback] = WithPullback(function, arguments);
+  const auto [results, pullback] = frontend::WithPullback(function, arguments);
   const Arrays rows = OverFirstAxis(
       forward ? frontend::Transposed(pullback, results) : pullback,
       Basis(op, forward ? arguments : results));

@@ -31,11 +31,8 @@ class SerialWriter {
         writer_(kernel, target),
         code_(writer_.code) {
     int64_t words = 0;
-    for (const ValueId id : parts_.in_step) {
-      if (kernel[id].kind != Value::kLoad || !kernel.Uses(id).empty()) continue;
-      ahead_.push_back(id);
+    for (const ValueId id : parts_.ahead)
       words += RegisterWords(kernel[id].dtype);
-    }
     const int64_t most =
         words > 0 ? std::min(kWordsAhead / words, kMostSteps) : kSettlingPeriod;
     steps_ = std::clamp<int64_t>(
@@ -63,7 +60,7 @@ class SerialWriter {
         std::max(PowerOfTwo(serial_.items / (2 * writer_.target.processors),
                             kMostThreads),
                  kWarpThreads);
-    if (!ahead_.empty()) writer_.tags.emplace_back("prefetched");
+    if (!parts_.ahead.empty()) writer_.tags.emplace_back("prefetched");
     if (serial_.may_settle) writer_.tags.emplace_back("settles");
     return writer_.Finish(
         "serial",
@@ -109,18 +106,18 @@ class SerialWriter {
                 .first = StrCat(Name(serial_.count), " - step"),
                 .condition = StrCat("live && left >= ", steps),
                 .advance = StrCat("left -= ", steps, ", step += ", steps)});
-    for (const ValueId id : ahead_)
+    for (const ValueId id : parts_.ahead)
       code_.Registers(TypeOf(id), StrCat("ahead", id), {steps});
-    if (!ahead_.empty()) {
+    if (!parts_.ahead.empty()) {
       OpenSteps(steps);
-      for (const ValueId id : ahead_)
+      for (const ValueId id : parts_.ahead)
         code_.Assign(StrCat("ahead", id, "[u]"), writer_.body.Expression(id));
       code_.Close();
     }
     OpenSteps(steps);
     if (serial_.goes_on) code_.If("live");
     for (const ValueId id : parts_.in_step) {
-      if (std::ranges::count(ahead_, id) > 0) {
+      if (std::ranges::count(parts_.ahead, id) > 0) {
         code_.Let(TypeOf(id), Name(id), StrCat("ahead", id, "[u]"));
       } else {
         Define(id);
@@ -155,7 +152,6 @@ class SerialWriter {
   const SerialParts parts_;
   KernelWriter writer_;
   loop::Builder& code_;
-  std::vector<ValueId> ahead_;
   int64_t steps_ = 1;
 };
 

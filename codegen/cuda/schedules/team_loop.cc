@@ -32,10 +32,6 @@ class TeamLoopWriter {
         writer_(kernel, target),
         code_(writer_.code) {
     writer_.body.value_name = [this](ValueId id) { return Name(id); };
-    for (const ValueId id : parts_.in_step) {
-      if (kernel[id].kind == Value::kLoad && kernel.Uses(id).empty())
-        ahead_.push_back(id);
-    }
   }
 
   Emitted Write() && {
@@ -49,7 +45,7 @@ class TeamLoopWriter {
            [&] { code_.Assign(Name(carry.current), Name(carry.initial)); });
     }
     code_.Let("i64", "count", Name(serial_.count));
-    for (const ValueId id : ahead_) Declare("ahead", id);
+    for (const ValueId id : parts_.ahead) Declare("ahead", id);
     LoadAhead("0");
     code_.Open({.hint = loop::For::kRolled,
                 .type = "i64",
@@ -158,10 +154,10 @@ class TeamLoopWriter {
   }
 
   void LoadAhead(const std::string& step) {
-    if (ahead_.empty()) return;
+    if (parts_.ahead.empty()) return;
     code_.If(StrCat(step, " < count"));
     code_.Let("idx", StrCat("i", serial_.var), PositionAt(step));
-    for (const ValueId id : ahead_)
+    for (const ValueId id : parts_.ahead)
       Each(kernel_[id].vars, [&] {
         code_.Assign(Name(id, "ahead"), writer_.body.Expression(id));
       });
@@ -274,7 +270,7 @@ class TeamLoopWriter {
       Define(id, ResultOf(id));
     } else if (value.kind == Value::kNestedReduce) {
       DefineNested(id);
-    } else if (std::ranges::count(ahead_, id) == 0) {
+    } else if (std::ranges::count(parts_.ahead, id) == 0) {
       Define(id);
     }
   }
@@ -310,7 +306,7 @@ class TeamLoopWriter {
     code_.Let("i64", Name(serial_.position), PositionAt("step"));
     code_.Let("idx", StrCat("i", serial_.var),
               StrCat("(idx)", Name(serial_.position)));
-    for (const ValueId id : ahead_) Define(id, Name(id, "ahead"));
+    for (const ValueId id : parts_.ahead) Define(id, Name(id, "ahead"));
     LoadAhead("step + 1");
     int phases = 0;
     for (const ValueId id : parts_.in_step)
@@ -339,7 +335,6 @@ class TeamLoopWriter {
   const SerialParts parts_;
   KernelWriter writer_;
   loop::Builder& code_;
-  std::vector<ValueId> ahead_;  // Loaded a step early.
   std::map<std::pair<ValueId, int64_t>, std::string> shown_;
   std::map<ValueId, std::string> partials_;
   std::map<ValueId, std::string> state_types_;
