@@ -17,6 +17,7 @@ cc_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     deps = [
+        "//codegen/chains",
         "//codegen/fusion",
         "//codegen/graph",
         "//codegen/plan",

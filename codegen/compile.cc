@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/chains/fuse.h"
 #include "codegen/fusion/groups.h"
 #include "codegen/graph/attention.h"
 #include "codegen/graph/epilogue.h"
@@ -49,7 +50,7 @@ int64_t MinimumBytes(const ir::Graph& graph, const std::vector<Group>& groups) {
 }  // namespace
 
 ir::Graph Optimize(const ir::Graph& graph, const Target& target,
-                   const CompileOptions& options) {
+                   const CompileOptions& options, ChainStorage* storage) {
   const bool cuda = target.kind == Target::kCuda;
   // The CPU widens halves only at the end, so that an epilogue is widened too.
   ir::SimplifyOptions simplify = {
@@ -64,16 +65,19 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
   const auto tidy = [&](const ir::Graph& untidy) {
     return ir::Simplify(untidy, simplify);
   };
-  if (has(Op::kSort)) real = ChooseSelections(real, target, options.fuse);
+  const bool chains = extras && storage != nullptr;
   if (has(Op::kAttention) || has(Op::kAttentionGradient)) {
     real = ChooseAttention(tidy(real), target, extras, options.declined);
   }
+  if (cuda && extras && has(Op::kMatmul)) real = NarrowProducts(tidy(real), target);
+  if (chains && has(Op::kMatmul)) real = FuseChains(tidy(real), target, *storage);
+  if (has(Op::kSort)) real = ChooseSelections(real, target, options.fuse);
   if (has(Op::kConvolution)) {
     real = ChooseLayouts(tidy(real), target);
     if (cuda && extras) real = WidenThinConvolutions(real);
   }
   if (cuda && extras && has(Op::kMatmul)) {
-    real = tidy(WidenResults(tidy(NarrowProducts(real, target))));
+    real = tidy(WidenResults(tidy(real)));
     real = AlignProducts(SumThinProducts(real, target), target);
   } else if (extras && has(Op::kMatmul)) {
     real = SumThinProducts(tidy(real), target);
@@ -83,6 +87,8 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
     real =
         FoldEpilogues({simple, graph.known_scalars}, target, options.declined);
   }
+  if (chains && cuda && has(Op::kMatmul)) real = FuseEpilogues(tidy(real), target, *storage);
+  if (has(Op::kMatmul)) real = SumIntegerProducts(real);
   if (options.fuse) real = SplitOuterReductions(std::move(real), target);
   simplify = {.f16_products = target.Multiplies(f16),
               .bf16_products = target.Multiplies(bf16),
@@ -94,14 +100,13 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
 Plan Compile(const ir::Graph& graph, const Target& target,
              const CompileOptions& options) {
   ir::Verify(graph);
-  ir::Graph optimized = Optimize(graph, target, options);
+  ChainStorage storage;
+  ir::Graph optimized = Optimize(graph, target, options, &storage);
   ir::Dependents dependents = ir::FindDependents(optimized);
   std::vector<int32_t> input_sets;
   for (ir::NodeId id = 0; id < optimized.size(); ++id) {
     ir::Node& node = optimized.nodes[id];
-    if (node.op == Op::kGather || node.op == Op::kScatter ||
-        node.op == Op::kLoop)
-      node.attrs.push_back(dependents.set_of[id]);
+    if (node.may_index()) node.attrs.push_back(dependents.set_of[id]);
   }
   for (const ir::InputInfo& input : optimized.inputs)
     input_sets.push_back(dependents.set_of[input.node]);

@@ -21,9 +21,12 @@ struct CompileOptions {
   bool keep_stages = false;
 };
 
-// The passes from graph to graph that come before fusion.
+struct ChainStorage;
+
+// The passes from graph to graph that come before fusion. Products are fused only if
+// there is `storage`, to which the result then refers.
 ir::Graph Optimize(const ir::Graph& graph, const Target& target,
-                   const CompileOptions& options = {});
+                   const CompileOptions& options = {}, ChainStorage* storage = nullptr);
 
 // The whole compiler: verifies, simplifies, fuses, schedules and emits.
 Plan Compile(const ir::Graph& graph, const Target& target,

@@ -44,11 +44,14 @@ std::string Field(std::string_view label,
 
 // The step's operations in order of first use, with counts: "3 multiply".
 std::vector<std::string> Operations(const Plan& plan, const Step& step) {
-  std::vector<std::pair<std::string_view, int>> counts;
+  std::vector<std::string_view> names = step.report.operations;
   for (ir::NodeId id : step.report.nodes) {
     const ir::Node& node = plan.graph[id];
-    if (node.operands.empty() || node.op == ir::Op::kReshape) continue;
-    const std::string_view name = ir::OperationName(node);
+    if (!node.operands.empty() && node.op != ir::Op::kReshape && node.op != ir::Op::kTiles)
+      names.push_back(ir::OperationName(node));
+  }
+  std::vector<std::pair<std::string_view, int>> counts;
+  for (const std::string_view name : names) {
     const auto known = std::ranges::find_if(
         counts, [&](const auto& entry) { return entry.first == name; });
     if (known == counts.end()) {

@@ -42,7 +42,7 @@ void TracedDefaults::End(absl::Span<Node* const> placeholders,
     result.fidelity = FidelityOf(node);
     if (result.fidelity == Fidelity::kRebuildable)
       result.fidelity = Fidelity::kRounded;
-    result.always_stated = ir::IsHalf(node.operation().dtype);
+    result.always_stated = ir::IsNarrow(node.operation().dtype);
     if (!IsSingle(node.operation().dtype)) continue;
     if (const auto it = positions.find(&node); it != positions.end())
       result.sources.Add(it->second);

@@ -33,10 +33,7 @@ Dependents FindDependents(const Graph& graph) {
     const PositionSet outputs = std::move(reached[id]);
     for (const NodeId operand : graph[id].operands)
       reached[operand].Add(outputs);
-    const Op op = graph[id].op;
-    if (op != Op::kInput && op != Op::kGather && op != Op::kScatter &&
-        op != Op::kLoop)
-      continue;
+    if (graph[id].op != Op::kInput && !graph[id].may_index()) continue;
     const auto [it, added] = positions.try_emplace(outputs, found.sets.size());
     if (added) found.sets.push_back(outputs);
     found.set_of[id] = it->second;

@@ -41,6 +41,9 @@ constexpr bool IsUnsigned(DType t) {
 constexpr bool IsInteger(DType t) { return IsSigned(t) || IsUnsigned(t); }
 constexpr bool IsFloat(DType t) { return Info(t).kind == DTypeInfo::kFloat; }
 constexpr bool IsHalf(DType t) { return IsFloat(t) && Info(t).bytes == 2; }
+constexpr bool IsFp8(DType t) { return IsFloat(t) && Info(t).bytes == 1; }
+// Whether it is computed in f32, and then rounded.
+constexpr bool IsNarrow(DType t) { return IsHalf(t) || IsFp8(t); }
 constexpr bool IsComplex(DType t) {
   return Info(t).kind == DTypeInfo::kComplex;
 }
@@ -75,7 +78,7 @@ struct Literal {
   static Literal FromInt(int64_t value, DType dtype);
   // Reads one element as it lies in an array.
   static Literal Read(const void* element, DType dtype);
-  // The least and greatest values; infinities for floats.
+  // The least and greatest values; infinities for floats that have them.
   static Literal Lowest(DType dtype);
   static Literal Highest(DType dtype);
 
@@ -92,9 +95,13 @@ struct Literal {
   bool operator==(const Literal&) const = default;
 };
 
-// Conversions for `f16` and `bf16`. Narrowing rounds once, to nearest even.
-uint16_t HalfFromDouble(double value, DType dtype);
-double HalfToDouble(uint16_t bits, DType dtype);
+// Conversions for the narrow floats. Narrowing rounds once, to nearest even.
+uint16_t NarrowFromDouble(double value, DType dtype);
+double NarrowToDouble(uint16_t bits, DType dtype);
+
+// Of any float.
+int ExponentBits(DType dtype);
+double LargestFinite(DType dtype);
 
 }  // namespace tarry::ir
 

@@ -1,5 +1,6 @@
 #include "ir/expression.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "ir/movement.h"
@@ -74,6 +75,17 @@ Expression Expression::Swap(int first, int second) const {
   return View(std::move(swapped), map);
 }
 
+Expression Expression::Permute(ShapeSpan order) const {
+  if (std::ranges::is_sorted(order)) return *this;
+  ViewMap map = IdentityMap(rank());
+  Shape permuted;
+  for (size_t axis = 0; axis < order.size(); ++axis) {
+    map.axes[axis].source = order[axis];
+    permuted.push_back(shape(static_cast<int>(order[axis])));
+  }
+  return View(std::move(permuted), map);
+}
+
 Expression Expression::Slice(int axis, int64_t start, int64_t length) const {
   if (length == shape(axis)) return *this;
   ViewMap map = IdentityMap(rank());
@@ -83,16 +95,16 @@ Expression Expression::Slice(int axis, int64_t start, int64_t length) const {
   return View(std::move(sliced), map);
 }
 
-Expression Expression::Pad(Shape shape) const {
+Expression Expression::Pad(Shape shape, Literal fill) const {
   if (shape == this->shape()) return *this;
   return Make(Op::kPad, dtype(), std::move(shape), Attrs(rank()),
-              {*this, Integer(0)});
+              {*this, Make(Op::kConstant, dtype(), {}, {fill.as_int()}, {})});
 }
 
 Expression Expression::Reduce(Combiner combiner, int axis) const {
   Shape reduced = shape();
   reduced[Axis(axis)] = 1;
-  return Make(Op::kReduce, dtype(), std::move(reduced),
+  return Make(Op::kReduce, GivesIndex(combiner) ? i64 : dtype(), std::move(reduced),
               {static_cast<int64_t>(combiner), int64_t{1} << Axis(axis)},
               {*this});
 }

@@ -43,9 +43,11 @@ class Expression {
   // The rank stays.
   Expression Broadcast(Shape shape) const;
   Expression Swap(int first, int second) const;
+  // Axis i of the result is `order[i]`.
+  Expression Permute(ShapeSpan order) const;
   Expression Slice(int axis, int64_t start, int64_t length) const;
-  // With zeros at the end of each axis.
-  Expression Pad(Shape shape) const;
+  // At the end of each axis, by default with zeros.
+  Expression Pad(Shape shape, Literal fill = {}) const;
   Expression Reduce(Combiner combiner, int axis) const;
   // Sums the axes on which `shape` has 1.
   Expression SumTo(Shape shape) const;

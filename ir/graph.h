@@ -41,7 +41,7 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 // kScan     {Combiner, axis}. Inclusive; kSum, kProd, kMax or kMin; types as
 //           for kReduce.
 // kMatmul   [batch..., m, k] and [batch..., k, n], with equal batch shapes and
-//           one float dtype. The compiler may have halves give f32. See
+//           one float dtype, or i32. The compiler may have halves give f32. See
 //           ir/library.h for its epilogue, and for kGroupedMatmul and
 //           kConvolution; and ir/attention.h for kAttention and its gradient.
 // kCustom   (handle, operands...). See ir/user_code.h, also for kSource.
@@ -59,6 +59,8 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 // kSelect   {k, the last axis}. The k greatest of each row of u64, descending.
 //           Only the compiler adds it.
 // kLoop     See ir/region.h.
+// kTiles    {the address of a codegen::TileKernel}. Products and what is fused
+//           with them. Only the compiler adds it.
 // kResult   {which}. One result of a node that has several, and no axes of its
 //           own. See ir/results.h.
 // kComplex  (real, imaginary), both of the node's shape and its PartType.
@@ -87,9 +89,13 @@ struct Operation {
     return op == Op::kReduce ? (attrs[1] >> axis & 1) != 0 : attrs[1] == axis;
   }
 
-  // Of a kGather, a kScatter or a kLoop: which of a plan's flags it raises.
+  // Whether it may check indices, and so raise one of a plan's flags.
+  bool may_index() const {
+    return op == Op::kGather || op == Op::kScatter || op == Op::kLoop ||
+           op == Op::kTiles;
+  }
   int32_t index_flag() const {
-    const size_t at = op == Op::kLoop ? 2 : int{op == Op::kScatter};
+    const size_t at = op == Op::kLoop ? 2 : int{op != Op::kGather};
     return attrs.size() > at ? static_cast<int32_t>(attrs[at]) : 0;
   }
   // Whether it only rearranges one operand, and so costs no instruction.

@@ -124,7 +124,8 @@ bool IsValidLibraryCall(const Graph& graph, const Node& node) {
   const DType first = graph[node.operands[0]].dtype;
   const bool widens = node.op == Op::kMatmul && node.operands.size() == 2 &&
                       IsHalf(first) && node.dtype == f32;
-  if (!(IsFloat(node.dtype) || IsComplex(node.dtype)) ||
+  const bool integers = node.op == Op::kMatmul && node.dtype == i32;
+  if (!(IsFloat(node.dtype) || IsComplex(node.dtype) || integers) ||
       std::ranges::any_of(node.operands, [&](NodeId id) {
         return graph[id].dtype != (widens ? first : node.dtype) &&
                graph[id].op != Op::kScalar;

@@ -25,7 +25,7 @@ constexpr bool IsLibraryCall(Op op) {
 
 // Such a node has no value of its own. Only kResult nodes use it.
 constexpr bool HasResults(Op op) {
-  return op == Op::kSort || op == Op::kLoop || op == Op::kAttention ||
+  return op == Op::kSort || op == Op::kLoop || op == Op::kTiles || op == Op::kAttention ||
          op == Op::kAttentionGradient;
 }
 

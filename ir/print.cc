@@ -31,7 +31,8 @@ std::string NodeText(const Graph& graph, NodeId id) {
       "%", id,
       HasResults(node.op) ? "" : ": " + TypeText(node.dtype, node.shape), " = ",
       OperationName(node), "(", IdList(node.operands), ")");
-  if (!node.attrs.empty() && node.op != Op::kSource && node.op != Op::kLoop) {
+  if (!node.attrs.empty() && node.op != Op::kSource && node.op != Op::kLoop &&
+      node.op != Op::kTiles) {
     absl::StrAppend(&text, " {", absl::StrJoin(node.attrs, ", "), "}");
   }
   if (node.math == Math::strict) text += " strict";

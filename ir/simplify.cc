@@ -178,6 +178,12 @@ class Simplifier {
         if (x.dtype == node.dtype && x.shape == node.shape) {
           return node.operands[0];
         }
+        // Widening a float is exact.
+        if (x.op == Op::kCast && x.dtype == f32 && IsNarrow(node.dtype) &&
+            out_[x.operands[0]].dtype == node.dtype &&
+            out_[x.operands[0]].shape == node.shape) {
+          return x.operands[0];
+        }
         break;
       default:
         break;
@@ -215,7 +221,7 @@ class Simplifier {
     const bool accumulates =
         node.attrs[0] != kReplace && (node.combiner() == Combiner::kSum ||
                                       node.combiner() == Combiner::kProd);
-    return accumulates && IsHalf(node.dtype) && node.size() <= values
+    return accumulates && IsNarrow(node.dtype) && node.size() <= values
                ? AddWidened(std::move(node))
                : Intern(std::move(node));
   }
@@ -225,8 +231,9 @@ class Simplifier {
         out_[node.operands[1]].size() == 0) {
       return Fill(node, {});
     }
-    if (!IsHalf(node.dtype) ||
-        (node.dtype == f16 ? options_.f16_products : options_.bf16_products)) {
+    if (!IsNarrow(node.dtype) ||
+        (node.dtype == f16 && options_.f16_products) ||
+        (node.dtype == bf16 && options_.bf16_products)) {
       return Intern(std::move(node));
     }
     return AddWidened(std::move(node));
@@ -235,7 +242,7 @@ class Simplifier {
   // Computes a node of halves in f32.
   NodeId AddWidened(Node node) {
     for (NodeId& operand : node.operands) {
-      if (!IsHalf(out_[operand].dtype)) continue;
+      if (!IsNarrow(out_[operand].dtype)) continue;
       operand = Apply(Op::kCast, f32, Shape(out_[operand].shape), operand);
     }
     const DType half = std::exchange(node.dtype, f32);

@@ -86,10 +86,10 @@ double LaneCost(const Kernel& kernel, ValueId id, VarId lane) {
   double cost = 2;
   if (value.kind == Value::kApply) {
     cost = ir::Info(value.op).cost * (wide ? 2 : 1);
-    if (ir::IsHalf(value.dtype)) cost += 4;
+    if (ir::IsNarrow(value.dtype)) cost += 4;
     // A half is held as a float already.
     if (value.Is(Op::kCast) && value.dtype == f32 &&
-        ir::IsHalf(kernel[value.operands[0]].dtype)) {
+        ir::IsNarrow(kernel[value.operands[0]].dtype)) {
       cost = 0;
     }
   } else if (value.kind == Value::kReduce) {

@@ -7,7 +7,10 @@
 #include "codegen/cuda/base_helpers.h"
 #include "codegen/cuda/combiners_helpers.h"
 #include "codegen/cuda/cost/limits.h"
+#include "codegen/cuda/fragments_helpers.h"
 #include "codegen/cuda/memory_helpers.h"
+#include "codegen/cuda/mma_helpers.h"
+#include "codegen/cuda/rings_helpers.h"
 #include "codegen/cuda/scan_helpers.h"
 #include "codegen/cuda/selection_helpers.h"
 #include "codegen/cuda/team_helpers.h"
@@ -54,7 +57,7 @@ Source CompleteSource(std::string name, std::string_view text,
                       const Target& target) {
   static const HelperLibrary* const kLibrary = new HelperLibrary(
       {kBaseHelpers, kScalarHelpers, kMemoryHelpers, kCombinersHelpers,
-       kTeamHelpers, kScanHelpers, kAtomicHelpers, kSelectionHelpers});
+       kTeamHelpers, kScanHelpers, kAtomicHelpers, kSelectionHelpers, kRingsHelpers, kMmaHelpers, kFragmentsHelpers});
   const std::string whole =
       StrCat(text,
              "\nextern \"C\" __global__ void __launch_bounds__(kThreads, "

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/cuda/tiles/tile_kernel.h"
 #include "codegen/fusion/loops/place.h"
 #include "codegen/fusion/lower.h"
 #include "codegen/fusion/roots.h"
@@ -55,6 +56,33 @@ SortSpec SortCall(const ir::Graph& graph, const ir::Node& node,
   return spec;
 }
 
+void PlaceTiles(const ir::Graph& graph, const Target& target, Group& group) {
+  const ir::Node& node = graph[group.nodes[0]];
+  const TileKernel& kernel = TileKernel::Of(node);
+  std::vector<Memory> operands;
+  for (const NodeId id : node.operands)
+    operands.push_back(MemoryOf(graph, BeforeReshape(graph, id)));
+  std::vector<BufferId> results(2 * kernel.uses.size(), -1);
+  int64_t read = 0;
+  int64_t written = 0;
+  for (const NodeId id : group.reads) read += graph[id].bytes();
+  for (const NodeId id : group.stored) {
+    results[graph[id].attrs[0]] = id;
+    written += graph[id].bytes();
+  }
+  for (const auto& [result, operand] : OverwritableOperands(kernel)) {
+    const NodeId base = operands[operand].buffer;
+    if (results[result] >= 0 && std::ranges::count(operands, base, &Memory::buffer) == 1)
+      group.in_place.push_back({base, results[result]});
+  }
+  group.proposal.emit = [=, &kernel, flag = node.index_flag()] {
+    Emitted emitted = EmitTiles(kernel, operands, results, flag, target);
+    emitted.launches[0].report.bytes_read = read;
+    emitted.launches[0].report.bytes_written = written;
+    return emitted;
+  };
+}
+
 }  // namespace
 
 Group KernelGroup(const Candidate& candidate, Kernel kernel,
@@ -94,6 +122,7 @@ Group OpaqueGroup(const Candidate& candidate, const Target& target) {
     group.stored = group.nodes;
   }
   if (node.op == Op::kLoop) PlaceLoop(graph, target, group);
+  if (node.op == Op::kTiles) PlaceTiles(graph, target, group);
   if (node.op == Op::kSort) {
     group.proposal.emit = [spec = SortCall(graph, node, group.stored), target] {
       return EmitSort(spec, target);

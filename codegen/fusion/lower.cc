@@ -322,7 +322,7 @@ class Lowering {
   ValueId Reduction(const Node& node, Index position,
                     const Placement::Reduction& along) {
     if (along.over_rows &&
-        (ir::GivesIndex(node.combiner()) || ir::IsHalf(node.dtype))) {
+        (ir::GivesIndex(node.combiner()) || ir::IsNarrow(node.dtype))) {
       throw Refused{"the two reductions run along different axes"};
     }
     const ValueId total = kernel_.Add(

@@ -59,7 +59,7 @@ class Folder {
   // for tensor cores.
   bool TakesEpilogue(const Node& node) const {
     if (node.math == Math::strict) return false;
-    if (node.op == Op::kMatmul) return cuda_ && !IsComplexProduct(node);
+    if (node.op == Op::kMatmul) return cuda_ && node.dtype != i32 && !IsComplexProduct(node);
     if (node.op != Op::kConvolution) return false;
     return ir::Convolution::Of(node).gives == ir::Convolution::kOutput &&
            (!cuda_ || ir::IsHalf(node.dtype) ||

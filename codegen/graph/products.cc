@@ -108,6 +108,8 @@ ir::Graph NarrowProducts(const ir::Graph& graph, const Target& target) {
       if (target.Multiplies(x.dtype) && ir::IsHalf(x.dtype) &&
           x.shape == node.shape) {
         halves[id] = node.operands[0];
+      } else if (ir::IsFp8(x.dtype) && x.shape == node.shape) {
+        halves[id] = Expression(out, node.operands[0]).Cast(f16).id();
       }
     } else if (node.is_view() && half_of(0)) {
       Node view = node;
@@ -168,6 +170,12 @@ ir::Graph SumAllProducts(const ir::Graph& graph) {
     return IsRealProduct(node) && node.rank() < ir::kMaxRank
                ? AsSum(out, node)
                : out.Append(std::move(node));
+  });
+}
+
+ir::Graph SumIntegerProducts(const ir::Graph& graph) {
+  return ir::Rewrite(graph, [&](ir::Graph& out, NodeId, Node node) {
+    return node.op == Op::kMatmul && node.dtype == i32 ? AsSum(out, node) : out.Append(std::move(node));
   });
 }
 

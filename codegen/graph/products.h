@@ -9,7 +9,8 @@
 namespace tarry::codegen {
 
 // For a GPU. A fast product in f32 of widened halves takes the halves
-// themselves, which is as exact as TF32, and reads half as much.
+// themselves, which is as exact as TF32, and reads half as much. Widened fp8
+// becomes f16.
 ir::Graph NarrowProducts(const ir::Graph& graph, const Target& target);
 
 // A product with a vector or a tiny matrix, and a batch of tiny products, are
@@ -32,6 +33,8 @@ ir::Graph WidenResults(const ir::Graph& graph);
 
 // Turns products into sums, whatever that costs.
 ir::Graph SumAllProducts(const ir::Graph& graph);
+// The same for those of integers, which no library takes.
+ir::Graph SumIntegerProducts(const ir::Graph& graph);
 
 }  // namespace tarry::codegen
 

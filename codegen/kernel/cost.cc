@@ -21,7 +21,7 @@ int64_t Footprint(const Kernel& kernel, Index index, const Memory& memory) {
 double InstructionCost(Op op, DType dtype) {
   const int cost = ir::Info(op).cost;
   if (itemsize(dtype) == 8) return cost * (cost > 4 ? 4 : 2);
-  return ir::IsHalf(dtype) ? cost + 1 : cost;
+  return ir::IsNarrow(dtype) ? cost + 1 : cost;
 }
 
 double InstructionCost(const Value& value) {

@@ -41,7 +41,7 @@ std::optional<ValueId> Kernel::Fold(const Value& value) {
   if (value.Is(Op::kCast)) {
     const Value& x = values_[value.operands[0]];
     if (x.dtype == value.dtype) return value.operands[0];
-    if (ir::IsHalf(value.dtype) && x.Is(Op::kCast) && x.dtype == f32 &&
+    if (ir::IsNarrow(value.dtype) && x.Is(Op::kCast) && x.dtype == f32 &&
         values_[x.operands[0]].dtype == value.dtype) {
       return x.operands[0];
     }

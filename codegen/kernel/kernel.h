@@ -62,8 +62,7 @@ struct Value {
     //   kSquaredDeviation  The sum of (operand 0 - operand 1)^2.
     //   kShiftedExp        The sum of exp(operand 0 - operand 1).
     //   kGreatest          The `number` greatest, in order from the index of
-    //   the
-    //                      kernel's only store.
+    //                      the kernel's only store.
     // In kSquaredDeviation and kShiftedExp, operand 1 is the same along the row
     // and is needed only when the pass has ended. They come from
     // MergeDependentReductions alone.
@@ -79,7 +78,7 @@ struct Value {
   };
 
   Kind kind = kConstant;
-  // Reductions and scans, and their operands, are never f16 or bf16: casts to
+  // Reductions and scans, and their operands, are never narrow floats: casts to
   // and from f32 stand around them.
   DType dtype = f32;
   Op op = Op::kAdd;

@@ -32,6 +32,11 @@ void Builder::If(std::string condition) {
   OnOpen();
 }
 
+void Builder::Else() {
+  Scope();
+  std::get<loop::If>(open_.end()[-2]->back().is).is_else = true;
+}
+
 void Builder::For(std::string_view counter, std::string_view first,
                   std::string_view end, std::string_view step,
                   loop::For::Hint hint) {

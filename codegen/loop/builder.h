@@ -64,6 +64,7 @@ class Builder {
   void Open(loop::For loop);
   void If(std::string condition);
   void Scope() { If(""); }
+  void Else();
   // `counter` is an index in [first, end).
   void For(std::string_view counter, std::string_view first,
            std::string_view end, std::string_view step = "1",

@@ -25,7 +25,7 @@ bool IsNamePart(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 // Whether the jump can be taken from inside the statement to outside it.
 bool Leaves(const Statement& statement, Jump jump) {
   if (const auto* own = std::get_if<Jump>(&statement.is)) return *own == jump;
-  if (jump == Jump::kContinue && std::holds_alternative<For>(statement.is))
+  if (jump != Jump::kReturn && std::holds_alternative<For>(statement.is))
     return false;
   const Block* body = statement.body();
   return body != nullptr && std::ranges::any_of(*body, [&](const Statement& s) {
@@ -61,7 +61,7 @@ class Divergence {
  private:
   bool CheckBody(const Statement& statement) {
     const bool leaves =
-        Leaves(statement, Jump::kReturn) || Leaves(statement, Jump::kContinue);
+        Leaves(statement, Jump::kReturn) || Leaves(statement, Jump::kContinue) || Leaves(statement, Jump::kBreak);
     const auto* loop = std::get_if<For>(&statement.is);
     if (!leaves && !Synchronises(statement)) return false;
     const auto outside = varying_;

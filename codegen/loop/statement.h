@@ -60,7 +60,7 @@ enum class Barrier : uint8_t {
   kCluster,
 };
 
-enum class Jump : uint8_t { kContinue, kReturn };
+enum class Jump : uint8_t { kContinue, kBreak, kReturn };
 
 // for (type counter = first; condition; advance)
 struct For {
@@ -87,6 +87,7 @@ struct For {
 struct If {
   std::string condition;
   Block body;
+  bool is_else = false;  // It runs unless the If just before it did.
 };
 
 struct Statement {

@@ -92,14 +92,15 @@ struct StepReport {
   // The nodes of Plan::graph that the step computes, and those that it stores.
   std::vector<ir::NodeId> nodes;
   std::vector<ir::NodeId> stored;
+  // For a kTiles, the operations that it replaced.
+  std::vector<std::string_view> operations = {};
 };
 
 struct Launch {
   int32_t source = 0;  // In Plan::sources.
   std::vector<Argument> arguments;
   int64_t blocks = 1;
-  // The rest is for CUDA. Grids and blocks have one dimension, and shared
-  // memory is static.
+  // The rest is for CUDA. Grids and blocks have one dimension.
   int threads = 1;
   // Blocks in a cluster, given at launch. Above 8 the function needs the
   // non-portable attribute.
@@ -108,6 +109,23 @@ struct Launch {
   // should be launched with programmatic stream serialisation.
   bool programmatic = false;
   bool cooperative = false;  // Its blocks wait for each other.
+  int dynamic_shared_bytes = 0;
+  // The arguments start with this many MatrixWords, which the kernel must get
+  // as the tensor maps that they describe. All the arguments then take the
+  // space of a whole number of them.
+  int tensor_maps = 0;
+  int size_in_maps = 0;
+};
+
+// A stack of matrices as a kernel's arguments, and the box in which it is
+// copied to shared memory. A box's lines have 128 bytes, and are swizzled.
+struct MatrixWords {
+  uint64_t address;
+  uint64_t item_bytes;
+  uint64_t sizes[3];    // In elements, from the contiguous axis outwards.
+  uint64_t strides[2];  // In bytes.
+  uint64_t box_lines;
+  uint64_t unused[8];
 };
 
 // Sets a whole buffer to zero bytes.

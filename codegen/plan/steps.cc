@@ -142,6 +142,8 @@ class StepMaker {
       for (NodeId id : groups_[g].reads) ++readers[id];
     }
     for (size_t g : batch) {
+      for (const auto& [base, result] : groups_[g].in_place)
+        out_.in_place.push_back({out_.steps.size(), result, base});
       const std::optional<Kernel>& kernel = groups_[g].kernel;
       if (!kernel || !emitted_[g].allows_in_place ||
           !groups_[g].takeovers.empty()) {

@@ -25,7 +25,18 @@ Target CudaTarget(int arch) {
           .instructions_per_second = processors * 128 * 1.7e9,
           .launch_seconds = 3e-6,
           .max_cluster = arch >= 90 ? (large ? 16 : 8) : 1,
-          .max_argument_bytes = arch >= 90 ? 32764 : 4096};
+          .max_argument_bytes = arch >= 90 ? 32764 : 4096,
+          .most_shared_bytes = int64_t{1024} * (large                     ? 227
+                                                : arch == 80 || arch == 87 ? 163
+                                                : arch > 80                ? 99
+                                                                           : 64),
+          .tensor_cores = arch == 90   ? Target::kWgmma
+                          : arch >= 80 ? Target::kMmaSync
+                                       : Target::kUnused,
+          .half_flops = processors * (arch >= 100 && large ? 9e12
+                                      : large              ? 5.6e12
+                                      : arch == 80         ? 2.4e12
+                                                           : 1.1e12)};
 }
 
 Target CpuTarget(int threads) {

@@ -39,6 +39,17 @@ struct Target {
   // latency well.
   int64_t registers = 65536;
   int64_t busy_threads = 512;
+  // CUDA: the most shared memory that a block can ask for.
+  int64_t most_shared_bytes = int64_t{48} * 1024;
+  // CUDA: the instructions by which generated kernels use the tensor cores, and
+  // the rate at which libraries multiply halves.
+  enum TensorCores : uint8_t { kUnused, kMmaSync, kWgmma };
+  TensorCores tensor_cores = kUnused;
+  double half_flops = 0;
+  // For tests and benchmarks: products are tiled or cut into blocks wherever
+  // they can be, whatever the estimates say, and a wait that hangs traps.
+  bool always_tiles = false;
+  bool traps_hangs = false;
 
   // "cpu" or "sm_90".
   std::string Name() const;

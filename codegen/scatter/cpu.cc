@@ -66,7 +66,7 @@ void ChooseSharing(const Scatter& scatter, const Target& target,
                 points / (kUpdatesForEachCopied * scatter.target.size)});
   const bool ordered =
       !scatter.combiner || (scatter.Rounds() && (scatter.math == Math::strict ||
-                                                 ir::IsHalf(scatter.dtype())));
+                                                 ir::IsNarrow(scatter.dtype())));
   if (scatter.distinct) {
     config.sharing = Sharing::kEntries;
     config.parts = blocks;
@@ -120,7 +120,7 @@ class ScatterWriter {
     if (config_.sharing == Sharing::kCopies) {
       WriteWithCopies(table);
       detail = "into private copies";
-    } else if (scatter_.Rounds() && ir::IsHalf(dtype_)) {
+    } else if (scatter_.Rounds() && ir::IsNarrow(dtype_)) {
       WriteWidened(table);
     } else {
       CombineInto(table);

@@ -425,7 +425,7 @@ Emitted EmitScatterForCuda(const Scatter& scatter, const Target& target) {
   }
   if (!scatter.combiner) return EmitElected(scatter, target);
   if (scatter.Rounds() &&
-      (scatter.math == Math::strict || ir::IsHalf(scatter.dtype()))) {
+      (scatter.math == Math::strict || ir::IsNarrow(scatter.dtype()))) {
     return EmitSorted(scatter, target);
   }
   if (scatter.target.size * itemsize(scatter.dtype()) <= kPrivateBytes &&

@@ -28,7 +28,7 @@ constexpr size_t kFieldsBeforeLiterals = 192;
 
 std::string CastText(DType from, DType to, const std::string& x) {
   if (to == bool_) return StrCat(x, " != 0");
-  if (ir::IsHalf(to) && from != f32 && itemsize(from) >= 4) {
+  if (ir::IsNarrow(to) && from != f32 && itemsize(from) >= 4) {
     return StrCat("round_to_odd((double)", x, ")");
   }
   if (ir::IsFloat(from) && ir::IsInteger(to)) {
@@ -43,11 +43,11 @@ std::string CastText(DType from, DType to, const std::string& x) {
 std::string BitcastText(DType from, DType to, std::string x) {
   if (from == f32) x = StrCat("float_to_bits(", x, ")");
   if (from == f64) x = StrCat("double_to_bits(", x, ")");
-  if (ir::IsHalf(from)) x = StrCat(ToStorage(from, x), ".bits");
+  if (ir::IsNarrow(from)) x = StrCat(ToStorage(from, x), ".bits");
   if (to == f32) return StrCat("bits_to_float((u32)", x, ")");
   if (to == f64) return StrCat("bits_to_double((u64)", x, ")");
-  if (!ir::IsHalf(to)) return StrCat("(", RegisterType(to), ")", x);
-  return FromStorage(to, StrCat(name(to), "{(u16)", x, "}"));
+  if (!ir::IsNarrow(to)) return StrCat("(", RegisterType(to), ")", x);
+  return FromStorage(to, StrCat(name(to), "{(u", 8 * itemsize(to), ")", x, "}"));
 }
 
 bool HasFastForm(Op op) {
@@ -69,12 +69,12 @@ std::string_view RegisterType(DType dtype) {
 
 std::string FromStorage(DType dtype, std::string_view element) {
   const std::string text(element);
-  if (ir::IsHalf(dtype)) return StrCat("widen(", text, ")");
+  if (ir::IsNarrow(dtype)) return StrCat("widen(", text, ")");
   return dtype == bool_ ? StrCat("(", text, " != 0)") : text;
 }
 
 std::string ToStorage(DType dtype, std::string_view value) {
-  if (!ir::IsHalf(dtype)) return std::string(value);
+  if (!ir::IsNarrow(dtype)) return std::string(value);
   return StrCat("to_", name(dtype), "(", value, ")");
 }
 
@@ -194,6 +194,14 @@ std::string Parameters::Quotient(std::string_view numerator,
 std::string Parameters::Scratch(std::string_view type, int64_t offset) {
   return SharedField(StrCat(type, "*"), "scratch",
                      {.kind = Argument::kScratch, .value = offset});
+}
+
+std::string Parameters::Struct(std::string_view type,
+                               absl::Span<const Argument> words) {
+  const std::string field = StrCat("words", hint_counts_["words"]++);
+  absl::StrAppend(&fields_, "  ", type, " ", field, ";\n");
+  arguments_.insert(arguments_.end(), words.begin(), words.end());
+  return StrCat("p.", field);
 }
 
 std::string Parameters::Counters() {
@@ -387,7 +395,7 @@ std::string BodyText::Expression(ValueId id) {
                      value.op == Op::kMaximum || value.op == Op::kMinimum ||
                      value.op == Op::kNegative || value.op == Op::kAbs ||
                      value.op == Op::kBitcast;
-  if (exact || !ir::IsHalf(value.dtype)) return Unrounded(id);
+  if (exact || !ir::IsNarrow(value.dtype)) return Unrounded(id);
   return StrCat("round_", name(value.dtype), "(", Unrounded(id), ")");
 }
 

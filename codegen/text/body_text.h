@@ -54,6 +54,8 @@ class Parameters {
                        int64_t divisor);
   // A pointer to `type`, `offset` bytes into the kernel's scratch space.
   std::string Scratch(std::string_view type, int64_t offset);
+  // A field of `type` that takes all of these words.
+  std::string Struct(std::string_view type, absl::Span<const Argument> words);
   std::string Counters();
   std::string Interrupted();
   std::string IndexError(int32_t flag);

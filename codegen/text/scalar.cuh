@@ -198,3 +198,51 @@ TA_FN u64 philox_low(u64 key, u64 low, u64 high) {
 TA_FN u64 philox_high(u64 key, u64 low, u64 high) {
   return philox_half(true, key, low, high);
 }
+
+// helper: Fp8 e4m3 e5m2 to_e4m3 to_e5m2 round_e4m3 round_e5m2
+// A byte with FRACTION bits below its exponent. Neither conversion branches.
+template <int FRACTION>
+struct Fp8 {
+  static constexpr int kDropped = 23 - FRACTION;
+  // The f32 exponent of the least normal number.
+  static constexpr u32 kLeast = FRACTION == 3 ? 121 : 113;
+  static constexpr u32 kLargest = FRACTION == 3 ? 0x7e : 0x7b;
+  u8 bits;
+};
+using e4m3 = Fp8<3>;
+using e5m2 = Fp8<2>;
+
+template <int FRACTION>
+TA_FN float widen(Fp8<FRACTION> x) {
+  using Format = Fp8<FRACTION>;
+  const u32 size = x.bits & 0x7f;
+  const u32 normal = (size << Format::kDropped) + ((Format::kLeast - 1) << 23);
+  // A subnormal is read with a leading one, which is then taken away.
+  const u32 tiny = float_to_bits(bits_to_float(normal + (1 << 23)) -
+                                 bits_to_float(Format::kLeast << 23));
+  const u32 finite = size < 1 << FRACTION ? tiny : normal;
+  const u32 beyond = size == 0x7c ? 0x7f800000 : 0x7fc00000;
+  return bits_to_float((size > Format::kLargest ? beyond : finite) |
+                       (u32)(x.bits & 0x80) << 24);
+}
+
+template <int FRACTION>
+TA_FN Fp8<FRACTION> to_fp8(float x) {
+  using Format = Fp8<FRACTION>;
+  const u32 size = float_to_bits(x) & 0x7fffffff;
+  // Adding a power of two whose last place is the result's does the rounding.
+  const u32 held = size < 0x48000000 ? size : 0x48000000;
+  const u32 exponent = held >> 23 > Format::kLeast ? held >> 23 : Format::kLeast;
+  const u32 rounder = (exponent + Format::kDropped) << 23;
+  const u32 code = float_to_bits(bits_to_float(held) + bits_to_float(rounder)) -
+                   rounder + ((exponent - Format::kLeast) << FRACTION);
+  const u32 finite = code < Format::kLargest ? code : Format::kLargest;
+  const u32 number = FRACTION == 2 && size == 0x7f800000 ? 0x7c : finite;
+  return {(u8)((size > 0x7f800000 ? 0x7f : number) |
+               (float_to_bits(x) >> 24 & 0x80))};
+}
+
+TA_FN e4m3 to_e4m3(float x) { return to_fp8<3>(x); }
+TA_FN e5m2 to_e5m2(float x) { return to_fp8<2>(x); }
+TA_FN float round_e4m3(float x) { return widen(to_e4m3(x)); }
+TA_FN float round_e5m2(float x) { return widen(to_e5m2(x)); }

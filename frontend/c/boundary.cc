@@ -72,8 +72,8 @@ Shape ToShape(const int64_t* sizes, size_t count) {
 }
 
 DType ToDType(int64_t dtype) {
-  static_assert(TARRY_C128 == static_cast<int>(c128));
-  if (dtype < TARRY_BOOL || dtype > TARRY_C128) {
+  static_assert(TARRY_E5M2 == static_cast<int>(e5m2));
+  if (dtype < TARRY_BOOL || dtype > TARRY_E5M2) {
     throw DTypeError(absl::StrCat(dtype, " is not a tarry_dtype"));
   }
   return static_cast<DType>(dtype);

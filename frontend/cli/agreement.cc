@@ -4,6 +4,7 @@
 
 #include "frontend/ops/promotion.h"
 #include "ir/library.h"
+#include "tarry/dtype_info.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
@@ -21,12 +22,11 @@ constexpr int64_t kFewestWithTie = 64;
 // In the tolerance of a half type.
 constexpr double kRoundings = 4;
 
-// Two units in the last place for the half types, which accumulate in f32. For
+// Two units in the last place for the narrow floats, which accumulate in f32. For
 // the others, a wide margin over the error of a long reordered sum.
 double Tolerance(DType dtype) {
   if (dtype == f64) return 1e-11;
-  if (dtype == f16) return 0x1p-9;
-  return dtype == bf16 ? 0x1p-6 : 1e-4;
+  return ir::IsNarrow(dtype) ? 2 * finfo(dtype).eps : 1e-4;
 }
 
 bool IsSum(const ir::Node& node) {

@@ -30,7 +30,7 @@ bool RoundsOnce(Op op) {
 // it is rounded once. A complex function has the conjugate of its derivative.
 Share ElementwiseShare(const TapeEntry& entry, const Share& g, int i) {
   const ir::Operation& node = entry.operation;
-  const bool widens = ir::IsHalf(node.dtype) && !RoundsOnce(node.op);
+  const bool widens = ir::IsNarrow(node.dtype) && !RoundsOnce(node.op);
   const bool conjugates = ir::IsComplex(node.dtype) && !RoundsOnce(node.op);
   const auto wide = [&](const Array& x) { return widens ? Cast(x, f32) : x; };
   absl::InlinedVector<Array, 3> operands;

@@ -213,7 +213,7 @@ Rule RuleOf(Op op) {
     case Op::kInput: case Op::kScalar: case Op::kConstant: case Op::kIota:
     // Whatever makes a node with several results gives those a gradient.
     case Op::kLoop: case Op::kSort: case Op::kAttention: case Op::kAttentionGradient: case Op::kResult:
-    case Op::kSelect: case Op::kBitcast: case Op::kFloorDivide:
+    case Op::kSelect: case Op::kTiles: case Op::kBitcast: case Op::kFloorDivide:
     case Op::kEqual: case Op::kNotEqual: case Op::kLess: case Op::kLessEqual:
     case Op::kAnd: case Op::kOr: case Op::kXor: case Op::kNot:
     case Op::kShiftLeft: case Op::kShiftRight:

@@ -170,6 +170,10 @@ Layout ReadNpyHeader(Reader& file, std::string_view label) {
 }
 
 std::string NpyHeaderBytes(DType dtype, ir::ShapeSpan shape) {
+  if (ir::IsFp8(dtype)) {
+    Fail<DTypeError>("save", "NumPy's formats have no name for ", name(dtype),
+                     "; save it as safetensors, or convert it to f16");
+  }
   std::string text = absl::StrCat(
       "{'descr': '", itemsize(dtype) == 1 ? "|" : "<", TypeCode(dtype),
       "', 'fortran_order': False, 'shape': ", ShapeText(shape), ", }");

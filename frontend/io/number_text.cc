@@ -19,7 +19,7 @@ constexpr double kSmall = 1e-4;
 constexpr double kMaxSpread = 1e3;
 
 double Large(DType dtype, double for_f64) {
-  return ir::IsHalf(dtype) ? 1e3 : dtype == f32 ? 1e6 : for_f64;
+  return ir::IsNarrow(dtype) ? 1e3 : dtype == f32 ? 1e6 : for_f64;
 }
 
 // A finite number as whole.fraction, times ten to `exponent` if scientific.

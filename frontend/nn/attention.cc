@@ -129,6 +129,11 @@ Array scaled_dot_product_attention(const Array& query, const Array& key,
                                    const AttentionOptions& options) {
   CheckOperands(query, key, value);
   const Precision precision(kOp, {query, key, value});
+  if (ir::IsFp8(precision.result())) {
+    // Its weights would vanish in eight bits.
+    return precision.Round(scaled_dot_product_attention(
+        frontend::Cast(query, f16), key, value, options));
+  }
   const ir::Shape leading = frontend::Broadcast(
       kOp, frontend::Broadcast(kOp, Leading(query), Leading(key)),
       Leading(value));

@@ -28,7 +28,7 @@ Array linear(const Array& x, const Array& weight,
   if (!bias) return product();
   frontend::CheckHasShape("linear", "the bias", *bias, {weight.shape(0)});
   const DType dtype = frontend::Promote("linear", {x, weight, *bias});
-  if (!ir::IsHalf(dtype)) return product() + *bias;
+  if (!ir::IsNarrow(dtype)) return product() + *bias;
   // The bias is added before the one rounding. TF32 holds every half, so the
   // compiler may multiply the halves themselves.
   const auto wide = [&](const Array& part) {

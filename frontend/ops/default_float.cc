@@ -81,7 +81,7 @@ bool IsLeaf(const Node& node) {
          (op == Op::kScalar && !node.needs_placeholder());
 }
 
-bool IsNarrowFloat(DType dtype) { return IsSingle(dtype) || ir::IsHalf(dtype); }
+bool IsNarrowFloat(DType dtype) { return IsSingle(dtype) || ir::IsNarrow(dtype); }
 
 // The others are not functions of values alone, or are not meant to be
 // repeated.
@@ -270,7 +270,7 @@ Array MakeRoomFor(std::string_view op, const Array& target,
 
 void NoteOperation(Node& node, absl::Span<Node* const> operands) {
   const ir::Operation& operation = node.operation();
-  if (ir::IsHalf(operation.dtype) || !MayRebuild(operation.op)) return;
+  if (ir::IsNarrow(operation.dtype) || !MayRebuild(operation.op)) return;
   const bool single = IsSingle(operation.dtype);
   int operations = 1;
   bool whole = true;

@@ -39,10 +39,10 @@ FloatInfo finfo(DType dtype) {
     Fail<DTypeError>("finfo", "takes a float dtype, but got ", name(dtype));
   }
   const int bits = 8 * itemsize(dtype);
-  const int exponent_bits = dtype == f64 ? 11 : dtype == f16 ? 5 : 8;
+  const int exponent_bits = ir::ExponentBits(dtype);
   const int bias = (1 << (exponent_bits - 1)) - 1;
   const double eps = std::ldexp(1, exponent_bits + 1 - bits);
-  const double max = std::ldexp(2 - eps, bias);
+  const double max = ir::LargestFinite(dtype);
   return {bits, eps, max, -max, std::ldexp(1, 1 - bias), dtype};
 }
 

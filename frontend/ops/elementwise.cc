@@ -260,7 +260,7 @@ Array divide(const Operand& x1, const Operand& x2) {
     const DType dtype = frontend::PromoteToFloat({x1, x2});
     const double divisor = x2.scalar().as_double();
     int exponent = 0;
-    if (!ir::IsComplex(dtype) &&
+    if (!ir::IsComplex(dtype) && !ir::IsFp8(dtype) &&
         std::abs(std::frexp(divisor, &exponent)) == 0.5 &&
         std::abs(exponent - 1) <= kMaxExponent) {
       return Elementwise("divide", Op::kMultiply, dtype, {x1, 1 / divisor});

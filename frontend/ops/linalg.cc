@@ -71,7 +71,13 @@ Array Product(std::string_view op, const Array& a, const Array& b) {
     return frontend::Constant(0, a.dtype(), shape, frontend::DeviceOf(a));
   }
   const bool inexact = ir::IsFloat(a.dtype()) || ir::IsComplex(a.dtype());
-  if (!inexact || (m == 1 && n == 1)) return SumOfProducts(a, b);
+  const bool fits_i32 = ir::IsInteger(a.dtype()) && itemsize(a.dtype()) <= 4;
+  if (!(inexact || fits_i32) || (m == 1 && n == 1)) return SumOfProducts(a, b);
+  if (fits_i32 && a.dtype() != i32) {
+    // It wraps alike.
+    return frontend::Cast(
+        Product(op, frontend::Cast(a, i32), frontend::Cast(b, i32)), a.dtype());
+  }
   if (!batch.empty() && b.size() == k * n) {
     // One tall product is faster than many that share a factor.
     return Reshape(

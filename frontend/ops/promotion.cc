@@ -33,7 +33,8 @@ DType Promote(std::string_view op, DType a, DType b) {
     return RealType(a) == f64 || RealType(b) == f64 ? c128 : c64;
   }
   if (KindRank(a) != KindRank(b)) return KindRank(a) > KindRank(b) ? a : b;
-  if (ir::IsHalf(a) && ir::IsHalf(b)) return f32;
+  if (ir::IsNarrow(a) && itemsize(a) == itemsize(b))
+    return ir::IsHalf(a) ? f32 : f16;
   if (ir::IsSigned(a) == ir::IsSigned(b)) {
     return itemsize(a) > itemsize(b) ? a : b;
   }

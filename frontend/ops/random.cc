@@ -29,13 +29,6 @@ DType FloatType(std::string_view op, DType dtype) {
   return ir::ComputeType(dtype);
 }
 
-double Largest(DType dtype) {
-  return dtype == f16    ? 65504
-         : dtype == bf16 ? 0x1.fep127
-         : dtype == f32  ? 0x1.fffffep127
-                         : 0x1.fffffffffffffp1023;
-}
-
 Array UpperWord(const Array& bits) {
   return bits >> frontend::Constant(32, u64, {}, frontend::DeviceOf(bits));
 }
@@ -91,8 +84,8 @@ Array uniform(Key key, const Shape& shape, DType dtype, const Operand& low,
               const Operand& high) {
   const DType wide = FloatType("uniform", dtype);
   const Draw draw("uniform", key, shape, {low, high});
-  draw.CheckRange("low", low, -Largest(dtype), Largest(dtype));
-  draw.CheckRange("high", high, -Largest(dtype), Largest(dtype));
+  draw.CheckRange("low", low, -ir::LargestFinite(dtype), ir::LargestFinite(dtype));
+  draw.CheckRange("high", high, -ir::LargestFinite(dtype), ir::LargestFinite(dtype));
   if (low.array() == nullptr && high.array() == nullptr) {
     const auto rounded = [&](const Operand& bound) {
       return frontend::ToLiteral("uniform", bound.scalar(), dtype).as_double();
@@ -101,7 +94,7 @@ Array uniform(Key key, const Shape& shape, DType dtype, const Operand& low,
       FailBounds("uniform", low.scalar(), high.scalar());
     }
     draw.CheckRange("high - low", rounded(high) - rounded(low), 0,
-                    Largest(wide));
+                    ir::LargestFinite(wide));
   }
   const Array from = draw.Parameter(low, dtype);
   const Array to = draw.Parameter(high, dtype);
@@ -117,8 +110,8 @@ Array normal(Key key, const Shape& shape, DType dtype, const Operand& loc,
              const Operand& scale) {
   const DType wide = FloatType("normal", dtype);
   const Draw draw("normal", key, shape, {loc, scale});
-  draw.CheckRange("loc", loc, -Largest(dtype), Largest(dtype));
-  draw.CheckRange("scale", scale, 0, Largest(dtype));
+  draw.CheckRange("loc", loc, -ir::LargestFinite(dtype), ir::LargestFinite(dtype));
+  draw.CheckRange("scale", scale, 0, ir::LargestFinite(dtype));
   const Array bits = draw.Low();
   const Array turn =
       UnitInterval(wide == f64 ? draw.High() : UpperWord(bits), wide);
@@ -132,7 +125,7 @@ Array exponential(Key key, const Shape& shape, DType dtype,
                   const Operand& scale) {
   const DType wide = FloatType("exponential", dtype);
   const Draw draw("exponential", key, shape, {scale});
-  draw.CheckRange("scale", scale, 0, Largest(dtype));
+  draw.CheckRange("scale", scale, 0, ir::LargestFinite(dtype));
   return astype(
       abs(log(Positive(draw.Low(), wide))) * draw.Parameter(scale, wide),
       dtype);

@@ -70,7 +70,7 @@ Array Placeholder(DType dtype, ir::ShapeSpan shape) {
 std::string UnknownDTypeText(std::string_view word) {
   return absl::StrCat("unknown dtype '", word,
                       "'; there are bool, i8 to i64, u8 to u64, f16, bf16, "
-                      "f32, f64, c64 and c128");
+                      "f32, f64, c64, c128, e4m3 and e5m2");
 }
 
 Array Inputs::Get(std::string_view name,

@@ -98,7 +98,7 @@ std::vector<Index> ToIndices(const Value& index) {
 // rounded to f32 first.
 HeldOperand ToStored(const Array& target, const Value& value) {
   const bool direct =
-      std::holds_alternative<Sequence>(value) && ir::IsHalf(target.dtype());
+      std::holds_alternative<Sequence>(value) && ir::IsNarrow(target.dtype());
   return direct ? HeldOperand(AsArray(value, target.dtype()))
                 : HeldOperand(value);
 }

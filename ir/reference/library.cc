@@ -56,6 +56,22 @@ void MultiplyComplex(const Graph& graph, const Node& node,
   }
 }
 
+void MultiplyIntegers(const Node& node, int64_t depth,
+                      absl::Span<const std::byte* const> operands,
+                      std::byte* result) {
+  const int64_t m = node.shape[node.rank() - 2];
+  const int64_t n = node.shape.back();
+  const auto at = [&](int operand, int64_t i) {
+    return Literal::Read(operands[operand] + i * itemsize(i32), i32).bits;
+  };
+  for (int64_t i = 0; i < node.size(); ++i) {
+    uint64_t total = 0;
+    for (int64_t k = 0; k < depth; ++k)
+      total += at(0, i / n * depth + k) * at(1, (i / n / m * depth + k) * n + i % n);
+    Literal{total}.Write(result + i * itemsize(i32), i32);
+  }
+}
+
 Shape Coordinates(int64_t position, const Shape& shape) {
   Shape at(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) {
@@ -115,6 +131,9 @@ void SumProducts(const Graph& graph, const Node& node,
                  absl::Span<const std::byte* const> operands,
                  std::byte* result) {
   if (node.size() == 0) return;
+  if (node.dtype == i32) {
+    return MultiplyIntegers(node, graph[node.operands[0]].shape.back(), operands, result);
+  }
   if (IsComplex(node.dtype))
     return MultiplyComplex(graph, node, operands, result);
   size_t next = 0;

@@ -205,7 +205,12 @@ codegen::Target DescribeTarget(CUdevice device, int arch) {
   const int processors =
       std::max(Attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1);
   target.instructions_per_second *= 1.0 * processors / target.processors;
+  target.half_flops *= 1.0 * processors / target.processors;
   target.processors = processors;
+  if (const int bytes = Attribute(
+          device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)) {
+    target.most_shared_bytes = bytes;
+  }
   if (const int bytes = Attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)) {
     target.cache_bytes = bytes;
   }

@@ -55,6 +55,7 @@ namespace tarry::runtime::cuda {
   X(cuStreamIsCapturing, 10000)                \
   X(cuStreamSynchronize, 2000)                 \
   X(cuStreamWaitEvent, 3020)                   \
+  X(cuTensorMapEncodeTiled, 12000)             \
   X(cuThreadExchangeStreamCaptureMode, 10010)
 
 // A driver for CUDA 12.3 has all of these, and programmatic edges. With an

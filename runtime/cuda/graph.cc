@@ -55,10 +55,11 @@ class CudaGraph final : public Recording {
   void Patch(size_t step, const Kernel& kernel, const codegen::Launch& launch,
              const uint64_t* words) override {
     TARRY_CHECK(last_nodes_[step].size() == 1);
-    void* argument = const_cast<uint64_t*>(words);
+    const ContextScope driver(context_);
+    KernelArguments arguments(launch, words);
     const CUDA_KERNEL_NODE_PARAMS parameters =
-        Describe(kernel, launch, &argument);
-    Check(ContextScope(context_)->cuGraphExecKernelNodeSetParams(
+        Describe(kernel, launch, arguments.pointers());
+    Check(driver->cuGraphExecKernelNodeSetParams(
               executable_, last_nodes_[step][0], &parameters),
           "updating a graph");
   }

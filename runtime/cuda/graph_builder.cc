@@ -36,6 +36,7 @@ CUDA_KERNEL_NODE_PARAMS Describe(const Kernel& kernel,
           .blockDimX = static_cast<unsigned>(launch.threads),
           .blockDimY = 1,
           .blockDimZ = 1,
+          .sharedMemBytes = static_cast<unsigned>(launch.dynamic_shared_bytes),
           .kernelParams = argument};
 }
 
@@ -52,16 +53,16 @@ Nodes GraphBuilder::AddLaunch(const Kernel& kernel,
                               const codegen::Launch& launch,
                               const uint64_t* words, const Nodes& after) const {
   const Driver& driver = GetDriver();
-  static_cast<const CudaKernel&>(kernel).AllowCluster(launch.cluster);
+  static_cast<const CudaKernel&>(kernel).Allow(launch);
   // A programmatic edge joins two kernels.
   CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
   if (launch.programmatic && after.size() == 1) {
     Check(driver.cuGraphNodeGetType(after[0], &type), kBuilding);
   }
   const bool early = type == CU_GRAPH_NODE_TYPE_KERNEL;
-  void* argument = const_cast<uint64_t*>(words);
+  KernelArguments arguments(launch, words);
   const CUDA_KERNEL_NODE_PARAMS parameters =
-      Describe(kernel, launch, &argument);
+      Describe(kernel, launch, arguments.pointers());
   CUgraphNode node = nullptr;
   Check(
       driver.cuGraphAddKernelNode(&node, graph, early ? nullptr : First(after),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <mutex>
 
 #include "absl/strings/str_cat.h"
@@ -12,6 +13,37 @@ namespace tarry::runtime::cuda {
 namespace {
 
 constexpr int kLargestPortableCluster = 8;
+
+CUtensorMap Encode(const codegen::MatrixWords& matrices) {
+  constexpr uint64_t kLineBytes = 128;
+  const cuuint32_t box[] = {
+      static_cast<cuuint32_t>(kLineBytes / matrices.item_bytes),
+      static_cast<cuuint32_t>(matrices.box_lines), 1};
+  const cuuint32_t steps[] = {1, 1, 1};
+  CUtensorMap map;
+  // Only TF32 is more than bytes to the copy, which rounds it.
+  Check(GetDriver().cuTensorMapEncodeTiled(
+            &map,
+            matrices.item_bytes == 4   ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+            : matrices.item_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                                       : CU_TENSOR_MAP_DATA_TYPE_UINT8,
+            std::size(box), std::bit_cast<void*>(matrices.address),
+            matrices.sizes, matrices.strides, box, steps,
+            CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+            CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+            CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+        "describing a matrix to the copy engine");
+  // Drivers up to 13.1 let the engine read beyond a small tensor, unless this
+  // bit is cleared.
+  constexpr int kLastFaultyDriver = 13010;
+  constexpr uint64_t kSmallBytes = 128 << 10;
+  const uint64_t bytes = matrices.sizes[0] * matrices.item_bytes +
+                         (matrices.sizes[1] - 1) * matrices.strides[0] +
+                         (matrices.sizes[2] - 1) * matrices.strides[1];
+  if (bytes < kSmallBytes && DriverVersion() <= kLastFaultyDriver)
+    map.opaque[1] &= ~(uint64_t{1} << 21);
+  return map;
+}
 
 }  // namespace
 
@@ -41,6 +73,27 @@ void CudaKernel::AllowCluster(int blocks) const {
             function_, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
         launching_);
   allows_large_clusters_ = true;
+}
+
+void CudaKernel::Allow(const codegen::Launch& launch) const {
+  AllowCluster(launch.cluster);
+  // A kernel's text decides the amount, so every launch asks for the same.
+  if (launch.dynamic_shared_bytes == 0 || allows_shared_memory_) return;
+  Check(GetDriver().cuFuncSetAttribute(
+            function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            launch.dynamic_shared_bytes),
+        launching_);
+  allows_shared_memory_ = true;
+}
+
+KernelArguments::KernelArguments(const codegen::Launch& launch,
+                                 const uint64_t* words)
+    : encoded_(launch.size_in_maps), first_(const_cast<uint64_t*>(words)) {
+  if (encoded_.empty()) return;
+  first_ = std::memcpy(encoded_.data(), words,
+                       encoded_.size() * sizeof(CUtensorMap));
+  for (int i = 0; i < launch.tensor_maps; ++i)
+    encoded_[i] = Encode(std::bit_cast<codegen::MatrixWords>(encoded_[i]));
 }
 
 int LargestCluster(CUcontext context) {

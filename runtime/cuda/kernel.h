@@ -6,6 +6,7 @@
 #include <atomic>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/cuda/driver.h"
 #include "runtime/device/backend.h"
@@ -26,6 +27,8 @@ class CudaKernel final : public Kernel {
 
   // Call it in the context, before a launch with clusters of this many blocks.
   void AllowCluster(int blocks) const;
+  // The same for all that a launch asks.
+  void Allow(const codegen::Launch& launch) const;
 
  private:
   const CUcontext context_;
@@ -33,6 +36,21 @@ class CudaKernel final : public Kernel {
   CUmodule module_ = nullptr;
   CUfunction function_ = nullptr;
   mutable std::atomic<bool> allows_large_clusters_{false};
+  mutable std::atomic<bool> allows_shared_memory_{false};
+};
+
+// A launch's words as its kernel takes them: with their tensor maps encoded.
+class KernelArguments {
+ public:
+  KernelArguments(const codegen::Launch& launch, const uint64_t* words);
+  KernelArguments(const KernelArguments&) = delete;
+  KernelArguments& operator=(const KernelArguments&) = delete;
+
+  void** pointers() { return &first_; }
+
+ private:
+  std::vector<CUtensorMap> encoded_;  // And then the other words.
+  void* first_;
 };
 
 // The most blocks, of any size, that the device can run as one cluster.

@@ -46,7 +46,7 @@ void CudaStream::Launch(const Kernel& loaded, const codegen::Launch& launch,
   TARRY_CHECK(launch.blocks <= std::numeric_limits<int32_t>::max());
   const auto& kernel = static_cast<const CudaKernel&>(loaded);
   const ContextScope driver(context_, ContextScope::Calls::kOnlyQueueing);
-  kernel.AllowCluster(launch.cluster);
+  kernel.Allow(launch);
   CUlaunchAttribute attributes[3] = {};
   unsigned count = 0;
   if (launch.cluster > 1) {
@@ -70,13 +70,13 @@ void CudaStream::Launch(const Kernel& loaded, const codegen::Launch& launch,
       .blockDimX = static_cast<unsigned>(launch.threads),
       .blockDimY = 1,
       .blockDimZ = 1,
-      .sharedMemBytes = 0,
+      .sharedMemBytes = static_cast<unsigned>(launch.dynamic_shared_bytes),
       .hStream = stream_,
       .attrs = count == 0 ? nullptr : attributes,
       .numAttrs = count};
-  void* parameters[] = {const_cast<uint64_t*>(words)};
+  KernelArguments arguments(launch, words);
   Check(
-      driver->cuLaunchKernelEx(&config, kernel.function(), parameters, nullptr),
+      driver->cuLaunchKernelEx(&config, kernel.function(), arguments.pointers(), nullptr),
       kernel.launching());
 }
 

@@ -1,3 +1,4 @@
+#include "runtime/os/environment.h"
 #include "runtime/device/device.h"
 
 #include <algorithm>
@@ -62,7 +63,16 @@ Device::Device(std::string name, std::string description, int64_t memory_bytes,
       description_(std::move(description)),
       memory_bytes_(memory_bytes),
       opener_(std::move(opener)),
-      target_(target) {}
+      target_(target) {
+  target_.always_tiles = GetSwitch("TARRY_ALWAYS_TILE", false);
+  target_.traps_hangs = GetSwitch("TARRY_TRAP_HANGS", false);
+  if (!GetSwitch("TARRY_TILES", true)) {
+    target_.tensor_cores = codegen::Target::kUnused;
+  } else if (!GetSwitch("TARRY_WGMMA", true)) {
+    target_.tensor_cores =
+        std::min(target_.tensor_cores, codegen::Target::kMmaSync);
+  }
+}
 
 void Device::Open() {
   const std::lock_guard lock(opening_);

@@ -51,7 +51,7 @@ TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
   ops.insert({Op::kConvolution, Op::kAttention, Op::kAttentionGradient,
               Op::kGroupedMatmul});
   ops.insert(Op::kLoop);    // tests/python/loops_test.py draws random bodies.
-  ops.insert(Op::kSelect);  // Only the compiler makes it.
+  ops.insert({Op::kSelect, Op::kTiles});  // Only the compiler makes these.
   // These run users' code, and are tested in tests/embed.
   ops.insert({Op::kCustom, Op::kSource});
   EXPECT_EQ(ops.size(), ir::AllOps().size());

@@ -13,6 +13,7 @@ RUNNER_TEXTS = {
     "job_text": ("runner/job.h", "kJobText"),
     "main_text": ("runner/main.cc", "kMainText"),
     "prelude_text": ("runner/prelude.h", "kPreludeText"),
+    "tensor_cores_text": ("runner/tensor_cores.cc", "kTensorCoresText"),
 }
 
 [

@@ -151,6 +151,7 @@ class Image {
                 .threads = launch.threads,
                 .cluster = launch.cooperative ? static_cast<int>(launch.blocks)
                                               : launch.cluster,
+                .dynamic_shared_bytes = launch.dynamic_shared_bytes,
                 .waits_for_earlier_blocks = absl::StrContains(
                     plan_.sources[launch.source].text, "__nanosleep")}};
   }

@@ -21,6 +21,7 @@
 #include "tests/emulator/job_text.h"
 #include "tests/emulator/main_text.h"
 #include "tests/emulator/prelude_text.h"
+#include "tests/emulator/tensor_cores_text.h"
 
 namespace tarry::emulator {
 namespace {
@@ -78,12 +79,13 @@ Toolchain::Toolchain()
   WriteFile(sources + "job.h", kJobText);
   WriteFile(sources + "main.cc", kMainText);
   WriteFile(sources + "prelude.h", kPreludeText);
+  WriteFile(sources + "tensor_cores.cc", kTensorCoresText);
   // The runner needs the sanitizers' libraries, but not their checks.
   const std::string object = folder_ + "/runner.o";
   const std::string runner = folder_ + "/runner";
   why_unavailable_ = Execute(
       {kCompiler, "-std=c++17", "-O1", "-I", folder_, "-ffp-contract=off", "-c",
-       "-include", sources + "grid.cc", sources + "main.cc", "-o", object});
+       "-include", sources + "grid.cc", "-include", sources + "tensor_cores.cc", sources + "main.cc", "-o", object});
   if (!why_unavailable_.empty()) return;
   why_unavailable_ =
       Execute({kCompiler, kSanitizers, "-rdynamic", "-Wl,--no-as-needed",

@@ -157,7 +157,7 @@ Samples DrawSamples(DType dtype) {
     // An odd multiplier visits every half, in a scattered order.
     const double x =
         ir::IsHalf(dtype)
-            ? ir::HalfToDouble(static_cast<uint16_t>(i * 40503), dtype)
+            ? ir::NarrowToDouble(static_cast<uint16_t>(i * 40503), dtype)
             : Rounded(Draw(random, dtype), dtype);
     // Half of the exponents spread powers over the whole range of results.
     const double spread =

@@ -338,6 +338,8 @@ const MockFunctions& Functions() {
             return InMockContext();
           }),
       TARRY_MOCK(cuLaunchKernelEx, Launch),
+      TARRY_MOCK(cuTensorMapEncodeTiled,
+                 [](auto...) { return CUDA_ERROR_NOT_SUPPORTED; }),
   };
   return *functions;
 }

@@ -78,7 +78,7 @@ class StripWriter {
   // Converting to storage rounds, so the value need not be rounded first.
   bool StoresUnrounded(const Store& store) const {
     const Value& value = kernel_[store.value];
-    return ir::IsHalf(value.dtype) && value.kind == Value::kApply &&
+    return ir::IsNarrow(value.dtype) && value.kind == Value::kApply &&
            kernel_[value.operands.back()].dtype != bool_ &&
            (value.vars & LaneSet(strip_.lane)) != 0 && !w_.Knows(store.value) &&
            FormOf(kernel_, store.value, strip_.lane) == Form::kVector;
@@ -194,9 +194,9 @@ class StripWriter {
       w_.Call(absl::StrCat(ir::Info(value.op).name, "_strip(", result, ", ",
                            operand, ", n)"));
     }
-    if (ir::IsHalf(value.dtype)) {
+    if (ir::IsNarrow(value.dtype)) {
       w_.Bind(id,
-              absl::StrCat(value.dtype == f16 ? "round_f16(" : "round_bf16(",
+              absl::StrCat("round_", name(value.dtype), "(",
                            result, "[j])"));
     } else {
       w_.BindElement(id, absl::StrCat(result, "[j]"));

@@ -51,6 +51,7 @@ TA_FN double bits_to_double(u64 bits) { return __longlong_as_double(bits); }
 
 // helper: f16 to_f16 round_f16
 struct f16 {
+  static constexpr int kExponentBits = 5;
   u16 bits;
 };
 
@@ -85,6 +86,7 @@ TA_FN float round_f16(float x) { return widen(to_f16(x)); }
 
 // helper: bf16 to_bf16 round_bf16
 struct bf16 {
+  static constexpr int kExponentBits = 8;
   u16 bits;
 };
 

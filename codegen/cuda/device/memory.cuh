@@ -43,7 +43,7 @@ TA_FN T element(const u32* words, int i) {
     constexpr int kInWord = 4 / sizeof(T);
     const u32 bits = words[i / kInWord] >> (i % kInWord * 8 * sizeof(T));
     if constexpr (__is_class(T)) {
-      return {(u16)bits};
+      return {(decltype(T::bits))bits};
     } else {
       return (T)bits;
     }
@@ -55,6 +55,35 @@ TA_FN T element(const u32* words, int i) {
   }
 }
 
+// helper: e4m3
+#if __CUDA_ARCH__ >= 890
+TA_FN float widen(e4m3 x) {
+  float wide;
+  asm("{.reg .b32 pair; .reg .b16 low, high; cvt.rn.f16x2.e4m3x2 pair, %1;"
+      "mov.b32 {low, high}, pair; cvt.f32.f16 %0, low;}"
+      : "=f"(wide)
+      : "h"((u16)x.bits));
+  return wide;
+}
+#endif
+
+TA_FN u32 narrow_pair(const e4m3*, float low, float high) {
+#if __CUDA_ARCH__ >= 890
+  u16 pair;
+  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;"
+      : "=h"(pair)
+      : "f"(high), "f"(low));
+  return pair;
+#else
+  return to_e4m3(low).bits | to_e4m3(high).bits << 8;
+#endif
+}
+
+// The instruction would turn infinity into the largest number.
+TA_FN u32 narrow_pair(const e5m2*, float low, float high) {
+  return to_e5m2(low).bits | to_e5m2(high).bits << 8;
+}
+
 // helper: store_vector
 // Stores N registers as N elements, which fill whole words.
 template <int N, typename T, typename Register>
@@ -64,7 +93,10 @@ TA_FN void store_vector(T* to, const Register* from) {
 #pragma unroll
   for (int i = 0; i < N; ++i) {
     if constexpr (__is_class(T)) {
-      if (i % 2 == 0) words.at[i / 2] = narrow_pair(to, from[i], from[i + 1]);
+      if (i % 2 == 0) {
+        words.at[i * sizeof(T) / 4] |= narrow_pair(to, from[i], from[i + 1])
+                                       << (i * sizeof(T) % 4 * 8);
+      }
     } else if constexpr (sizeof(T) < 4) {
       constexpr int kBits = 8 * sizeof(T);
       words.at[i * kBits / 32] |= ((u32)from[i] & ((1U << kBits) - 1))

@@ -203,7 +203,7 @@ void StageWriter::WriteValue(ValueId id, const Body& body) {
   std::string expression;
   if (lanes_.In(value.vars) && DividesLanes(value)) {
     expression = StrCat("ratio", id, "[l]");
-    if (ir::IsHalf(value.dtype)) {
+    if (ir::IsNarrow(value.dtype)) {
       expression = StrCat("round_", name(value.dtype), "(", expression, ")");
     }
   } else if (value.kind != Value::kLoad) {
@@ -395,7 +395,7 @@ void StageWriter::Write(const Stage& stage) {
     const Value& value = kernel_[id];
     const bool lanes = lanes_.In(value.vars);
     if (chunked && std::ranges::count(stage.keep, id) == 0) {
-      if (value.kind == Value::kApply && ir::IsHalf(value.dtype) &&
+      if (value.kind == Value::kApply && ir::IsNarrow(value.dtype) &&
           !read.contains(id)) {
         body.only_stored.insert(id);
       }

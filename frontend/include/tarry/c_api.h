@@ -46,7 +46,9 @@ typedef enum {
   TARRY_F32,
   TARRY_F64,
   TARRY_C64,
-  TARRY_C128
+  TARRY_C128,
+  TARRY_E4M3,
+  TARRY_E5M2
 } tarry_dtype;
 
 typedef enum {

@@ -5,6 +5,7 @@ from typing import Any
 
 from . import _core
 from ._core import Array, DType, Scope
+from ._dtypes import _BITS
 from ._dlpack import borrowed, check_unmasked
 from ._registry import Function
 from ._types import ArrayLike, DeviceLike, Ints
@@ -83,12 +84,13 @@ def _copied(obj: Any, dtype: DType | None, device: DeviceLike) -> Array:
         check_unmasked("asarray", obj)
         # NumPy gathers strided elements much faster than Python's buffers do.
         dense = numpy.asarray(obj, obj.dtype.newbyteorder("="), order="C")
-        if dense.dtype.kind in "biufc":
-            return _core.copy_buffer(dense)
-        if dense.dtype.name != "bfloat16":
+        for narrow, bits in _BITS.items():
+            if dense.dtype.name == narrow.name:
+                copy = _core.copy_buffer(dense.view(bits.name))
+                return _bitcast(copy, narrow)  # type: ignore[no-any-return]
+        if dense.dtype.kind not in "biufc":
             raise _core.DTypeError(f"asarray: Tarry has no dtype like {obj.dtype!r}")
-        bits = _core.copy_buffer(dense.view(numpy.uint16))
-        return _bitcast(bits, DType.bfloat16)  # type: ignore[no-any-return]
+        return _core.copy_buffer(dense)
     if hasattr(obj, "__dlpack__"):
         shared = borrowed(obj, may_copy=True)
         stays = device is None and shared.device.name != "cpu"

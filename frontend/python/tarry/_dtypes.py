@@ -11,9 +11,14 @@ uint8 = u8 = _DType.uint8
 uint16 = u16 = _DType.uint16
 uint32 = u32 = _DType.uint32
 uint64 = u64 = _DType.uint64
+float8_e4m3fn = e4m3 = _DType.float8_e4m3fn
+float8_e5m2 = e5m2 = _DType.float8_e5m2
 float16 = f16 = _DType.float16
 bfloat16 = bf16 = _DType.bfloat16
 float32 = f32 = _DType.float32
 float64 = f64 = _DType.float64
 complex64 = c64 = _DType.complex64
 complex128 = c128 = _DType.complex128
+
+# Those that NumPy gets from ml_dtypes, and the integers that hold their bits.
+_BITS = {bfloat16: uint16, float8_e4m3fn: uint8, float8_e5m2: uint8}

@@ -4,6 +4,7 @@ from typing import Any
 
 from . import _core, _operations
 from ._core import Device, DType
+from ._dtypes import _BITS
 from ._types import DeviceLike
 
 __array_api_version__ = "2025.12"
@@ -46,12 +47,12 @@ class Info:
     def dtypes(
         self, *, device: DeviceLike = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:
-        """The standard's dtypes of a kind. It has no float16 or bfloat16."""
+        """The standard's dtypes of a kind. It has no floats narrower than float32."""
         _check(device)
         return {
             dtype.name: dtype
             for dtype in DType
-            if dtype not in (DType.float16, DType.bfloat16)
+            if dtype not in (DType.float16, *_BITS)
             and (kind is None or _operations.isdtype(dtype, kind))
         }
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from . import _conversion, _core, _dlpack, _info, _numpy, _operations, _rows
 from ._core import Array, DType, Stream
+from ._dtypes import _BITS
 from ._types import ArrayLike, DeviceLike
 
 # As in NumPy, `x.sum(0)` is `sum(x, 0)`.
@@ -110,15 +111,16 @@ def __array__(self: Array, dtype: Any = None, copy: bool | None = None) -> Any:
     import numpy
 
     _core.check_not_recorded("conversion to NumPy", self)
-    if self.dtype is DType.bfloat16:
+    if self.dtype in _BITS:
         try:
             import ml_dtypes
         except ImportError:
             raise _core.DTypeError(
-                "NumPy has no bfloat16: install ml_dtypes, or convert to float32 first"
+                f"NumPy has no {self.dtype.name}: install ml_dtypes, "
+                "or convert to float32 first"
             ) from None
-        bits = __array__(_operations.bitcast(self, DType.uint16), copy=copy)
-        host = bits.view(ml_dtypes.bfloat16)
+        bits = __array__(_operations.bitcast(self, _BITS[self.dtype]), copy=copy)
+        host = bits.view(getattr(ml_dtypes, self.dtype.name))
     elif copy is False:
         if self.device.name != "cpu":
             raise _core.ValueError(f"NumPy needs a copy of an array on {self.device}")

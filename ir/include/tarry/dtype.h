@@ -26,6 +26,10 @@ enum class DType : std::uint8_t {
   f64,
   c64,
   c128,
+  // Floats of 8 bits, with 4 or 5 of exponent. A finite value that is too large
+  // becomes the largest, 448 or 57,344. So does infinity in e4m3, which has none.
+  e4m3,
+  e5m2,
 };
 
 inline constexpr DType bool_ = DType::bool_;
@@ -43,6 +47,8 @@ inline constexpr DType f32 = DType::f32;
 inline constexpr DType f64 = DType::f64;
 inline constexpr DType c64 = DType::c64;
 inline constexpr DType c128 = DType::c128;
+inline constexpr DType e4m3 = DType::e4m3;
+inline constexpr DType e5m2 = DType::e5m2;
 
 // Bytes in one element.
 TARRY_API int itemsize(DType dtype);

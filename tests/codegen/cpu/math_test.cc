@@ -122,7 +122,7 @@ TEST(CpuMath, ConvertsEveryHalfAndRoundsEveryTieToEven) {
         wide.data(), halves.data(), 1 << 16);
     std::vector<float> x = {65519.996F, 65520, 70000, 3.4e38F, 1e-45F};
     for (size_t i = 0; i < wide.size(); ++i) {
-      ASSERT_EQ(UlpError(wide[i], ir::HalfToDouble(halves[i], dtype), f32), 0)
+      ASSERT_EQ(UlpError(wide[i], ir::NarrowToDouble(halves[i], dtype), f32), 0)
           << i;
       const auto tie =
           static_cast<float>((double{wide[i]} + wide[i == 0 ? 0 : i - 1]) / 2);
@@ -136,8 +136,8 @@ TEST(CpuMath, ConvertsEveryHalfAndRoundsEveryTieToEven) {
         static_cast<int64_t>(x.size()));
     for (size_t i = 0; i < x.size(); ++i) {
       const double expected =
-          ir::HalfToDouble(ir::HalfFromDouble(x[i], dtype), dtype);
-      ASSERT_EQ(UlpError(ir::HalfToDouble(narrow[i], dtype), expected, f32), 0)
+          ir::NarrowToDouble(ir::NarrowFromDouble(x[i], dtype), dtype);
+      ASSERT_EQ(UlpError(ir::NarrowToDouble(narrow[i], dtype), expected, f32), 0)
           << x[i];
       ASSERT_EQ(UlpError(rounded[i], expected, f32), 0) << x[i];
     }

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <vector>
 
 // Saves the callee-saved registers on this stack, and its pointer in `*from`,
@@ -41,6 +42,13 @@ struct Barrier {
   const void* site = nullptr;
 };
 
+// An mbarrier.
+struct Phases {
+  Barrier barrier;
+  int expected = 0;
+  int bytes = 0;
+};
+
 struct Fiber {
   void* stack = nullptr;
   bool finished = false;
@@ -57,6 +65,7 @@ struct Warp {
   // By the generation's parity: a lane may start the next shuffle before
   // another has read this one.
   unsigned shuffled[2][kWarpSize] = {};
+  unsigned exchanged[2][kWarpSize][8] = {};
   Fiber lanes[kWarpSize];
 };
 
@@ -81,9 +90,11 @@ struct Machine {
   const void* words = nullptr;
   unsigned char garbage = 0;
   uint64_t random = 0;
+  size_t dynamic_shared_bytes = 0;
 
   std::vector<Block> blocks;
   std::vector<SharedArray> shared;
+  std::map<const void*, Phases> phases;
   Barrier cluster_barrier;
   Barrier clock;  // Advances when only sleeping threads are left.
 
@@ -141,6 +152,12 @@ uint64_t SyncWarp(unsigned mask, const void* site) {
   const uint64_t generation = Arrive(barrier, kWarpSize, site);
   WaitFor(barrier, generation);
   return generation;
+}
+
+Phases& PhasesAt(const void* barrier) {
+  const auto found = machine.phases.find(barrier);
+  if (found == machine.phases.end()) FailInThread("a barrier was never started");
+  return found->second;
 }
 
 void FiberMain() {
@@ -211,6 +228,7 @@ bool RunBlock(size_t rank) {
 void RunCluster(const JobLaunch& launch, int64_t cluster) {
   machine.blocks.assign(launch.cluster, {});
   machine.shared.clear();
+  machine.phases.clear();
   machine.cluster_barrier = {};
   size_t stacks = 0;
   for (int rank = 0; rank < launch.cluster; ++rank) {
@@ -246,6 +264,7 @@ void RunGrid(const Job& job, const JobLaunch& launch,
              const EmulatedKernel& kernel, const void* words) {
   machine.kernel = &kernel;
   machine.words = words;
+  machine.dynamic_shared_bytes = launch.dynamic_shared_bytes;
   machine.garbage = job.garbage;
   machine.random = (job.seed * 1009 + job.current_step) * 0x9e3779b97f4a7c15;
   blockDim.x = launch.threads;
@@ -311,7 +330,7 @@ void* emulated_shared(const void* declaration, unsigned long bytes) {
     }
     total += (machine.shared[i].bytes + 15) / 16 * 16;
   }
-  if (total > kSharedLimit) FailInThread("too much shared memory");
+  if (total > kSharedLimit + machine.dynamic_shared_bytes) FailInThread("too much shared memory");
   machine.shared.push_back({declaration, bytes});
   for (Block& block : machine.blocks) {
     char* array = static_cast<char*>(std::malloc(bytes));
@@ -321,6 +340,37 @@ void* emulated_shared(const void* declaration, unsigned long bytes) {
     if (block.unfinished == 0) std::free(array);
   }
   return machine.block->shared.back();
+}
+
+void* emulated_dynamic_shared() {
+  return emulated_shared(&machine.dynamic_shared_bytes, machine.dynamic_shared_bytes);
+}
+
+const unsigned (*emulated_exchange(const unsigned* words, int count))[8] {
+  Warp& warp = *machine.warp;
+  std::memcpy(warp.exchanged[warp.barrier.generation % 2][threadIdx.x % kWarpSize], words,
+              count * sizeof(unsigned));
+  return warp.exchanged[SyncWarp(~0U, __builtin_return_address(0)) % 2];
+}
+
+void emulated_barrier_start(void* barrier, int arrivals) {
+  machine.phases[barrier] = {{}, arrivals};
+}
+
+void emulated_barrier_count(void* barrier, int arrivals, int bytes) {
+  Phases& phases = PhasesAt(barrier);
+  phases.bytes += bytes;
+  phases.barrier.arrived += arrivals;
+  if (phases.barrier.arrived > phases.expected) FailInThread("too many arrive at a barrier");
+  if (phases.barrier.arrived < phases.expected || phases.bytes != 0) return;
+  phases.barrier.arrived = 0;
+  ++phases.barrier.generation;
+}
+
+void emulated_barrier_wait(void* barrier, unsigned parity) {
+  const Barrier& own = PhasesAt(barrier).barrier;
+  while (own.generation % 2 == parity) WaitFor(own, own.generation);
+  machine.fiber->barrier = nullptr;
 }
 
 void* emulated_peer(const volatile void* address, unsigned rank) {

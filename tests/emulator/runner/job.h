@@ -29,6 +29,7 @@ struct JobLaunch {
   int64_t blocks = 0;
   int threads = 0;
   int cluster = 0;
+  int dynamic_shared_bytes = 0;
   bool waits_for_earlier_blocks = false;
 };
 

@@ -15,6 +15,8 @@ DTYPES: dict[Any, ta.DType] = {
     torch.int16: ta.int16,
     torch.int32: ta.int32,
     torch.int64: ta.int64,
+    torch.float8_e4m3fn: ta.float8_e4m3fn,
+    torch.float8_e5m2: ta.float8_e5m2,
     torch.float16: ta.float16,
     torch.bfloat16: ta.bfloat16,
     torch.float32: ta.float32,

@@ -1,0 +1,373 @@
+// The body of a tiled kernel and its uses; declared in tile_writer.h. Loops over a
+// thread's elements count `j` for each eight columns, `h` for its two rows, and
+// `e` for its two columns among the eight.
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "codegen/cuda/tiles/tile_writer.h"
+
+namespace tarry::codegen::cuda {
+namespace {
+
+using absl::StrCat;
+using Use = TileKernel::Use;
+
+// Stores go out this many columns at a time, which frees their registers.
+constexpr int kStoredColumns = 64;
+
+bool Descends(const Use& use) {
+  return use.combiner == Combiner::kMax || use.combiner == Combiner::kArgMax;
+}
+
+std::string IdentityOf(const Use& use) {
+  const DType dtype = ir::ComputeType(use.dtype);
+  const Combiner combiner = !ir::GivesIndex(use.combiner) ? use.combiner
+                            : Descends(use)               ? Combiner::kMax
+                                                          : Combiner::kMin;
+  return LiteralText(ir::Identity(combiner, dtype), dtype);
+}
+
+std::string StateType(const Use& use) {
+  const std::string_view descends = Descends(use) ? "true" : "false";
+  if (use.kind == Use::kSelect) return StrCat("Leaders<", use.kept, ", ", descends, ">");
+  if (ir::GivesIndex(use.combiner))
+    return StrCat("Best<", RegisterType(use.dtype), ", u32, ", descends, ">");
+  return StrCat(ReducerOf(use.combiner).cuda.state, "<", RegisterType(use.dtype), ">");
+}
+
+// A long sum is more accurate if each tile has its own.
+bool SumsByTile(const Use& use) {
+  return use.kind == Use::kReduce && use.combiner == Combiner::kSum && use.dtype == f32;
+}
+
+// Calls `write` with each use of this kind, and its number.
+template <typename Write>
+void ForEach(const TileWriter& w, Use::Kind kind, Write write) {
+  for (int u = 0; u < std::ssize(w.tiles.uses); ++u) {
+    if (w.tiles.uses[u].kind == kind) write(w.tiles.uses[u], u);
+  }
+}
+
+// Where a column value's array starts in the warp's shared memory.
+std::string ColumnArray(const TileWriter& w, ValueId id) {
+  int at = w.layout.warp_bytes;
+  for (const ValueId each : w.values.of_columns) {
+    at -= w.tiling.columns * itemsize(ir::ComputeType(w.kernel[each].dtype));
+    if (each == id) break;
+  }
+  return StrCat("in_shared<", RegisterType(w.kernel[id].dtype), ">(own_at + ", at, ")");
+}
+
+void StoreFragments(TileWriter& w, const Use& use, int columns, int64_t line_length,
+                    std::string_view arguments) {
+  const bool aligned = line_length * itemsize(use.dtype) % ir::kVectorBytes == 0;
+  w.code.Call(StrCat("store_fragments<", columns, ", ", aligned ? "true" : "false", ">(",
+                     arguments, ", own_at)"));
+}
+
+// One form of a tile's arithmetic.
+class ElementWriter {
+ public:
+  ElementWriter(TileWriter& writer, bool whole)
+      : w_(writer),
+        code_(writer.code),
+        whole_(whole),
+        guards_(!whole && writer.ragged()),
+        count_(writer.tiling.columns / 2),
+        outer_names_(writer.names) {}
+
+  void Run() && {
+    RaiseMaxima();
+    std::vector<ValueId> roots;
+    for (int u = 0; u < std::ssize(w_.tiles.uses); ++u) {
+      const Use& use = w_.tiles.uses[u];
+      if (use.shift) continue;
+      roots.push_back(ValueOf(use));
+      Declare(use, u);
+    }
+    const int chunk = w_.tiles.Has(Use::kStore) ? std::min(kStoredColumns, w_.tiling.columns)
+                                                : w_.tiling.columns;
+    code_.Unrolled("chunk", w_.tiling.columns / chunk);
+    ForEach(w_, Use::kStore, [&](const Use& use, int u) {
+      code_.Registers(RegisterType(use.dtype), StrCat("stored", u), {chunk / 2});
+    });
+    OpenElements(roots, StrCat("chunk * ", chunk / 8), chunk / 8);
+    for (int u = 0; u < std::ssize(w_.tiles.uses); ++u) Take(w_.tiles.uses[u], u);
+    CloseElements();
+    ForEach(w_, Use::kStore, [&](const Use& use, int u) { Store(use, u, chunk); });
+    code_.Close();
+    for (int u = 0; u < std::ssize(w_.tiles.uses); ++u) Conclude(w_.tiles.uses[u], u);
+    w_.names = outer_names_;
+  }
+
+ private:
+  ValueId ValueOf(const Use& use) const { return use.value[whole_ ? 1 : 0]; }
+
+  // The element, or where it lies beyond the edge, one that changes nothing.
+  std::string Guarded(const Use& use, const std::string& element) const {
+    return guards_ ? StrCat("inside ? ", element, " : ", IdentityOf(use)) : element;
+  }
+
+  bool LoadsPairs(const Value& load) const {
+    const ir::IndexPool& pool = w_.kernel.indices;
+    const ir::Sum& sum = pool[load.index];
+    return !guards_ && load.memory.alignment >= 2 * itemsize(load.dtype) &&
+           pool.Stride(load.index, w_.tiles.column) == 1 &&
+           (pool.NonlinearVars(load.index) & Bit(w_.tiles.column)) == 0 &&
+           pool.DataValues(load.index).empty() && sum.constant % 2 == 0 &&
+           std::ranges::count_if(sum.terms, [](ir::Term t) { return t.weight % 2 != 0; }) == 1;
+  }
+
+  void OpenElements(absl::Span<const ValueId> roots, const std::string& first, int count) {
+    const std::string column = VarName(w_.tiles.column);
+    const std::vector<ValueId> needed =
+        Needed(w_.kernel, roots, [&](ValueId id) { return w_.names.contains(id) || w_.values.is_ready[id]; });
+    names_ = w_.names;
+    code_.Unrolled("step", count);
+    code_.Let("int", "j", StrCat(first, " + step"));
+    code_.Let("idx", column, "first_column + 8 * j + 2 * quarter");
+    code_.Let("idx", "column", column);
+    for (const ValueId id : needed) {
+      if (std::ranges::count(w_.values.of_columns, id) == 0) continue;
+      code_.Let("auto", StrCat("pair", id),
+                StrCat("((const Pair<", RegisterType(w_.kernel[id].dtype), ">*)", ColumnArray(w_, id),
+                       ")[4 * j + quarter]"));
+      w_.names[id] = StrCat("pair", id, ".at[e]");
+    }
+    w_.OpenRows();
+    for (const ValueId id : needed) {
+      const Value& value = w_.kernel[id];
+      if (value.kind != Value::kLoad || w_.names.contains(id) || !LoadsPairs(value)) continue;
+      code_.Let("auto", StrCat("pair", id),
+                StrCat("*(const Pair<", StorageType(value.dtype), ">*)&", w_.body.Element(value)));
+      w_.names[id] = FromStorage(value.dtype, StrCat("pair", id, ".at[e]"));
+    }
+    code_.Unrolled("e", 2);
+    code_.Let("int", "i", "4 * j + 2 * h + e");
+    if (guards_) code_.Let("bool", "inside", StrCat("column + e < ", w_.columns));
+    code_.Let("idx", column, guards_ ? StrCat("inside ? column + e : ", w_.columns, " - 1") : "column + e");
+    w_.Evaluate(roots);
+  }
+
+  void CloseElements() {
+    for (int loop = 0; loop < 3; ++loop) code_.Close();
+    w_.names = names_;
+  }
+
+  void RaiseMaxima() {
+    ForEach(w_, Use::kReduce, [&](const Use& use, int u) {
+      if (!use.shift) return;
+      code_.Registers("float", StrCat("x", u), {count_});
+      code_.Registers("float", StrCat("shift", u), {2});
+      OpenElements({ValueOf(use)}, "0", count_ / 4);
+      code_.Assign(StrCat("x", u, "[i]"), Guarded(use, w_.body.value_name(ValueOf(use))));
+      CloseElements();
+      code_.Call(StrCat("raise_maximum(state", u, ", x", u, ", shift", u, ", repair", u, ")"));
+      w_.names[ValueOf(use)] = StrCat("x", u, "[i]");
+      w_.names[*use.shift] = StrCat("shift", u, "[h]");
+    });
+  }
+
+  void Declare(const Use& use, int u) {
+    if (SumsByTile(use)) code_.Variable("Sum<float>", StrCat("tile_sum", u, "[2]"), "{}");
+    if (use.kind == Use::kSelect) code_.Variable("u32", StrCat("chosen", u, "[2]"), "{}");
+    if (use.kind == Use::kSelect || (use.kind == Use::kProduct && !w_.tiling.overlaps))
+      code_.Registers("float", StrCat("weights", u), {count_});
+  }
+
+  void Take(const Use& use, int u) {
+    if (use.shift) return;
+    const ValueId id = ValueOf(use);
+    const std::string element = w_.body.value_name(id);
+    const std::string state = StrCat(SumsByTile(use) ? "tile_sum" : "state", u, "[h]");
+    const std::string guard = guards_ ? "inside" : "";
+    const Value& value = w_.kernel[id];
+    if (use.kind == Use::kStore) {
+      code_.Assign(StrCat("stored", u, "[4 * step + 2 * h + e]"), w_.Unrounded(id));
+    } else if (use.kind == Use::kProduct) {
+      code_.Assign(StrCat("weights", u, "[i]"),
+                   Guarded(use, value.dtype == f32 ? element : w_.Unrounded(id)));
+    } else if (use.kind == Use::kSelect) {
+      code_.Assign(StrCat("weights", u, "[i]"), element);
+      code_.AddIf(StrCat(guard, guards_ ? " && " : "", state, ".may_enter(", element, ")"),
+                  {loop::Call{StrCat("chosen", u, "[h] |= 1U << (2 * j + e)")}});
+    } else if (ir::GivesIndex(use.combiner)) {
+      code_.AddIf(guard, {loop::Call{StrCat(state, ".add_later(", element, ", column + e)")}});
+    } else if (SumsByTile(use) && value.Is(Op::kMultiply) && value.math == Math::fast &&
+               !w_.names.contains(id)) {
+      code_.AddIf(guard, {loop::Call{StrCat(state, ".add(", w_.body.value_name(value.operands[0]), ", ",
+                                            w_.body.value_name(value.operands[1]), ")")}});
+    } else {
+      code_.AddIf(guard, {loop::Call{StrCat(state, ".add(", element, ")")}});
+    }
+  }
+
+  void Store(const Use& use, int u, int chunk) {
+    const std::string result = w_.Result(use.result, use.dtype);
+    if (result.empty()) return;
+    const std::string first = StrCat("(first_column + chunk * ", chunk, ")");
+    StoreFragments(w_, use, chunk, w_.tiles.columns,
+                   StrCat(result, " + ((i64)line * ", w_.rows, " + warp_row) * ", w_.columns, " + ", first,
+                          ", ", w_.columns, ", ", w_.rows, " - warp_row, ", w_.columns, " - ", first,
+                          ", stored", u));
+  }
+
+  void Conclude(const Use& use, int u) {
+    if (use.kind == Use::kProduct && !w_.tiling.overlaps) {
+      code_.Call(StrCat("pack_fragments<", name(w_.tiles.factors[use.factor].dtype), ">(left", u,
+                        ", weights", u, ")"));
+    }
+    if (use.kind != Use::kSelect && !SumsByTile(use)) return;
+    code_.Unrolled("h", 2);
+    const std::string state = StrCat("state", u, "[h]");
+    if (use.kind == Use::kSelect) {
+      code_.Call(StrCat(state, ".offer(weights", u, ", h, chosen", u, "[h], first_column)"));
+    } else {
+      code_.Assign(StrCat(state, ".value"),
+                   StrCat("fma(", state, ".value, ",
+                          use.shifted_by ? StrCat("repair", *use.shifted_by, "[h]") : "1.0f",
+                          ", tile_sum", u, "[h].value)"));
+    }
+    code_.Close();
+  }
+
+  TileWriter& w_;
+  loop::Builder& code_;
+  const bool whole_;
+  const bool guards_;
+  const int count_;  // A thread's elements in a tile.
+  const absl::flat_hash_map<ValueId, std::string> outer_names_;
+  absl::flat_hash_map<ValueId, std::string> names_;  // Outside the element loops.
+};
+
+// Whether whole tiles gain enough to be worth a form of their own.
+bool HasWholeForm(const TileWriter& w) {
+  if (std::ranges::any_of(w.tiles.uses, [](const Use& use) { return use.value[0] != use.value[1]; }))
+    return true;
+  return w.ragged() && w.tiles.columns > w.tiling.columns &&
+         (!w.tiles.Has(Use::kStore) ||
+          std::ranges::any_of(w.kernel.values(), [&](const Value& value) {
+            return value.kind == Value::kLoad && (value.vars & Bit(w.tiles.row)) != 0 &&
+                   (value.vars & Bit(w.tiles.column)) != 0;
+          }));
+}
+
+void StoreTotal(TileWriter& w, const Use& use, int u) {
+  const std::string state = StrCat("state", u, "[h]");
+  const std::string values = w.Result(use.result, use.dtype);
+  const std::string positions =
+      use.kind == Use::kSelect || ir::GivesIndex(use.combiner) ? w.Result(use.result + 1, i64) : "";
+  if (use.kind == Use::kSelect) {
+    const auto own = [&](const std::string& pointer) {
+      return pointer.empty() ? "nullptr" : StrCat(pointer, " + place_of_row * ", use.kept);
+    };
+    return w.code.AddIf("is_row", {loop::Call{StrCat(state, ".store(", own(values), ", ", own(positions), ")")}});
+  }
+  w.code.Call(StrCat("merge_in_warp<1, 4>(", state, ")"));
+  if (use.total) w.names[*use.total] = StrCat(state, ".value");
+  w.code.If("is_row && quarter == 0");
+  if (!values.empty()) w.code.Assign(StrCat(values, "[place_of_row]"), StrCat(state, ".value"));
+  if (!positions.empty())
+    w.code.Assign(StrCat(positions, "[place_of_row]"), StrCat(state, ".result(", IdentityOf(use), ")"));
+  w.code.Close();
+}
+
+}  // namespace
+
+void StartRows(TileWriter& w) {
+  for (const ValueId id : w.values.of_rows)
+    w.code.Registers(RegisterType(w.kernel[id].dtype), StrCat("of_row", id), {2});
+  for (int u = 0; u < std::ssize(w.tiles.uses); ++u) {
+    const Use& use = w.tiles.uses[u];
+    if (use.kind == Use::kProduct) {
+      w.code.Variable("float", StrCat("totals", u, "[", WidthOf(w.tiles.factors[use.factor]) / 2, "]"), "{}");
+    } else if (use.kind != Use::kStore) {
+      w.code.Registers(StateType(use), StrCat("state", u), {2});
+    }
+  }
+  w.OpenRows();
+  w.Evaluate(w.values.of_rows);
+  for (const ValueId id : w.values.of_rows) w.code.Assign(StrCat("of_row", id, "[h]"), StrCat("v", id));
+  ForEach(w, Use::kReduce, [&](const Use& use, int u) {
+    w.code.Assign(StrCat("state", u, "[h]"),
+                  StrCat("{", IdentityOf(use), ir::GivesIndex(use.combiner) ? ", ~0U}" : "}"));
+  });
+  int64_t at = w.layout.leaders_at;
+  ForEach(w, Use::kSelect, [&](const Use& use, int u) {
+    w.code.Call(StrCat("state", u, "[h].start(", at, " + (own_row - first_row + 8 * h) * ",
+                       use.kept * kLeaderBytes, ")"));
+    at += use.kept * kLeaderBytes * w.tiling.rows();
+  });
+  w.code.Close();
+  for (const ValueId id : w.values.of_rows) w.names[id] = StrCat("of_row", id, "[h]");
+}
+
+void StageColumns(TileWriter& w) {
+  if (w.values.of_columns.empty()) return;
+  const auto names = std::exchange(w.names, {});
+  w.code.Call("__syncwarp()");
+  w.code.Unrolled("j", ir::CeilDiv(w.tiling.columns, 32));
+  w.code.Let("int", "own", "32 * j + thread % 32");
+  w.code.Let("idx", VarName(w.tiles.column), StrCat("lesser<idx>(first_column + own, ", w.columns, " - 1)"));
+  w.Evaluate(w.values.of_columns);
+  for (const ValueId id : w.values.of_columns) {
+    w.code.AddIf(w.tiling.columns < 32 ? StrCat("own < ", w.tiling.columns) : "",
+                 {loop::Assign{StrCat(ColumnArray(w, id), "[own]"), StrCat("v", id)}});
+  }
+  w.code.Close();
+  w.code.Call("__syncwarp()");
+  w.names = names;
+}
+
+void WriteElements(TileWriter& w, std::string_view partial) {
+  for (int u = 0; u < std::ssize(w.tiles.uses); ++u) {
+    const Use& use = w.tiles.uses[u];
+    if (use.shift) w.code.Registers("float", StrCat("repair", u), {2});
+    if (use.kind == Use::kProduct && w.tiling.overlaps)
+      w.code.Registers("float", StrCat("weights", u), {w.tiling.columns / 2});
+  }
+  const bool has_whole_form = HasWholeForm(w);
+  w.code.If(has_whole_form ? std::string(partial) : "");
+  ElementWriter(w, false).Run();
+  w.code.Close();
+  if (!has_whole_form) return;
+  w.code.Else();
+  ElementWriter(w, true).Run();
+  w.code.Close();
+}
+
+void FinishRows(TileWriter& w) {
+  if (w.tiles.Has(Use::kStore)) return;
+  ForEach(w, Use::kProduct, [&](const Use& use, int u) {
+    if (use.scale) w.code.Registers("float", StrCat("scale", u), {2});
+  });
+  w.names.clear();
+  w.OpenRows();
+  w.code.Let("bool", "is_row", StrCat("own_row + 8 * h < ", w.rows));
+  w.code.Let("i64", "place_of_row",
+             StrCat("((i64)line * ", w.rows, " + own_row + 8 * h) * ", w.parts, " + part"));
+  for (const Use::Kind kind : {Use::kReduce, Use::kSelect})
+    ForEach(w, kind, [&](const Use& use, int u) { StoreTotal(w, use, u); });
+  ForEach(w, Use::kProduct, [&](const Use& use, int u) {
+    if (!use.scale) return;
+    w.code.Scope();
+    w.Evaluate({*use.scale});
+    w.code.Assign(StrCat("scale", u, "[h]"), w.body.value_name(*use.scale));
+    w.code.Close();
+  });
+  w.code.Close();
+  ForEach(w, Use::kProduct, [&](const Use& use, int u) {
+    const std::string result = w.Result(use.result, use.dtype);
+    if (result.empty()) return;
+    const TileKernel::Factor& factor = w.tiles.factors[use.factor];
+    const std::string width = w.parameters.Size("width", factor.other);
+    if (use.scale) w.code.Call(StrCat("scale_rows(totals", u, ", scale", u, ")"));
+    StoreFragments(w, use, WidthOf(factor), factor.other,
+                   StrCat(result, " + (((i64)line * ", w.rows, " + warp_row) * ", w.parts, " + part) * ",
+                          width, ", ", w.parts, " * ", width, ", ", w.rows, " - warp_row, ", width,
+                          ", totals", u));
+  });
+}
+
+}  // namespace tarry::codegen::cuda
