@@ -11,6 +11,7 @@
 #include "codegen/chains/prologue.h"
 #include "codegen/chains/tiled_pass.h"
 #include "codegen/fusion/roots.h"
+#include "codegen/kernel/cost.h"
 
 namespace tarry::codegen {
 namespace {
@@ -73,10 +74,12 @@ double UnfusedSeconds(const Chain& chain, const Target& target) {
     }
   }
   bool has_kernel = false;
+  double instructions = 0;
   for (const NodeId id : chain.nodes) {
     const Node& node = chain.editor.original()[id];
     if (node.op == Op::kMatmul) bytes += static_cast<double>(node.bytes());
     has_kernel |= ir::Info(node.op).elementwise;
+    instructions += elements * InstructionCost(node.op, node.dtype);
   }
   for (const Sink& sink : chain.sinks) {
     const Node& node = chain.editor.original()[sink.node];
@@ -89,7 +92,7 @@ double UnfusedSeconds(const Chain& chain, const Target& target) {
       bytes += static_cast<double>(node.bytes());
     }
   }
-  return seconds + (has_kernel ? target.launch_seconds + bytes / target.bytes_per_second : 0);
+  return seconds + (has_kernel ? Seconds({.bytes_read = static_cast<int64_t>(bytes), .instructions = instructions}, target) : 0);
 }
 
 bool Tile(Chain& chain, const Target& target, ChainStorage& storage) {

@@ -68,6 +68,7 @@ std::set<std::string_view> Sweep(const Target& target, uint64_t first, uint64_t 
     try {
       const Plan plan = codegen::Compile(drawn.test.graph, Forced(target, seed));
       steps = StepsOf(plan, tags);
+      if (std::getenv("DUMP")) for (auto& s : plan.sources) if (s.name == "tarry_tiles") std::cout << s.text; // KNOB
       fault = Judge(drawn, inputs, run(drawn.test, inputs, plan, seed));
     } catch (const std::exception& error) {
       fault = error.what();

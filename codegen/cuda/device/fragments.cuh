@@ -116,69 +116,76 @@ TA_FN void store_fragments(T* to, i64 stride, int rows, int columns,
 }
 
 // helper: Leaders
-// The first K elements of a row in the order of a stable sort, kept in shared
-// memory by the four threads that have the row.
+// The first K elements of a row in the order of a stable sort. The four threads that
+// have the row each keep a quarter, as keys that descend: an element's rank, its
+// inverted position, and the sign that a zero's rank loses.
 template <int K, bool DESCENDING>
 struct Leaders {
-  struct alignas(8) Entry {
-    float value;
-    int position;
-  };
-  static constexpr int kNone = 0x7fffffff;
-  Entry* list;
-  float bar;  // NaN lets everything pass.
+  static constexpr int kOwn = (K + 3) / 4;
+  static constexpr u32 kSign = 0x80000000;
+  static constexpr u32 kFlip = DESCENDING ? 0 : ~0U;
+  u64 keys[kOwn] = {};
+  float bar = bits_to_float(0x7fc00000);  // NaN lets everything pass.
 
-  TA_FN void start(u32 at) {
-    list = in_shared<Entry>(at);
-    bar = bits_to_float(0x7fc00000);
-    __syncwarp();
-    for (int i = threadIdx.x % 4; i < K; i += 4)
-      list[i] = {DESCENDING ? bits_to_float(0xff800000) : bar, kNone};
-    __syncwarp();
+  static TA_FN u64 key_of(float x, u32 position) {
+    const u32 bits = float_to_bits(x);
+    const u32 rank = x != x ? ~0U : bits > kSign ? 0 - bits : bits | kSign;
+    return (u64)(rank ^ kFlip) << 32 | ~position << 1 | bits >> 31;
+  }
+  static TA_FN float value_of(u64 key) {
+    const u32 rank = (u32)(key >> 32) ^ kFlip;
+    return bits_to_float((rank < kSign ? kSign - rank : rank - kSign) | (u32)key << 31);
   }
 
-  // For an element that comes after all that the list has seen.
-  TA_FN bool may_enter(float x) const {
-    return !(DESCENDING ? x <= bar : x >= bar);
+  // For an element that comes after all that have been offered.
+  TA_FN bool may_enter(float x) const { return !(DESCENDING ? x <= bar : x >= bar); }
+
+  // Element i among the COUNT from FIRST on. An index would put them all in memory.
+  template <int FIRST, int COUNT>
+  static TA_FN float pick(const float* row, int i) {
+    if constexpr (COUNT == 1) {
+      return row[FIRST / 2 * 4 + FIRST % 2];
+    } else {
+      const float low = pick<FIRST, COUNT / 2>(row, i);
+      const float high = pick<FIRST + COUNT / 2, COUNT / 2>(row, i);
+      return i & COUNT / 2 ? high : low;
+    }
   }
 
-  static TA_FN bool precedes(Entry a, Entry b) {
-    const bool above = !(a.value <= b.value) && b.value == b.value;
-    const bool below = !(b.value <= a.value) && a.value == a.value;
-    if (above == below) return a.position < b.position;
-    return DESCENDING ? above : below;
-  }
-
-  // Bit i of `chosen` stands for element i of the thread's part of row `h`.
+  // Bit i of `chosen` stands for element i of the thread's part of row `h`. In each
+  // round, every row takes in one.
   template <int N>
   TA_FN void offer(const float (&x)[N], int h, u32 chosen, int first) {
-    if (__ballot_sync(~0U, chosen != 0) == 0) return;
-    float own[N / 2];
-    if (chosen != 0) {
+    const int lane = threadIdx.x % 32;
+    u32 waiting = __ballot_sync(~0U, chosen != 0);
+    if (waiting == 0) return;
+    do {
+      const int i = __ffs(chosen) - 1;
+      const u64 own = chosen == 0 ? 0 : key_of(pick<0, N / 2>(x + 2 * h, i), first + i / 2 * 8 + lane % 4 * 2 + i % 2);
+      const int giver = lane / 4 * 4 + __ffs(waiting >> lane / 4 * 4 | 8) - 1;
+      if (lane == giver) chosen &= chosen - 1;
+      const u64 key = from_lane(own, giver);
+      const u64 before = from_lane(keys[kOwn - 1], lane - 1);
 #pragma unroll
-      for (int i = 0; i < N / 2; ++i) own[i] = x[i / 2 * 4 + 2 * h + i % 2];
-    }
-#pragma unroll 1
-    for (int turn = 0; turn < 4; ++turn) {
-      for (; threadIdx.x % 4 == turn && chosen != 0; chosen &= chosen - 1) {
-        const int i = __ffs(chosen) - 1;
-        const Entry entry = {own[i], first + i / 2 * 8 + 2 * turn + i % 2};
-        int place = K;
-        for (; place > 0 && precedes(entry, list[place - 1]); --place) {
-          if (place < K) list[place] = list[place - 1];
-        }
-        if (place < K) list[place] = entry;
+      for (int n = kOwn; n-- > 0;) {
+        const u64 above = n > 0 ? keys[n - 1] : lane % 4 > 0 ? before : ~0ULL;
+        keys[n] = key > above ? above : key > keys[n] ? key : keys[n];
       }
-      __syncwarp();
-    }
-    if (list[K - 1].position != kNone) bar = list[K - 1].value;
-    __syncwarp();
+      waiting = __ballot_sync(~0U, chosen != 0);
+    } while (waiting != 0);
+    const u64 last = from_lane(keys[(K - 1) % kOwn], lane / 4 * 4 + (K - 1) / kOwn);
+    if (last != 0) bar = value_of(last);
   }
 
+  // Places that no element took get the worst value.
   TA_FN void store(float* values, i64* positions) const {
-    for (int i = threadIdx.x % 4; i < K; i += 4) {
-      if (values != nullptr) values[i] = list[i].value;
-      if (positions != nullptr) positions[i] = list[i].position;
+#pragma unroll
+    for (int n = 0; n < kOwn; ++n) {
+      const int place = threadIdx.x % 4 * kOwn + n;
+      if (place >= K) break;
+      const float worst = bits_to_float(DESCENDING ? 0xff800000 : 0x7fc00000);
+      if (values != nullptr) values[place] = keys[n] == 0 ? worst : value_of(keys[n]);
+      if (positions != nullptr) positions[place] = ~(u32)keys[n] >> 1;
     }
   }
 };
@@ -248,6 +255,12 @@ struct Halves {
   static TA_FN u32 add(u32 a, u32 b) { return fused(a, kOnes, b); }
   static TA_FN u32 subtract(u32 a, u32 b) { return fused(b, kOnes | kSigns, a); }
   static TA_FN u32 multiply(u32 a, u32 b) { return fused(a, b, kSigns); }
+
+  // (byte + offset) / 64, in bf16.
+  static TA_FN u32 sixty_fourths(u32 lanes, u32 offset) {
+    return fused(lanes, 0x7f007f00, multiply(offset, 0x3c803c80));
+  }
+  static TA_FN u32 times_64(u32 a) { return multiply(a, 0x42804280); }
 
   // As a bf16, a byte is its value times 2^-133. Below an exponent, it is an f16
   // of 1024 more than its value.

@@ -64,13 +64,18 @@ TA_FN void commit_products() {
 }
 
 // helper: await_products
-// Until only the latest PENDING commits are unfinished.
+// Until only the latest PENDING commits are unfinished. The branch is never taken.
+// It ends the basic block, since ptxas 13.0 merges conversions to f16 and puts them
+// at the start of theirs, before the wait.
 template <int PENDING>
 TA_FN void await_products() {
 #ifdef TARRY_EMULATOR
   emulated_wgmma_wait(PENDING);
 #else
-  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+  asm volatile(
+      "{.reg .pred never; .reg .b32 n; mov.u32 n, %%nctaid.y; setp.eq.u32 never, n, 2;"
+      "again: wgmma.wait_group.sync.aligned %0; @never bra.uni again;}" ::"n"(PENDING)
+      : "memory");
 #endif
 }
 

@@ -186,6 +186,29 @@ class ComputedWriter {
                   b.element % 4, ")");
   }
 
+  bool AreBytes(ValueId low, ValueId high) const {
+    return kernel_[low].Is(Op::kCast) && kernel_[high].Is(Op::kCast) &&
+           IsByte(kernel_[kernel_[low].operands[0]].dtype) &&
+           kernel_[kernel_[low].operands[0]].dtype == kernel_[kernel_[high].operands[0]].dtype;
+  }
+
+  // Bytes, perhaps less a zero point, as a 64th of their value in bf16. That takes one
+  // operation, where their value takes up to three.
+  std::optional<std::string> SixtyFourths(ValueId low, ValueId high) {
+    const bool subtracts = kernel_[low].Is(Op::kSubtract) && kernel_[high].Is(Op::kSubtract);
+    const ValueId a = subtracts ? kernel_[low].operands[0] : low;
+    const ValueId b = subtracts ? kernel_[high].operands[0] : high;
+    if (!AreBytes(a, b)) return std::nullopt;
+    const bool is_signed = kernel_[kernel_[a].operands[0]].dtype == i8;
+    if (is_signed && subtracts) return std::nullopt;
+    const std::string lanes = Both(kernel_[a].operands[0], kernel_[b].operands[0]);
+    return StrCat("Halves<bf16>::sixty_fourths(", lanes,
+                  is_signed   ? " ^ 0x800080, 0xc300c300"
+                  : subtracts ? StrCat(", ", Both(kernel_[low].operands[1], kernel_[high].operands[1]), " ^ 0x80008000")
+                              : ", 0",
+                  ")");
+  }
+
   std::optional<std::string> Together(ValueId low, ValueId high) {
     if (places_.contains(low) && places_.contains(high)) return Loaded(low, high);
     const Value& a = kernel_[low];
@@ -203,6 +226,10 @@ class ComputedWriter {
       const std::string first = operand(0);
       return StrCat(before, first, between, operand(1), after);
     };
+    for (int i = 0; i < 2 && a.dtype == bf16 && a.op == Op::kMultiply; ++i) {
+      if (const auto small = SixtyFourths(a.operands[i], b.operands[i]))
+        return StrCat(halves, "multiply(", *small, ", ", halves, "times_64(", operand(1 - i), "))");
+    }
     if (!IsByte(a.dtype)) {
       if (a.op != Op::kAdd && a.op != Op::kSubtract && a.op != Op::kMultiply) return std::nullopt;
       return joined(StrCat(halves, ir::Info(a.op).name, "("), ", ", ")");

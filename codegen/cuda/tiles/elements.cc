@@ -293,12 +293,6 @@ void StartRows(TileWriter& w) {
     w.code.Assign(StrCat("state", u, "[h]"),
                   StrCat("{", IdentityOf(use), ir::GivesIndex(use.combiner) ? ", ~0U}" : "}"));
   });
-  int64_t at = w.layout.leaders_at;
-  ForEach(w, Use::kSelect, [&](const Use& use, int u) {
-    w.code.Call(StrCat("state", u, "[h].start(", at, " + (own_row - first_row + 8 * h) * ",
-                       use.kept * kLeaderBytes, ")"));
-    at += use.kept * kLeaderBytes * w.tiling.rows();
-  });
   w.code.Close();
   for (const ValueId id : w.values.of_rows) w.names[id] = StrCat("of_row", id, "[h]");
 }
@@ -318,6 +312,23 @@ void StageColumns(TileWriter& w) {
   w.code.Close();
   w.code.Call("__syncwarp()");
   w.names = names;
+}
+
+void PrefetchElements(TileWriter& w) {
+  const ir::IndexPool& pool = w.kernel.indices;
+  for (const Value& load : w.kernel.values()) {
+    if (load.kind != Value::kLoad || (load.vars & Bit(w.tiles.row)) == 0 ||
+        pool.Stride(load.index, w.tiles.column) != 1 || !pool.DataValues(load.index).empty()) {
+      continue;
+    }
+    const int in_line = kLineBytes / itemsize(load.dtype);
+    w.OpenRows();
+    w.code.For("own", StrCat("quarter * ", in_line), StrCat(w.tiling.columns), StrCat(4 * in_line));
+    w.code.Let("idx", VarName(w.tiles.column), StrCat("lesser<idx>(first_column + own, ", w.columns, " - 1)"));
+    w.code.Call(StrCat("prefetch(&", w.body.Element(load), ")"));
+    w.code.Close();
+    w.code.Close();
+  }
 }
 
 void WriteElements(TileWriter& w, std::string_view partial) {

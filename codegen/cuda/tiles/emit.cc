@@ -76,6 +76,7 @@ class BlockWriter {
   void WriteItems() {
     code_.Let("int", "quarter", "thread % 4");
     code_.Let("u32", "own_at", StrCat(w_.layout.warps_at, " + thread / 32 * ", w_.layout.warp_bytes));
+    if (const char* v = std::getenv("K_S")) code_.Call(StrCat("if (group == 1) { pieces.full(0).wait<false>(0); const u32 t0 = clock(); while ((u32)clock() - t0 < ", v, ") {} }")); // KNOB
     if (alternates_) code_.AddIf("group == 1", {loop::Call{"pass_turn(group)"}});
     if (tiles_.states) {
       code_.Open({loop::For::kRolled, "int", "item", "notes.receive()", "item >= 0", "item = notes.receive()"});
@@ -118,6 +119,8 @@ class BlockWriter {
       Release(TileRing::kFirst);
     } else {
       StageColumns(w_);
+      if (std::getenv("K_F") == nullptr) // KNOB
+      PrefetchElements(w_);
       for (size_t m = 0; m < w_.layout.multiplications.size(); ++m) MultiplyStreamed(m);
     }
     Elements();
@@ -312,12 +315,17 @@ class BlockWriter {
         MultiplyPiece(m, sums, "piece > 0");
       });
     }
+    if (each.promotes) {
+      code_.Unrolled("i", ColumnsOf(each) / 2);
+      code_.Assign(StrCat(sums, "[i]"), "0");
+      code_.Close();
+    }
     code_.For("piece", "0", w_.parameters.Size("pieces", each.pieces), "1", loop::For::kRolled);
     if (each.promotes) {
       code_.Registers("float", "few", {ColumnsOf(each) / 2});
       MultiplyPiece(m, "few", "false");
       code_.Unrolled("i", ColumnsOf(each) / 2);
-      code_.Assign(StrCat(sums, "[i]"), StrCat("piece == 0 ? few[i] : ", sums, "[i] + few[i]"));
+      code_.Assign(StrCat(sums, "[i]"), StrCat(sums, "[i] + few[i]"));
       code_.Close();
       return code_.Close();
     }

@@ -194,11 +194,9 @@ std::optional<TileLayout> TileLayout::For(const TileKernel& kernel,
   layout.warp_bytes = stages ? kStagingBytes : 0;
   for (const ValueId id : values.of_columns)
     layout.warp_bytes += tiling.columns * itemsize(ir::ComputeType(kernel.body[id].dtype));
-  int64_t leader_bytes = 0;
-  for (const Use& use : kernel.uses) leader_bytes += use.kept * tiling.rows() * kLeaderBytes;
   const int barrier_bytes = kMostSlots * kBarrierBytes;
   const int note_bytes = kNoteSlots * (4 + kBarrierBytes);
-  const int64_t rest = 4 * int64_t{tiling.groups} * layout.warp_bytes + leader_bytes +
+  const int64_t rest = 4 * int64_t{tiling.groups} * layout.warp_bytes +
                        std::ssize(layout.rings) * barrier_bytes + note_bytes;
   if (!ShareOut(layout.rings, tiling, target.most_shared_bytes - rest))
     return std::nullopt;
@@ -207,7 +205,6 @@ std::optional<TileLayout> TileLayout::For(const TileKernel& kernel,
   };
   for (TileRing& ring : layout.rings) ring.at = take(int64_t{ring.slots} * ring.slot_bytes);
   layout.warps_at = take(4 * int64_t{tiling.groups} * layout.warp_bytes);
-  layout.leaders_at = take(leader_bytes);
   for (TileRing& ring : layout.rings) ring.barriers_at = take(barrier_bytes);
   layout.notes_at = take(note_bytes);
   return layout;

@@ -15,7 +15,6 @@ namespace tarry::codegen::cuda {
 inline constexpr int kLineBytes = 128;  // Of a box.
 inline constexpr int kStepBytes = 32;   // Of depth, in one instruction.
 inline constexpr int kNoteSlots = 8;
-inline constexpr int kLeaderBytes = 8;  // An entry of a selection.
 // A warp's space for store_fragments.
 inline constexpr int kStagingBytes = 16 * 144;
 
@@ -84,7 +83,6 @@ struct TileLayout {
   std::vector<Multiplication> multiplications;
   std::vector<TileRing> rings;
   int notes_at = 0;  // The slots, and then their barriers.
-  int leaders_at = 0;
   // Each warp has staging space, and then its columns' values.
   int warps_at = 0;
   int warp_bytes = 0;

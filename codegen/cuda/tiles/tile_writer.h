@@ -71,6 +71,7 @@ void WriteLoader(TileWriter& writer);
 // elements.cc, in the order in which they run.
 void StartRows(TileWriter& writer);
 void StageColumns(TileWriter& writer);
+void PrefetchElements(TileWriter& writer);
 // Leaves the left factor of use `u`'s product in `weights<u>` if the tiling
 // overlaps, and otherwise packed in `left<u>`. Gives `repair<u>` for each shift.
 void WriteElements(TileWriter& writer, std::string_view partial);

@@ -22,14 +22,14 @@ constexpr int64_t kMostResidentBytes = 512;
 constexpr int64_t kMostFp8Depth = 128;
 constexpr int64_t kMostParts = 256;
 // Shares of the libraries' rate. On Hopper, mma.sync cannot fill the tensor cores.
-constexpr double kWgmmaShare = 1;
+constexpr double kWgmmaShare = 1.04;
 constexpr double kMmaSyncShare = 0.6;
 // What a multiprocessor can read from the L2 for each instruction that one of its
 // lanes runs.
 constexpr double kCacheBytesInCycle = 40;
 // Starting and ending an item, and inserting one element into a selection.
 constexpr double kItemCycles = 2000;
-constexpr double kInsertionCycles = 100;
+constexpr double kInsertionCycles = 60;
 // The share of tiles that a mask is taken to leave.
 constexpr double kLiveShare = 0.7;
 // Of the shorter of two things that overlap, this much still shows.
@@ -88,6 +88,8 @@ class Chooser {
       if (groups > 1 && kernel_.rows <= 64 * int64_t{groups - 1}) continue;
       if (groups == 4 && !(kernel_.computed && wgmma_)) continue;
       for (const int columns : {256, 192, 128, 64, 32, 16}) {
+        // Few rows are bound by memory, which more and smaller slots keep busy.
+        if (kernel_.rows < 64 && columns > 128) continue;
         if (columns > 16 && kernel_.columns <= columns / 2) continue;
         for (const bool resident : {true, false}) {
           for (const bool overlaps : {true, false})
@@ -131,9 +133,11 @@ class Chooser {
     const int tile = tiling.columns / 2;
     int sums = 0;
     int promoted = 0;
+    int widest = 0;
     for (const Multiplication& each : layout.multiplications) {
       const int own = tile * static_cast<int>(each.products.size());
       sums += own;
+      widest = std::max(widest, own);
       if (each.promotes) promoted = std::max(promoted, own);
     }
     int held = 0;  // For a whole item.
@@ -141,13 +145,17 @@ class Chooser {
     for (const Use& use : kernel_.uses) {
       if (use.kind == Use::kProduct)
         held += WidthOf(kernel_.factors[use.factor]) / 2 + (tiling.overlaps ? tile / 2 : 0);
+      if (use.kind == Use::kProduct) widest = std::max(widest, WidthOf(kernel_.factors[use.factor]) / 2);
       if (use.kind == Use::kProduct && !use.shifted_by) kept += tiling.overlaps ? tile : tile / 2;
       if (use.shift || use.kind == Use::kSelect) kept += tile;
-      if (use.kind == Use::kReduce || use.kind == Use::kSelect) held += 2;
+      if (use.kind == Use::kReduce || use.kind == Use::kSelect) held += 2 + static_cast<int>(use.kept);
     }
     for (const ValueId id : values_.of_rows)
       held += (kernel_.body[id].vars & Bit(kernel_.row)) != 0 ? 1 : 0;
     constexpr int kForComputed = 64;
+    // Each instruction must fit the registers that the block is launched with.
+    const int at_launch = static_cast<int>(target_.registers) / (128 * (tiling.groups + 1));
+    if (wgmma_ && widest + kSpareRegisters - 2 > at_launch) return INT32_MAX;
     return kSpareRegisters + held + std::max(sums + promoted, kept) +
            (kernel_.computed ? kForComputed - kSpareRegisters / 2 : 0);
   }
@@ -158,7 +166,7 @@ class Chooser {
                        bool reads_left) const {
     const double flops_in_cycle = target_.half_flops / target_.processors * cycle_ *
                                   (wgmma_ ? kWgmmaShare : kMmaSyncShare);
-    const int bound = std::max(columns + (reads_left ? 64 : 0) / 4, reads_left ? 96 : 32);
+    const int bound = std::max(columns + (reads_left ? 4 : 0), reads_left ? 96 : 32);
     return static_cast<double>(steps) * tiling.rows() * bound * kStepBytes / flops_in_cycle;
   }
 
@@ -190,7 +198,7 @@ class Chooser {
       if (use.shifted_by) arithmetic += width / 2.0;
     }
     // One warp for each scheduler leaves gaps between its instructions.
-    arithmetic *= tiling.groups + 0.5;
+    arithmetic *= tiling.groups + (tiling.resident ? 0.5 : 0.2);
     const bool alternates = tiling.groups > 1 && (tiling.resident || kernel_.computed);
     double cycles = alternates || tiling.overlaps ? Overlapped(products, arithmetic)
                                                   : products + arithmetic;
@@ -202,7 +210,7 @@ class Chooser {
   double Seconds(const Tiling& tiling, double tile_cycles) const {
     const auto tiles = static_cast<double>(TilesInPart(kernel_, tiling));
     const double live = masked_ ? kLiveShare : 1;
-    double item = kItemCycles + live * tiles * tile_cycles;
+    double item = (tiling.resident || kernel_.computed ? kItemCycles : kItemCycles / 4) + live * tiles * tile_cycles;
     double written = 0;  // For a row of an item.
     for (const Use& use : kernel_.uses) {
       const auto kept = static_cast<double>(use.kept);
