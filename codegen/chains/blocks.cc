@@ -88,7 +88,16 @@ class BlockWriter {
 
   std::vector<Expression> ResultsOf(const Sink& sink) const {
     const ir::Node& node = chain_.editor.original()[sink.node];
-    const Expression x = chain_.Evaluate(sink.term, [&](const Term& term) { return Given(term); });
+    const auto value = [&](TermId id) {
+      return chain_.Evaluate(id, [&](const Term& term) { return Given(term); });
+    };
+    if (sink.picks && sink.kept == pass_.kept) {
+      const Expression lines = Facing(sink.kept, value((*sink.picks)[0]));
+      ir::Shape shape = lines.shape();
+      shape.back() = 1;
+      return {lines.Take(Facing(sink.kept, value((*sink.picks)[1])).Cast(i64).Broadcast(shape))};
+    }
+    const Expression x = value(sink.term);
     const bool goes_on = sink.is_partial || sink.kept != pass_.kept;
     const DType dtype = goes_on ? ir::ComputeType(x.dtype()) : x.dtype();
     if (sink.kind == Sink::kProduct) {
@@ -226,7 +235,7 @@ class LoopWriter {
 
 }  // namespace
 
-bool CutIntoBlocks(const Chain& chain, const Target& target, std::deque<ir::Region>& regions) {
+bool CutIntoBlocks(Chain& chain, const Target& target, std::deque<ir::Region>& regions) {
   if (LinesInBlock(chain, kRows, target) == 0 && LinesInBlock(chain, kColumns, target) == 0) return false;
   // A sink along the kept side is a sum over the blocks, which nothing in the pass can use.
   const auto cost = [&](const Pass& pass) -> std::optional<double> {
@@ -242,6 +251,13 @@ bool CutIntoBlocks(const Chain& chain, const Target& target, std::deque<ir::Regi
   };
   const std::optional<Passes> passes = GroupSinks(chain, Shortcuts(chain.sinks.size()), cost);
   if (!passes) return false;
+  // Beside the rounding of a product to halves, the quick exponential's error is nothing.
+  const bool rounds = std::ranges::all_of(
+      chain.terms, [](const Term& term) { return term.kind != Term::kProduct || ir::IsHalf(term.dtype()); });
+  for (Term& term : chain.terms) {
+    if (rounds && term.Is(Op::kExp) && term.of_products && term.operation.math == Math::standard)
+      term.operation.math = Math::fast;
+  }
   for (const Pass& pass : passes->list)
     LoopWriter(chain, pass, LinesInBlock(chain, pass.kept, target)).Run(regions.emplace_back());
   chain.Take();

@@ -13,7 +13,7 @@
 namespace tarry::codegen {
 
 // Returns whether the chain is large enough for that, and was replaced.
-bool CutIntoBlocks(const Chain& chain, const Target& target, std::deque<ir::Region>& regions);
+bool CutIntoBlocks(Chain& chain, const Target& target, std::deque<ir::Region>& regions);
 
 }  // namespace tarry::codegen
 

@@ -66,6 +66,8 @@ struct Sink {
   // kMax or kMin for a selection.
   ir::Combiner combiner = ir::Combiner::kSum;
   ir::Expression factor = {};  // [batch..., the opposite side, width].
+  // If it picks one element of each line: the terms for those lines, and for the place.
+  std::optional<std::array<TermId, 2>> picks = {};
   // Its node also combines other axes, and that remains to be done.
   bool is_partial = false;
 };

@@ -270,7 +270,7 @@ class Finder {
   }
 
   // The one element, among others that lose to it.
-  TermId Picked(const Sink& sink) {
+  TermId Picked(Sink& sink) {
     const Node& gather = graph_[sink.node];
     const Expression index = editor_.At(gather.operands.back());
     const Side along = Opposite(sink.kept);
@@ -280,9 +280,9 @@ class Finder {
         index.Make(Op::kGather, i64, index.shape(), {}, {all, index}).Reshape(Ranked(index.shape(), gather.rank()));
     ir::Shape line(chain_.shape.size(), 1);
     line.end()[AxisOf(along)] = chain_.size(along);
-    const TermId here = chain_.Apply(
-        Op::kEqual, {chain_.Leaf(all.Cast(i32).Reshape(line)),
-                     chain_.Leaf(chain_.axes.Placed(place.Cast(i32).Broadcast(gather.shape), sink.labels))});
+    const TermId chosen = chain_.Leaf(chain_.axes.Placed(place.Cast(i32).Broadcast(gather.shape), sink.labels));
+    const TermId here = chain_.Apply(Op::kEqual, {chain_.Leaf(all.Cast(i32).Reshape(line)), chosen});
+    sink.picks = {sink.term, chosen};
     return chain_.Apply(Op::kWhere, {here, sink.term,
                                      chain_.Constant(-std::numeric_limits<double>::infinity(), gather.dtype)});
   }

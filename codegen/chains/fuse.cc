@@ -25,6 +25,8 @@ constexpr double kLeastShareSaved = 0.04;
 constexpr double kLeastLaunchesSaved = 2;
 // No smaller product can save that.
 constexpr int64_t kLeastBytes = 1 << 20;
+// For each element that an ordinary kernel loads and consumes.
+constexpr double kSinkInstructions = 2;
 // These bound the search for an epilogue.
 constexpr size_t kMostFollowers = 96;
 constexpr int kMostDepth = 32;
@@ -84,6 +86,7 @@ double UnfusedSeconds(const Chain& chain, const Target& target) {
   for (const Sink& sink : chain.sinks) {
     const Node& node = chain.editor.original()[sink.node];
     has_kernel |= sink.kind == Sink::kReduce || sink.kind == Sink::kSelect;
+    instructions += kSinkInstructions * elements;
     if (sink.kind == Sink::kProduct) {
       const DType dtype = sink.factor.dtype();
       seconds += product(static_cast<double>(sink.factor.shape(-1)), dtype, dtype);
@@ -101,7 +104,8 @@ bool Tile(Chain& chain, const Target& target, ChainStorage& storage) {
   const Shortcuts shortcuts = FindShortcuts(chain);
   const std::optional<Passes> passes =
       GroupSinks(chain, shortcuts, [&](const Pass& pass) { return TilePass(chain, pass, target); });
-  if (!passes || !Pays(passes->seconds, unfused, target)) return false;
+  // It saves memory too, so any share of the time will do.
+  if (!passes || !Pays(passes->seconds * (1 - kLeastShareSaved), unfused, target)) return false;
   for (const Pass& pass : passes->list) TilePass(chain, pass, target, &storage.kernels);
   for (size_t s = 0; s < shortcuts.size(); ++s) {
     if (const auto& value = shortcuts[s]) chain.Replace(chain.sinks[s], *value);

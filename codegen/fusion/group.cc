@@ -7,6 +7,7 @@
 #include "codegen/fusion/loops/place.h"
 #include "codegen/fusion/lower.h"
 #include "codegen/fusion/roots.h"
+#include "codegen/library/call.h"
 #include "codegen/sort/sort.h"
 
 namespace tarry::codegen {
@@ -120,6 +121,14 @@ Group OpaqueGroup(const Candidate& candidate, const Target& target) {
       group.stored.push_back(candidate.tasks().list[reader].root);
   } else {
     group.stored = group.nodes;
+  }
+  if (node.op == Op::kMatmul && ir::Epilogue::Of(node).residual) {
+    const LibraryCall call = CallOf(graph, node, first.root);
+    const NodeId residual = call.arrays[2].buffer;
+    if (graph[residual].bytes() == node.bytes() &&
+        std::ranges::count(call.arrays, residual, &StridedArray::buffer) == 1) {
+      group.in_place = {{residual, first.root}};
+    }
   }
   if (node.op == Op::kLoop) PlaceLoop(graph, target, group);
   if (node.op == Op::kTiles) PlaceTiles(graph, target, group);

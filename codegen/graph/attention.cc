@@ -75,6 +75,12 @@ bool SuitsCudnn(const ir::Graph& graph, const Node& node,
          !call.own_draws && v.shape[2] > 1 && fits(q[3]) && fits(v.shape[3]);
 }
 
+bool SuitsTiles(const ir::Graph& graph, const Node& node, const Target& target) {
+  constexpr int64_t kWidestHead = 256;
+  return target.tensor_cores != Target::kUnused && ir::IsHalf(node.dtype) && node.math != Math::strict &&
+         std::max(graph[node.operands[0]].shape[3], graph[node.operands[2]].shape[3]) <= kWidestHead;
+}
+
 // How often a node repeats each head of another, which is given too. Models do
 // that to keys and values where attention takes no groups.
 std::pair<int64_t, Expression> RepeatedHeads(ir::Graph& graph, NodeId id) {
@@ -166,11 +172,14 @@ ir::Graph ChooseAttention(const ir::Graph& graph, const Target& target,
         uses[id].heads_inside & (node.op == Op::kAttention ? 1 : kOfBias - 1);
     Node call = node;
     call.attrs = attention.ToAttrs();
-    if (may_call && SuitsCudnn(out, node, target) &&
+    if (may_call && std::getenv("K_NOCUDNN") == nullptr && SuitsCudnn(out, node, target) &&
         (uses[id].any & kOfBias) == 0 &&
         std::ranges::count(declined, ir::Operation(call)) == 0) {
       return AddCall(out, std::move(call));
     }
+    // As one block it is a chain, unless the bias has a gradient as large as the scores.
+    if (may_call && SuitsTiles(out, node, target) && (uses[id].any & kOfBias) == 0)
+      return ir::ExpandAttention(out, node, INT64_MAX);
     return ir::ExpandAttention(
         out, node, target.kind == Target::kCuda ? kScoresOnGpu : kScoresOnCpu);
   });

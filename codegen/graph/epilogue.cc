@@ -67,8 +67,9 @@ class Folder {
   }
 
   // That of its factors. A product of halves that gives f32 takes an epilogue
-  // only as far as a half again.
+  // only as far as a half again, or else only a residual of f32.
   DType TypeOf(const Chain& chain) const {
+    if (chain.residual) return graph_[*chain.residual].dtype;
     return graph_[graph_[chain.start].operands[0]].dtype;
   }
 
@@ -135,7 +136,7 @@ class Folder {
   bool Extend(Chain& chain) const {
     const Node& start = graph_[chain.start];
     const auto& users = uses_.users[chain.end];
-    if (uses_.is_output[chain.end]) return false;
+    if (uses_.is_output[chain.end] || TypeOf(chain) != TypeOf({chain.start, chain.start})) return false;
     if (users.size() != 1) return ExtendByGelu(chain);
     const Node& next = graph_[users[0]];
     if (claimed_[users[0]] || next.size() != start.size() ||
@@ -171,6 +172,11 @@ class Folder {
       id = graph_[id].operands[0];
     }
     const Node& addend = graph_[id];
+    if (addend.dtype == start.dtype && start.dtype != TypeOf(chain) && !chain.scale && !chain.bias &&
+        !chain.residual && addend.size() == start.size() && IsStored(id)) {
+      chain.residual = id;
+      return true;
+    }
     if (addend.dtype != TypeOf(chain) || addend.rank() == 0) return false;
     const int64_t columns = start.shape.back();
     if (!chain.bias && addend.size() == columns &&

@@ -118,7 +118,10 @@ class StepMaker {
   }
 
   void AddSteps(const std::vector<size_t>& batch) {
-    if (!groups_[batch[0]].proposal.emit) return AddCall(groups_[batch[0]]);
+    if (!groups_[batch[0]].proposal.emit) {
+      NoteInPlace(batch);
+      return AddCall(groups_[batch[0]]);
+    }
     std::vector<EmittedLaunch> launches;
     for (size_t g : batch) {
       Prepare(g);

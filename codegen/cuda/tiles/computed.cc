@@ -20,7 +20,7 @@ using Computed = TileKernel::Computed;
 
 // The registers for loads in flight, and the most pieces that they run ahead.
 constexpr int kRegistersAhead = 40;
-constexpr int kMostPiecesAhead = 4;
+constexpr int kMostPiecesAhead = 3;
 
 bool IsByte(DType dtype) { return dtype == u8 || dtype == i8; }
 
@@ -54,8 +54,9 @@ class ComputedWriter {
                         {ahead, 2, words});
     }
     w_.code.Let("idx", VarName(computed_.quarter), "quarter");
+    StartPointers();
     w_.code.Unrolled("d", ahead);
-    Load(StrCat("lesser<idx>(d, ", count, " - 1)"));
+    Load("d", count);
     w_.code.Close();
     w_.code.For("early", "0", count, StrCat(ahead), loop::For::kRolled);
     w_.code.Unrolled("d", ahead);
@@ -63,7 +64,7 @@ class ComputedWriter {
     w_.code.AddIf(StrCat("piece >= ", count), {loop::Jump::kBreak});
     w_.code.Registers("u32", "fragments", {Computed::kValues});
     Compute();
-    Load(StrCat("lesser<idx>(piece + ", ahead, ", ", count, " - 1)"));
+    Load(StrCat("piece + ", ahead), count);
     multiply();
     w_.code.Close();
     w_.code.Close();
@@ -108,11 +109,31 @@ class ComputedWriter {
     fetches_.push_back({id, count == 1 ? 0 : static_cast<int>(count * size / 4)});
   }
 
-  void Load(const std::string& piece) {
+  bool Steps(const Value& load) const {
+    return (kernel_.indices.NonlinearVars(load.index) & Bit(computed_.piece)) == 0;
+  }
+
+  // A load that moves evenly needs no index arithmetic in the loop.
+  void StartPointers() {
+    for (size_t f = 0; f < fetches_.size(); ++f)
+      w_.code.Registers(StrCat("const ", StorageType(kernel_[fetches_[f].first].dtype), "*"), StrCat("from", f), {2});
+    w_.OpenRows();
+    w_.code.Let("idx", VarName(computed_.piece), "0");
+    for (size_t f = 0; f < fetches_.size(); ++f)
+      w_.code.Assign(StrCat("from", f, "[h]"), StrCat("&", w_.body.Element(kernel_[fetches_[f].first])));
+    w_.code.Close();
+  }
+
+  void Load(const std::string& piece, std::string_view count) {
+    w_.code.If(StrCat(piece, " < ", count));
     w_.OpenRows();
     w_.code.Let("idx", VarName(computed_.piece), piece);
     for (size_t f = 0; f < fetches_.size(); ++f) {
-      const std::string element = w_.body.Element(kernel_[fetches_[f].first]);
+      const Value& load = kernel_[fetches_[f].first];
+      const std::string element =
+          Steps(load) ? StrCat("from", f, "[h][(i64)", VarName(computed_.piece), " * ",
+                               kernel_.indices.Stride(load.index, computed_.piece), "]")
+                      : w_.body.Element(load);
       const std::string to = StrCat("ahead", f, "[d][h]");
       if (fetches_[f].words == 0) {
         w_.code.Assign(to, element);
@@ -120,6 +141,7 @@ class ComputedWriter {
         w_.code.Call(StrCat("load_ahead<", fetches_[f].words, ">(", to, ", &", element, ")"));
       }
     }
+    w_.code.Close();
     w_.code.Close();
   }
 

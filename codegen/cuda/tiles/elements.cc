@@ -3,6 +3,8 @@
 // `e` for its two columns among the eight.
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/cuda/tiles/tile_writer.h"
@@ -49,14 +51,12 @@ void ForEach(const TileWriter& w, Use::Kind kind, Write write) {
   }
 }
 
-// Where a column value's array starts in the warp's shared memory.
+// A column value's array in the slot at `columns_at`.
 std::string ColumnArray(const TileWriter& w, ValueId id) {
-  int at = w.layout.warp_bytes;
-  for (const ValueId each : w.values.of_columns) {
-    at -= w.tiling.columns * itemsize(ir::ComputeType(w.kernel[each].dtype));
-    if (each == id) break;
-  }
-  return StrCat("in_shared<", RegisterType(w.kernel[id].dtype), ">(own_at + ", at, ")");
+  int at = 0;
+  for (const ValueId each : w.values.of_columns)
+    at += each < id ? w.tiling.columns * itemsize(ir::ComputeType(w.kernel[each].dtype)) : 0;
+  return StrCat("in_shared<", RegisterType(w.kernel[id].dtype), ">(columns_at", Plus(at), ")");
 }
 
 void StoreFragments(TileWriter& w, const Use& use, int columns, int64_t line_length,
@@ -78,6 +78,39 @@ class ElementWriter {
         outer_names_(writer.names) {}
 
   void Run() && {
+    ForEach(w_, Use::kReduce, [&](const Use& use, int u) {
+      if (!use.shift) return;
+      code_.Registers("float", StrCat("x", u), {count_});
+      Keep(use, u);
+    });
+    std::move(*this).Consume();
+  }
+
+  // The same for both forms at once, given that IsMaskedFirst. What the mask changes is
+  // then mended in place.
+  void RunBoth(const std::string& partial) && {
+    ForEach(w_, Use::kReduce, [&](const Use& use, int u) {
+      if (!use.shift) return;
+      code_.Registers("float", StrCat("x", u), {count_});
+      Keep(use, u);
+      code_.If(partial);
+      ElementWriter(w_, false).Keep(use, u);
+      code_.Close();
+      w_.names.erase(use.value[0]);
+      w_.names.erase(use.value[1]);
+    });
+    std::move(*this).Consume();
+  }
+
+ private:
+  void Keep(const Use& use, int u) {
+    OpenElements({ValueOf(use)}, "0", count_ / 4);
+    code_.Assign(StrCat("x", u, "[i]"), Guarded(use, w_.body.value_name(ValueOf(use))));
+    CloseElements();
+    w_.names[ValueOf(use)] = StrCat("x", u, "[i]");
+  }
+
+  void Consume() && {
     RaiseMaxima();
     std::vector<ValueId> roots;
     for (int u = 0; u < std::ssize(w_.tiles.uses); ++u) {
@@ -101,7 +134,6 @@ class ElementWriter {
     w_.names = outer_names_;
   }
 
- private:
   ValueId ValueOf(const Use& use) const { return use.value[whole_ ? 1 : 0]; }
 
   // The element, or where it lies beyond the edge, one that changes nothing.
@@ -158,11 +190,7 @@ class ElementWriter {
   void RaiseMaxima() {
     ForEach(w_, Use::kReduce, [&](const Use& use, int u) {
       if (!use.shift) return;
-      code_.Registers("float", StrCat("x", u), {count_});
       code_.Registers("float", StrCat("shift", u), {2});
-      OpenElements({ValueOf(use)}, "0", count_ / 4);
-      code_.Assign(StrCat("x", u, "[i]"), Guarded(use, w_.body.value_name(ValueOf(use))));
-      CloseElements();
       code_.Call(StrCat("raise_maximum(state", u, ", x", u, ", shift", u, ", repair", u, ")"));
       w_.names[ValueOf(use)] = StrCat("x", u, "[i]");
       w_.names[*use.shift] = StrCat("shift", u, "[h]");
@@ -241,16 +269,46 @@ class ElementWriter {
   absl::flat_hash_map<ValueId, std::string> names_;  // Outside the element loops.
 };
 
+bool LoadsElements(const TileWriter& w) {
+  return std::ranges::any_of(w.kernel.values(), [&](const Value& value) {
+    return value.kind == Value::kLoad && (value.vars & Bit(w.tiles.row)) != 0 &&
+           (value.vars & Bit(w.tiles.column)) != 0;
+  });
+}
+
 // Whether whole tiles gain enough to be worth a form of their own.
 bool HasWholeForm(const TileWriter& w) {
   if (std::ranges::any_of(w.tiles.uses, [](const Use& use) { return use.value[0] != use.value[1]; }))
     return true;
-  return w.ragged() && w.tiles.columns > w.tiling.columns &&
-         (!w.tiles.Has(Use::kStore) ||
-          std::ranges::any_of(w.kernel.values(), [&](const Value& value) {
-            return value.kind == Value::kLoad && (value.vars & Bit(w.tiles.row)) != 0 &&
-                   (value.vars & Bit(w.tiles.column)) != 0;
-          }));
+  return w.ragged() && w.tiles.columns > w.tiling.columns && (!w.tiles.Has(Use::kStore) || LoadsElements(w));
+}
+
+// Whether the forms differ only in the elements of running maxima, so that all else can
+// be as in a whole tile. Beyond the edge, only a bare weight is sure to be zero.
+bool IsMaskedFirst(const TileWriter& w) {
+  const auto has_shift = [](const Use& use) { return use.shift.has_value(); };
+  const std::vector<Use>& uses = w.tiles.uses;
+  if (std::ranges::count_if(uses, has_shift) != 1 || (w.ragged() && LoadsElements(w))) return false;
+  const TileKernel::Forms x = std::ranges::find_if(uses, has_shift)->value;
+  std::set<TileKernel::Forms> pairs;
+  for (const Use& use : uses) {
+    if (!use.shift && w.ragged() && !(use.shifted_by && w.kernel[use.value[0]].Is(Op::kExp))) return false;
+    pairs.insert(use.value);
+  }
+  // Operands come before their users, so each pair is met once.
+  while (!pairs.empty()) {
+    const TileKernel::Forms pair = pairs.extract(std::prev(pairs.end())).value();
+    if (pair == x) continue;
+    Value a = w.kernel[pair[0]];
+    const Value& b = w.kernel[pair[1]];
+    if (pair[0] == x[0] || pair[1] == x[1]) return false;
+    if (pair[0] == pair[1] && w.values.is_ready[pair[0]]) continue;
+    if (w.values.is_ready[pair[0]] || a.operands.size() != b.operands.size()) return false;
+    for (size_t i = 0; i < a.operands.size(); ++i)
+      pairs.insert({std::exchange(a.operands[i], b.operands[i]), b.operands[i]});
+    if (a != b) return false;
+  }
+  return true;
 }
 
 void StoreTotal(TileWriter& w, const Use& use, int u) {
@@ -297,21 +355,22 @@ void StartRows(TileWriter& w) {
   for (const ValueId id : w.values.of_rows) w.names[id] = StrCat("of_row", id, "[h]");
 }
 
-void StageColumns(TileWriter& w) {
-  if (w.values.of_columns.empty()) return;
-  const auto names = std::exchange(w.names, {});
-  w.code.Call("__syncwarp()");
-  w.code.Unrolled("j", ir::CeilDiv(w.tiling.columns, 32));
-  w.code.Let("int", "own", "32 * j + thread % 32");
+void WriteColumns(TileWriter& w) {
+  w.OpenItems();
+  w.OpenTiles();
+  w.code.Let("u32", "columns_at", "columns.claim()");
+  w.code.Unrolled("j", ir::CeilDiv(w.tiling.columns, 32 * int64_t{kSpareWarps}));
+  w.code.Let("int", "own", StrCat(32 * kSpareWarps, " * j + thread % 128 - 32"));
   w.code.Let("idx", VarName(w.tiles.column), StrCat("lesser<idx>(first_column + own, ", w.columns, " - 1)"));
   w.Evaluate(w.values.of_columns);
-  for (const ValueId id : w.values.of_columns) {
-    w.code.AddIf(w.tiling.columns < 32 ? StrCat("own < ", w.tiling.columns) : "",
-                 {loop::Assign{StrCat(ColumnArray(w, id), "[own]"), StrCat("v", id)}});
-  }
+  w.code.If(StrCat("own < ", w.tiling.columns));
+  for (const ValueId id : w.values.of_columns) w.code.Assign(StrCat(ColumnArray(w, id), "[own]"), StrCat("v", id));
+  w.code.Close();
   w.code.Close();
   w.code.Call("__syncwarp()");
-  w.names = names;
+  w.code.AddIf("thread % 32 == 0", {loop::Call{"columns.claimed().arrive()"}});
+  w.code.Close();
+  w.code.Close();
 }
 
 void PrefetchElements(TileWriter& w) {
@@ -339,6 +398,7 @@ void WriteElements(TileWriter& w, std::string_view partial) {
       w.code.Registers("float", StrCat("weights", u), {w.tiling.columns / 2});
   }
   const bool has_whole_form = HasWholeForm(w);
+  if (has_whole_form && IsMaskedFirst(w)) return ElementWriter(w, true).RunBoth(std::string(partial));
   w.code.If(has_whole_form ? std::string(partial) : "");
   ElementWriter(w, false).Run();
   w.code.Close();

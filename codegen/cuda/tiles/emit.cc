@@ -19,8 +19,6 @@ namespace {
 using absl::StrCat;
 using Use = TileKernel::Use;
 
-constexpr int kLoaderRegisters = 24;
-
 class BlockWriter {
  public:
   explicit BlockWriter(TileWriter& writer)
@@ -36,10 +34,15 @@ class BlockWriter {
     code_.Let("u32", "group", "__shfl_sync(~0U, (u32)thread / 128, 0)");
     const bool moves_registers = w_.wgmma && tiling_.groups > 1;
     code_.If(StrCat("group == ", tiling_.groups));
-    if (moves_registers) code_.Call(StrCat("keep_registers<", kLoaderRegisters, ", false>()"));
+    if (moves_registers) code_.Call(StrCat("keep_registers<", tiling_.groups == 2 ? 24 : 32, ", false>()"));
     code_.If("thread % 128 < 32");
     WriteLoader(w_);
     code_.Close();
+    if (HasRing(TileRing::kColumns)) {
+      code_.Else();
+      WriteColumns(w_);
+      code_.Close();
+    }
     code_.Close();
     code_.Else();
     if (moves_registers)
@@ -54,17 +57,19 @@ class BlockWriter {
   void StartRings() {
     const std::string_view traps = w_.target.traps_hangs ? "true" : "false";
     std::vector<std::string> starts;
-    const auto declare = [&](const std::string& name, const TileRing& ring, int blocks, int fillers) {
+    const auto declare = [&](const std::string& name, const TileRing& ring, int blocks, int fillers, int spare = 0) {
       code_.Variable(StrCat("Ring<", ring.slots, ", ", ring.slot_bytes, ", ", ring.at, ", ", ring.barriers_at,
                             ", ", blocks, ", ", traps, ">"), name);
-      starts.push_back(StrCat(name, ".start(", fillers, ", ", 4 * tiling_.groups, ")"));
+      starts.push_back(StrCat(name, ".start(", fillers, ", ", 4 * tiling_.groups + spare, ")"));
     };
-    for (const TileRing& ring : w_.layout.rings)
-      declare(RingName(ring.role), ring, tiling_.cluster, w_.wgmma ? 1 : 32);
+    for (const TileRing& ring : w_.layout.rings) {
+      const bool copied = ring.role != TileRing::kColumns;
+      declare(RingName(ring.role), ring, copied ? tiling_.cluster : 1, !copied ? kSpareWarps : w_.wgmma ? 1 : 32);
+    }
     if (tiles_.states) {
       declare("notes",
               {.slot_bytes = 4, .slots = kNoteSlots, .at = w_.layout.notes_at,
-               .barriers_at = w_.layout.notes_at + 4 * kNoteSlots}, 1, 1);
+               .barriers_at = w_.layout.notes_at + 4 * kNoteSlots}, 1, 1, HasRing(TileRing::kColumns) ? kSpareWarps : 0);
     }
     code_.If("thread == 0");
     for (std::string& start : starts) code_.Call(std::move(start));
@@ -75,22 +80,14 @@ class BlockWriter {
 
   void WriteItems() {
     code_.Let("int", "quarter", "thread % 4");
-    code_.Let("u32", "own_at", StrCat(w_.layout.warps_at, " + thread / 32 * ", w_.layout.warp_bytes));
+    code_.Let("u32", "own_at", StrCat(w_.layout.staging_at, " + thread / 32 * ", kStagingBytes));
     if (const char* v = std::getenv("K_S")) code_.Call(StrCat("if (group == 1) { pieces.full(0).wait<false>(0); const u32 t0 = clock(); while ((u32)clock() - t0 < ", v, ") {} }")); // KNOB
     if (alternates_) code_.AddIf("group == 1", {loop::Call{"pass_turn(group)"}});
-    if (tiles_.states) {
-      code_.Open({loop::For::kRolled, "int", "item", "notes.receive()", "item >= 0", "item = notes.receive()"});
-    } else {
-      code_.Open({loop::For::kRolled, "int", "item", StrCat("block / ", tiling_.cluster),
-                  StrCat("item < ", w_.items), StrCat("item += gridDim.x / ", tiling_.cluster)});
-    }
-    w_.DecodeItem();
+    w_.OpenItems();
     code_.Let("int", "warp_row", "first_row + thread / 32 * 16");
     code_.Let("int", "own_row", "warp_row + thread % 32 / 4");
     StartRows(w_);
     Take(TileRing::kLeft);
-    // As from LiveTiles.
-    code_.Variable("int", "note", tiles_.states ? "notes.receive()" : "2 * first_tile");
     if (tiling_.overlaps) {
       WriteOverlappedTiles();
     } else {
@@ -100,25 +97,16 @@ class BlockWriter {
     code_.Close();
   }
 
-  std::string NextNote() const {
-    return tiles_.states ? "notes.receive()" : "note + 2 < 2 * end_tile ? note + 2 : -1";
-  }
-
-  std::string FirstColumn() const { return StrCat("(note >> 1) * ", tiling_.columns); }
-
   void WriteTiles() {
-    code_.Open({loop::For::kRolled, "int", "first_column", FirstColumn(), "note >= 0",
-                StrCat("note = ", NextNote(), ", first_column = ", FirstColumn())});
+    w_.OpenTiles();
     DeclareTileRegisters();
     if (tiling_.resident) {
       Take(TileRing::kFirst);
       Take(TileRing::kBoth);
       Issue([&] { MultiplyResident(); });
-      StageColumns(w_);
       AwaitSums(0);
       Release(TileRing::kFirst);
     } else {
-      StageColumns(w_);
       if (std::getenv("K_F") == nullptr) // KNOB
       PrefetchElements(w_);
       for (size_t m = 0; m < w_.layout.multiplications.size(); ++m) MultiplyStreamed(m);
@@ -139,13 +127,12 @@ class BlockWriter {
   // during its arithmetic.
   void WriteOverlappedTiles() {
     code_.If("note >= 0");
-    code_.Variable("int", "first_column", FirstColumn());
+    code_.Variable("int", "first_column", w_.FirstColumn());
     DeclareTileRegisters();
     Take(TileRing::kFirst);
     Take(TileRing::kBoth);
     if (HasRing(TileRing::kBoth)) code_.Variable("u32", "held_at", "rights_at");
     Issue([&] { MultiplyResident(); });
-    StageColumns(w_);
     AwaitSums(0);
     Release(TileRing::kFirst);
     code_.Open({loop::For::kRolled, "bool", "started", "false", "true", "started = true"});
@@ -155,9 +142,9 @@ class BlockWriter {
     ReleaseSeconds();
     code_.Close();
     Repair();
-    code_.Assign("note", NextNote());
+    code_.Assign("note", w_.NextNote());
     code_.AddIf("note < 0", {loop::Jump::kBreak});
-    code_.Assign("first_column", FirstColumn());
+    code_.Assign("first_column", w_.FirstColumn());
     Take(TileRing::kFirst);
     Take(TileRing::kBoth);
     Issue([&] {
@@ -166,7 +153,6 @@ class BlockWriter {
       MultiplySeconds("held_at");
     });
     if (HasRing(TileRing::kBoth)) code_.Assign("held_at", "rights_at");
-    StageColumns(w_);
     AwaitSums(1);
     Release(TileRing::kFirst);
     code_.Close();
@@ -185,7 +171,9 @@ class BlockWriter {
     std::vector<std::string> reasons;
     if (tiles_.states) reasons.emplace_back("note % 2 != 0");
     if (w_.ragged()) reasons.push_back(StrCat("first_column + ", tiling_.columns, " > ", w_.columns));
+    Take(TileRing::kColumns);
     WriteElements(w_, absl::StrJoin(reasons, " || "));
+    Release(TileRing::kColumns);
   }
 
   bool HasRing(TileRing::Role role) const {
@@ -309,16 +297,15 @@ class BlockWriter {
   void MultiplyStreamed(size_t m) {
     const Multiplication& each = w_.layout.multiplications[m];
     const std::string sums = StrCat("sums", m);
+    code_.Unrolled("i", ColumnsOf(each) / 2);
+    code_.Assign(StrCat(sums, "[i]"), "0");
+    code_.Close();
     if (tiles_.computed) {
+      Pin(sums);
       return WriteComputed(w_, *tiles_.computed, each.pieces, [&] {
         Pin("fragments");
-        MultiplyPiece(m, sums, "piece > 0");
+        MultiplyPiece(m, sums, "true");
       });
-    }
-    if (each.promotes) {
-      code_.Unrolled("i", ColumnsOf(each) / 2);
-      code_.Assign(StrCat(sums, "[i]"), "0");
-      code_.Close();
     }
     code_.For("piece", "0", w_.parameters.Size("pieces", each.pieces), "1", loop::For::kRolled);
     if (each.promotes) {
@@ -330,13 +317,13 @@ class BlockWriter {
       return code_.Close();
     }
     if (!w_.wgmma) {
-      MultiplyPiece(m, sums, "piece > 0");
+      MultiplyPiece(m, sums, "true");
       return code_.Close();
     }
     Take(TileRing::kStreamed);
     Pin(sums);
     Async("start_products()");
-    MultiplyFirst(m, sums, "piece > 0");
+    MultiplyFirst(m, sums, "true");
     Async("commit_products()");
     Async("await_products<1>()");
     code_.If("piece > 0");
@@ -427,7 +414,7 @@ Emitted EmitTiles(const TileKernel& kernel, absl::Span<const Memory> operands,
   Emitted emitted = w.Finish(
       "tiles", cuda::Detail(w),
       {.blocks = std::min<int64_t>(w.item_count(), target.processors / tiling.cluster) * tiling.cluster,
-       .threads = 128 * tiling.groups + (w.wgmma ? 128 : 32),
+       .threads = 128 * (tiling.groups + 1),
        .cluster = tiling.cluster});
   EmittedLaunch& only = emitted.launches[0];
   only.packable_text.clear();

@@ -191,12 +191,13 @@ std::optional<TileLayout> TileLayout::For(const TileKernel& kernel,
   TileLayout layout = Planner(kernel, tiling).Run();
   std::ranges::sort(layout.rings, {}, &TileRing::role);
   const bool stages = kernel.Has(Use::kStore) || kernel.Has(Use::kProduct);
-  layout.warp_bytes = stages ? kStagingBytes : 0;
+  const int staging_bytes = stages ? 4 * tiling.groups * kStagingBytes : 0;
+  if (!values.of_columns.empty()) layout.rings.push_back({TileRing::kColumns});
   for (const ValueId id : values.of_columns)
-    layout.warp_bytes += tiling.columns * itemsize(ir::ComputeType(kernel.body[id].dtype));
+    layout.rings.back().slot_bytes += tiling.columns * itemsize(ir::ComputeType(kernel.body[id].dtype));
   const int barrier_bytes = kMostSlots * kBarrierBytes;
   const int note_bytes = kNoteSlots * (4 + kBarrierBytes);
-  const int64_t rest = 4 * int64_t{tiling.groups} * layout.warp_bytes +
+  const int64_t rest = staging_bytes +
                        std::ssize(layout.rings) * barrier_bytes + note_bytes;
   if (!ShareOut(layout.rings, tiling, target.most_shared_bytes - rest))
     return std::nullopt;
@@ -204,7 +205,7 @@ std::optional<TileLayout> TileLayout::For(const TileKernel& kernel,
     return std::exchange(layout.bytes, layout.bytes + static_cast<int>(bytes));
   };
   for (TileRing& ring : layout.rings) ring.at = take(int64_t{ring.slots} * ring.slot_bytes);
-  layout.warps_at = take(4 * int64_t{tiling.groups} * layout.warp_bytes);
+  layout.staging_at = take(staging_bytes);
   for (TileRing& ring : layout.rings) ring.barriers_at = take(barrier_bytes);
   layout.notes_at = take(note_bytes);
   return layout;

@@ -15,6 +15,7 @@ namespace tarry::codegen::cuda {
 inline constexpr int kLineBytes = 128;  // Of a box.
 inline constexpr int kStepBytes = 32;   // Of depth, in one instruction.
 inline constexpr int kNoteSlots = 8;
+inline constexpr int kSpareWarps = 3;  // In the loader's warpgroup.
 // A warp's space for store_fragments.
 inline constexpr int kStagingBytes = 16 * 144;
 
@@ -35,7 +36,8 @@ struct TileRing {
     kStreamed,  // For each piece of the depth.
     kFirst,     // For each tile: what only the first products read,
     kBoth,      // what both kinds read,
-    kSecond,    // and what only the second products read.
+    kSecond,    // what only the second products read,
+    kColumns,   // and TileValues::of_columns, which have no fillings.
   };
 
   Role role = kFirst;
@@ -67,8 +69,8 @@ struct TileValues {
 
   // Those of a row, or of a whole item, that elements read.
   std::vector<ValueId> of_rows;
-  // Those of a column that come from memory. Each warp computes them once for a
-  // tile, and they wait in shared memory.
+  // Those of a column that come from memory. The loader's spare warps compute
+  // them ahead, into a ring.
   std::vector<ValueId> of_columns;
   std::vector<bool> is_ready;  // Either of those, or a kCarried.
 };
@@ -83,9 +85,7 @@ struct TileLayout {
   std::vector<Multiplication> multiplications;
   std::vector<TileRing> rings;
   int notes_at = 0;  // The slots, and then their barriers.
-  // Each warp has staging space, and then its columns' values.
-  int warps_at = 0;
-  int warp_bytes = 0;
+  int staging_at = 0;
   int bytes = 0;
 };
 

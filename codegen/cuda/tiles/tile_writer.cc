@@ -27,7 +27,7 @@ TileLayout LayoutOf(const TileKernel& kernel, const TileValues& values,
 }  // namespace
 
 std::string RingName(TileRing::Role role) {
-  constexpr const char* kNames[] = {"lefts", "pieces", "firsts", "rights", "seconds"};
+  constexpr const char* kNames[] = {"lefts", "pieces", "firsts", "rights", "seconds", "columns"};
   return kNames[role];
 }
 
@@ -116,6 +116,28 @@ void TileWriter::DecodeItem() {
                    parameters.Size("tiles", ir::CeilDiv(tiles.columns, tiling.columns)), ")"));
   code.Add(decoding_ = lines.Finish());
 }
+
+void TileWriter::OpenItems() {
+  if (tiles.states) {
+    code.Open({loop::For::kRolled, "int", "item", "notes.receive()", "item >= 0", "item = notes.receive()"});
+  } else {
+    code.Open({loop::For::kRolled, "int", "item", StrCat("block / ", tiling.cluster), StrCat("item < ", items),
+               StrCat("item += gridDim.x / ", tiling.cluster)});
+  }
+  DecodeItem();
+  code.Variable("int", "note", tiles.states ? "notes.receive()" : "2 * first_tile");
+}
+
+void TileWriter::OpenTiles() {
+  code.Open({loop::For::kRolled, "int", "first_column", FirstColumn(), "note >= 0",
+             StrCat("note = ", NextNote(), ", first_column = ", FirstColumn())});
+}
+
+std::string TileWriter::NextNote() const {
+  return tiles.states ? "notes.receive()" : "note + 2 < 2 * end_tile ? note + 2 : -1";
+}
+
+std::string TileWriter::FirstColumn() const { return StrCat("(note >> 1) * ", tiling.columns); }
 
 void TileWriter::OpenRows() {
   code.Unrolled("h", 2);

@@ -3,8 +3,8 @@
 //
 // Within an item, the code sees the batch variables, `line` (the batch's number),
 // `part`, `first_row`, `first_tile` and `end_tile`. A computing thread also has
-// `group`, `warp_row`, `own_row` and `quarter`, and `own_at`, its warp's shared
-// memory. Within a tile it has `first_column`.
+// `group`, `warp_row`, `own_row` and `quarter`, and `own_at`, its warp's staging
+// space. Within a tile it has `first_column`.
 
 #ifndef TARRY_CODEGEN_CUDA_TILES_TILE_WRITER_H_
 #define TARRY_CODEGEN_CUDA_TILES_TILE_WRITER_H_
@@ -25,6 +25,12 @@ struct TileWriter : KernelWriter {
 
   // Defines the names of an item, from `item`.
   void DecodeItem();
+  // For all but the loader: open the loops over items and their tiles, which are told by
+  // a `note` as from LiveTiles.
+  void OpenItems();
+  void OpenTiles();
+  std::string NextNote() const;
+  std::string FirstColumn() const;
   // Opens a loop over the thread's two rows, `h`, and defines the row variable.
   void OpenRows();
   // Defines each value that `roots` need, unless `names` has it.
@@ -68,9 +74,9 @@ std::string VarName(VarId var);
 // loader.cc: all that the loading warp does.
 void WriteLoader(TileWriter& writer);
 
-// elements.cc, in the order in which they run.
+// elements.cc: all that the spare warps do; and the rest, in the order in which it runs.
+void WriteColumns(TileWriter& writer);
 void StartRows(TileWriter& writer);
-void StageColumns(TileWriter& writer);
 void PrefetchElements(TileWriter& writer);
 // Leaves the left factor of use `u`'s product in `weights<u>` if the tiling
 // overlaps, and otherwise packed in `left<u>`. Gives `repair<u>` for each shift.

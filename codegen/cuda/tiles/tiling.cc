@@ -152,6 +152,7 @@ class Chooser {
     }
     for (const ValueId id : values_.of_rows)
       held += (kernel_.body[id].vars & Bit(kernel_.row)) != 0 ? 1 : 0;
+    if (kernel_.Has(Use::kProduct)) held += 2 * static_cast<int>(values_.of_columns.size()) + (tile > 64 ? 16 : 0);
     constexpr int kForComputed = 64;
     // Each instruction must fit the registers that the block is launched with.
     const int at_launch = static_cast<int>(target_.registers) / (128 * (tiling.groups + 1));
@@ -172,7 +173,7 @@ class Chooser {
 
   double TileCycles(const Tiling& tiling, const TileLayout& layout) const {
     double products = 0;
-    double arithmetic = element_cycles_ * tiling.columns / 2 + 100;
+    double arithmetic = element_cycles_ * tiling.columns / 2 + 200;
     double bytes = 0;
     for (size_t i = 0; i < layout.multiplications.size(); ++i) {
       const Multiplication& each = layout.multiplications[i];
@@ -202,7 +203,7 @@ class Chooser {
     const bool alternates = tiling.groups > 1 && (tiling.resident || kernel_.computed);
     double cycles = alternates || tiling.overlaps ? Overlapped(products, arithmetic)
                                                   : products + arithmetic;
-    if (tiling.overlaps) cycles *= 0.92;
+    if (tiling.overlaps) cycles *= 0.94;
     if (tiling.groups == 1) cycles *= 1.1;
     return std::max(cycles, bytes / kCacheBytesInCycle);
   }
