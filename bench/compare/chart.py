@@ -23,9 +23,17 @@ def _text(x: float, y: float, text: str, anchor: str, size: int = 13) -> str:
 
 
 def chart(run: Record) -> str:
-    """The axis is logarithmic, so a loss is drawn as long as the equal win."""
-    rows = run["workloads"]
-    ratios = {name: speedup(row, best_peer(row)) for name, row in rows.items()}
+    bars = {
+        name: (speedup(row, best_peer(row)), LABELS.get(str(best_peer(row)), ""))
+        for name, row in run["workloads"].items()
+    }
+    return draw(f"Tarry's speed against the fastest peer on {device_name(run)}", bars)
+
+
+def draw(title: str, rows: dict[str, tuple[float | None, str]]) -> str:
+    """Each row has a speed, and the peer that it is against. The axis is logarithmic,
+    so a loss is drawn as long as the equal win."""
+    ratios = {name: ratio for name, (ratio, _) in rows.items()}
     octaves = [math.log2(ratio) for ratio in ratios.values() if ratio]
     low, high = math.floor(min([-1, *octaves])), math.ceil(max([1, *octaves]))
 
@@ -33,7 +41,6 @@ def chart(run: Record) -> str:
         return LEFT + (RIGHT - LEFT) * (octave - low) / (high - low)
 
     bottom = TOP + ROW * len(rows)
-    title = f"Tarry's speed against the fastest peer on {device_name(run)}"
     shapes = [
         _text(16, 28, title, "start", 16),
         _text(position(0) - 8, TOP - 10, "← slower", "end"),
@@ -56,7 +63,7 @@ def chart(run: Record) -> str:
             f'<rect x="{start:.1f}" y="{y - 12}" width="{end - start:.1f}" height="15" '
             f'fill="{FASTER if ratio >= 1 else SLOWER}"/>',
             _text(end + 6, y, f"{ratio:.2f}x", "start"),
-            _text(WIDTH - 16, y, LABELS[str(best_peer(rows[name]))], "end"),
+            _text(WIDTH - 16, y, rows[name][1], "end"),
         ]
     return "\n".join(
         [

@@ -1,7 +1,7 @@
 """Evaluates graphs with NumPy: numpy_backend.py GRAPHS.json INPUTS OUTPUTS.
 
 INPUTS holds the raw elements of each input and scalar, in the order of their
-nodes, and OUTPUTS receives those of each output. Values of bf16 are held in
+nodes, and OUTPUTS receives those of each output. Values of bf16 and fp8 are held in
 float32 arrays. Where ir/primitives.def defines what NumPy leaves open or
 refuses, that is spelled out here.
 """
@@ -31,13 +31,45 @@ UFUNC_NAMES = {
 COMBINERS = [np.add, np.multiply, np.maximum, np.minimum, np.argmax, np.argmin]
 
 
+def fp8_values(fraction_bits, bias, specials):
+    """The value of each byte, by the formats' definition."""
+    exponent, fraction = np.divmod(np.arange(128), 2**fraction_bits)
+    size = np.ldexp(
+        (exponent > 0) + fraction / 2**fraction_bits, np.maximum(exponent, 1) - bias
+    )
+    size[-len(specials) :] = specials
+    return np.concatenate([size, -size]).astype(np.float32)
+
+
+FP8 = {
+    "e4m3": fp8_values(3, 7, [np.nan]),
+    "e5m2": fp8_values(2, 15, [np.inf, np.nan, np.nan, np.nan]),
+}
+
+
+def fp8_bits(x, dtype):
+    """The nearest finite value, with ties to an even byte."""
+    values = FP8[dtype][:128]
+    finite = values[np.isfinite(values)].astype(np.float64)
+    middles = (finite[1:] + finite[:-1]) / 2
+    size = np.abs(np.asarray(x).astype(np.float64))
+    low, high = (np.searchsorted(middles, size, side) for side in ("left", "right"))
+    bits = np.where(low % 2 == 0, low, high)
+    if dtype == "e5m2":
+        bits = np.where(np.isinf(size), 0x7C, bits)
+    bits = np.where(np.isnan(size), 0x7F, bits)
+    return (bits + 128 * np.signbit(x)).astype(np.uint8)
+
+
 def holder(dtype):
-    special = {"bool": "?", "bf16": "f4"}
+    special = {"bool": "?", "bf16": "f4", "e4m3": "f4", "e5m2": "f4"}
     return np.dtype(special.get(dtype) or f"{dtype[0]}{int(dtype[1:]) // 8}")
 
 
 def convert(x, dtype):
     x, to = np.asarray(x), holder(dtype)
+    if dtype in FP8:
+        return np.asarray(FP8[dtype][fp8_bits(x, dtype)])
     if dtype == "bf16":
         wide = x.astype(np.float64)
         step = np.ldexp(1.0, np.maximum(np.frexp(wide)[1], -125) - 8)
@@ -50,6 +82,8 @@ def convert(x, dtype):
 
 
 def read(file, dtype, shape):
+    if dtype in FP8:
+        return FP8[dtype][np.fromfile(file, np.uint8, math.prod(shape))].reshape(shape)
     if dtype == "bf16":
         bits = np.fromfile(file, np.uint16, math.prod(shape)).astype(np.uint32)
         return (bits << 16).view(np.float32).reshape(shape)
@@ -57,7 +91,7 @@ def read(file, dtype, shape):
 
 
 def write(file, dtype, x):
-    flat = x.ravel()
+    flat = fp8_bits(x.ravel(), dtype) if dtype in FP8 else x.ravel()
     if dtype == "bf16":
         flat = (flat.view(np.uint32) >> 16).astype(np.uint16)
     file.write(flat.tobytes())
@@ -157,10 +191,14 @@ def argsort(x, axis, descending):
 
 
 def bitcast(x, source, target):
-    if source == "bf16":
+    if source in FP8:
+        x = fp8_bits(x, source)
+    elif source == "bf16":
         x = (x.view(np.uint32) >> 16).astype(np.uint16)
     else:
         x = x.astype(holder(source))
+    if target in FP8:
+        return np.asarray(FP8[target][x.view(np.uint8)])
     if target == "bf16":
         return (x.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
     return x.view(holder(target))
