@@ -166,6 +166,7 @@ Expression Draft::Result(int result, DType dtype, const ir::Shape& tail) const {
 std::optional<std::array<Expression, 2>> ForTensorCores(const Editor& editor, std::array<Expression, 2> factors,
                                                         Math math, bool coarse_sums, const Target& target) {
   constexpr int kFirstWithFp8 = 89;
+  if (factors[0].dtype() == f64) return std::nullopt;
   for (const bool to_fp8 : {true, false}) {
     const std::array narrow = {Unwidened(editor, factors[0], to_fp8), Unwidened(editor, factors[1], to_fp8)};
     const DType a = narrow[0].dtype();

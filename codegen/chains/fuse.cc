@@ -53,6 +53,11 @@ bool IsStored(const Editor& editor, NodeId id) {
          });
 }
 
+bool IsWidenedFp8(Editor& editor, NodeId id) {
+  const Node& source = editor.graph()[editor.BehindViews(id)];
+  return source.op == Op::kCast && ir::IsFp8(editor.graph()[source.operands[0]].dtype);
+}
+
 // With library calls, and one kernel between them.
 double UnfusedSeconds(const Chain& chain, const Target& target) {
   const auto elements = static_cast<double>(ir::ElementCount(chain.shape));
@@ -69,10 +74,10 @@ double UnfusedSeconds(const Chain& chain, const Target& target) {
     if (term.kind != Term::kProduct) continue;
     seconds += product(static_cast<double>(term.arrays[0].shape(-1)), term.arrays[0].dtype(), term.dtype());
     for (const ir::Expression& factor : term.arrays) {
-      // A factor that the tensor cores could read before it was widened.
-      const Node& source = chain.editor.graph()[chain.editor.BehindViews(factor.id())];
-      if (source.op == Op::kCast && ir::IsFp8(chain.editor.graph()[source.operands[0]].dtype))
-        seconds += 1.5 * static_cast<double>(source.bytes()) / target.bytes_per_second;
+      if (IsWidenedFp8(chain.editor, factor.id())) {
+        seconds += static_cast<double>(ir::ElementCount(factor.shape()) * (1 + itemsize(factor.dtype()))) /
+                   target.bytes_per_second;
+      }
     }
   }
   bool has_kernel = false;
@@ -131,7 +136,9 @@ class EpilogueSearch {
       : editor_(editor), graph_(editor.original()), product_(product), target_(target) {}
 
   void Run(ChainStorage& storage) && {
-    Consider({product_});
+    // Libraries are given no factors of 8 bits.
+    const Node& node = graph_[product_];
+    if (target_.always_tiles || node.dtype == i32 || IsWidenedFp8(editor_, node.operands[0])) Consider({product_});
     for (const NodeId end : StoredFollowers()) {
       const std::set<NodeId> before = best_;
       for (const bool joins : {true, false}) {

@@ -42,8 +42,9 @@ bool AreAlike(const Kernel& body, ValueId a, ValueId b, int depth = 12) {
 class SplitKernel {
  public:
   // Both are [batch..., side, depth], with a depth of whole pieces.
-  SplitKernel(Editor& editor, const Expression& computed, const Expression& other, int64_t splits)
-      : computed_(computed), other_(other), splits_(splits), draft_(editor, Shape()) {}
+  // If `turned`, the result is [batch..., columns, rows].
+  SplitKernel(Editor& editor, const Expression& computed, const Expression& other, int64_t splits, bool turned, DType dtype)
+      : computed_(computed), other_(other), splits_(splits), turned_(turned), dtype_(dtype), draft_(editor, Shape()) {}
 
   std::optional<double> Plan(const Target& target) {
     TileKernel& kernel = draft_.kernel;
@@ -54,7 +55,15 @@ class SplitKernel {
     if (!tiling) return std::nullopt;
     kernel.tiling = *tiling;
     const double sums = 4.0 * static_cast<double>(ir::ElementCount(Shape()));
-    return tiling->seconds + target.launch_seconds + (2 * draft_.copied_bytes + sums) / target.bytes_per_second;
+    return tiling->seconds + target.launch_seconds / 2 + 2 * draft_.copied_bytes / target.bytes_per_second +
+           (splits_ > 1 ? target.launch_seconds + sums / target.bytes_per_second : 0);
+  }
+
+  // For one element of the factor.
+  double Instructions() const {
+    double total = 0;
+    for (const Value& value : draft_.kernel.body.values()) total += InstructionCost(value);
+    return total / Computed::kValues;
   }
 
   // What the factor is computed from.
@@ -70,7 +79,6 @@ class SplitKernel {
     return total;
   }
 
-  // Gives [batch..., rows, columns].
   Expression Commit(std::deque<TileKernel>& kernels) {
     TileKernel& kernel = draft_.kernel;
     for (const Value& value : kernel.body.values()) {
@@ -80,8 +88,10 @@ class SplitKernel {
     kernel.operations.push_back(ir::Info(Op::kMatmul).name);
     draft_.Commit(kernels);
     ir::Shape shape = Shape();
+    if (turned_) std::swap(shape.end()[-1], shape.end()[-2]);
+    const Expression parts = draft_.Result(0, kernel.uses[0].dtype, {kernel.columns}).Reshape(shape);
     shape.erase(shape.end() - 3);
-    return draft_.Result(0, f32, {kernel.columns}).Reduce(Combiner::kSum, -3).Reshape(shape);
+    return parts.Reduce(Combiner::kSum, -3).Reshape(shape).Cast(dtype_);
   }
 
  private:
@@ -111,7 +121,8 @@ class SplitKernel {
     kernel.computed = std::move(computed);
     const ValueId sums = body.Add({.kind = Value::kCarried, .index = pool.Add(pool.Var(kernel.row), pool.Var(kernel.column))});
     kernel.products = {{.sums = sums}};
-    kernel.uses = {{.kind = TileKernel::Use::kStore, .value = {sums, sums}}};
+    const ValueId stored = body.Cast(sums, splits_ == 1 ? dtype_ : f32);
+    kernel.uses = {{.value = {stored, stored}, .dtype = body[stored].dtype, .transposes = turned_}};
   }
 
   // [batch..., splits, columns, depth], in the order in which the threads hold the depth.
@@ -133,6 +144,8 @@ class SplitKernel {
   Expression computed_;
   Expression other_;
   int64_t splits_;
+  bool turned_;
+  DType dtype_;
   Draft draft_;
 };
 
@@ -167,7 +180,7 @@ bool FusePrologue(Editor& editor, NodeId product, bool only_packed, const Target
   double least = 0;
   for (int64_t splits = 1; splits <= std::min(pieces, kMostSplits); ++splits) {
     if (pieces % splits != 0) continue;
-    SplitKernel candidate(editor, left, right, splits);
+    SplitKernel candidate(editor, left, right, splits, turned, node.dtype);
     const std::optional<double> seconds = candidate.Plan(target);
     if (!seconds || (only_packed && candidate.SourceBytes() > kPackedShare * bytes)) break;
     if (best && least <= *seconds) continue;
@@ -176,13 +189,18 @@ bool FusePrologue(Editor& editor, NodeId product, bool only_packed, const Target
   }
   if (!best) return false;
   const auto size = [](int64_t n) { return static_cast<double>(n); };
+  Work making = {.bytes_read = static_cast<int64_t>(best->SourceBytes()),
+                 .instructions = (best->Instructions() + 1) * size(elements)};
+  // A product with a vector becomes a sum, which does not store the factor either.
+  const bool is_sum = other.shape(-2) == 1;
+  making.bytes_written = is_sum ? 0 : 2 * elements;
   const double unfused =
-      target.launch_seconds + (best->SourceBytes() + bytes) / target.bytes_per_second +
-      UnfusedSeconds(size(node.size() / (a.shape(-2) * b.shape(-2))), size(a.shape(-2)), size(b.shape(-2)),
-                     size(a.shape(-1)), a.dtype(), node.dtype, target);
+      Seconds(making, target) +
+      (is_sum ? 0
+              : UnfusedSeconds(size(node.size() / (a.shape(-2) * b.shape(-2))), size(a.shape(-2)),
+                               size(b.shape(-2)), size(a.shape(-1)), a.dtype(), node.dtype, target));
   if (!pays(least, unfused)) return false;
-  const Expression sums = best->Commit(kernels);
-  editor.Replace(product, (turned ? sums.Swap(-1, -2) : sums).Cast(node.dtype));
+  editor.Replace(product, best->Commit(kernels));
   return true;
 }
 

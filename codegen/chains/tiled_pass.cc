@@ -41,6 +41,7 @@ class PassTiler {
 
   std::optional<double> Plan() {
     if (!std::ranges::all_of(totals_, [&](const Total& total) { return Suits(total); })) return std::nullopt;
+    if (!ChooseTypes()) return std::nullopt;
     const std::optional<Masks> masks = MasksFor({});
     std::map<TermId, ValueId> products;
     InlineLeaves();
@@ -49,7 +50,8 @@ class PassTiler {
       for (int t = 0; t < std::ssize(totals_); ++t) AddUse(t, values, masks ? masks->assumed : std::map<TermId, bool>());
       products = values.products();
     });
-    if (!lowered || products.empty() || products.size() > kMostProducts || !AddFactors(products)) return std::nullopt;
+    if (!lowered) return std::nullopt;
+    AddFactors(products);
     const std::optional<Tiling> tiling = cuda::ChooseTiling(kernel_, masks.has_value(), target_);
     if (!tiling) return std::nullopt;
     kernel_.tiling = *tiling;
@@ -132,19 +134,26 @@ class PassTiler {
            });
   }
 
-  bool AddFactors(const std::map<TermId, ValueId>& products) {
-    for (const auto& [id, sums] : products) {
+  bool ChooseTypes() {
+    for (const TermId id : Terms()) {
       const Term& product = chain_[id];
+      if (product.kind != Term::kProduct) continue;
       const auto factors =
           ForTensorCores(chain_.editor, product.arrays, product.operation.math, MayHaveCoarseSums(product), target_);
       if (!factors) return false;
-      const int left = draft_.AddFactor((*factors)[pass_.kept], true);
-      kernel_.products.push_back({left, draft_.AddFactor((*factors)[Opposite(pass_.kept)], false), sums});
+      factors_[id] = *factors;
+    }
+    return !factors_.empty() && factors_.size() <= kMostProducts;
+  }
+
+  void AddFactors(const std::map<TermId, ValueId>& products) {
+    for (const auto& [id, sums] : products) {
+      const int left = draft_.AddFactor(factors_[id][pass_.kept], true);
+      kernel_.products.push_back({left, draft_.AddFactor(factors_[id][Opposite(pass_.kept)], false), sums});
     }
     for (size_t t = 0; t < totals_.size(); ++t) {
       if (totals_[t].kind == Sink::kProduct) kernel_.uses[t].factor = draft_.AddFactor(SinkOf(totals_[t]).factor, false);
     }
-    return true;
   }
 
   void AddStates(const Expression& states) {
@@ -238,6 +247,7 @@ class PassTiler {
   const Target& target_;
   Draft draft_;
   TileKernel& kernel_;
+  std::map<TermId, std::array<Expression, 2>> factors_;
 };
 
 }  // namespace

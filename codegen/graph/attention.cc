@@ -24,6 +24,11 @@ constexpr int64_t kScoresOnCpu = int64_t{2} << 20;
 // cuDNN plans each length anew, which a short decoding step would not repay.
 constexpr int64_t kLeastBytesForOneQuery = 16 << 20;
 
+// With fewer keys, a mask leaves no whole tile out.
+constexpr int64_t kLeastKeysToSkip = 1024;
+// A tile takes as long with fewer queries than about this.
+constexpr int64_t kRowsInTile = 16;
+
 // Bits for the results of a node: those that are used, and those that some view
 // wants with the heads inside the positions.
 struct Uses {
@@ -79,6 +84,17 @@ bool SuitsTiles(const ir::Graph& graph, const Node& node, const Target& target) 
   constexpr int64_t kWidestHead = 256;
   return target.tensor_cores != Target::kUnused && ir::IsHalf(node.dtype) && node.math != Math::strict &&
          std::max(graph[node.operands[0]].shape[3], graph[node.operands[2]].shape[3]) <= kWidestHead;
+}
+
+// cuDNN reads all of a mask and skips nothing. A tiled kernel is as quick where it skips
+// nothing either, given enough work for it to be chosen.
+bool IsQuickerInTiles(const ir::Graph& graph, const Node& node, const Target& target) {
+  const Attention call = Attention::Of(node);
+  const ir::Shape& q = graph[node.operands[0]].shape;
+  const int64_t keys = graph[node.operands[1]].shape[2];
+  return node.op == Op::kAttention && call.has_bias && !call.has_lengths && call.dropout == 0 &&
+         target.tensor_cores == Target::kWgmma && SuitsTiles(graph, node, target) && keys >= kLeastKeysToSkip &&
+         q[0] * q[1] * std::max(q[2], kRowsInTile) * keys >= kScoresOnGpu;
 }
 
 // How often a node repeats each head of another, which is given too. Models do
@@ -172,7 +188,7 @@ ir::Graph ChooseAttention(const ir::Graph& graph, const Target& target,
         uses[id].heads_inside & (node.op == Op::kAttention ? 1 : kOfBias - 1);
     Node call = node;
     call.attrs = attention.ToAttrs();
-    if (may_call && std::getenv("K_NOCUDNN") == nullptr && SuitsCudnn(out, node, target) &&
+    if (may_call && !IsQuickerInTiles(out, node, target) && SuitsCudnn(out, node, target) &&
         (uses[id].any & kOfBias) == 0 &&
         std::ranges::count(declined, ir::Operation(call)) == 0) {
       return AddCall(out, std::move(call));

@@ -62,8 +62,10 @@ std::vector<Slack> OutputSlack(const ir::Graph& graph, bool same_functions) {
       slack.jumps |= slacks[operand].jumps;
       slack.rounds_terms |= slacks[operand].rounds_terms;
     }
+    // So does a product of what came from a product of halves.
     slack.rounds_terms |=
-        (node.op == Op::kAttention || node.op == Op::kAttentionGradient) &&
+        (node.op == Op::kAttention || node.op == Op::kAttentionGradient ||
+         (node.op == Op::kMatmul && slack.relative >= Tolerance(f16))) &&
         ir::IsHalf(node.dtype);
     const bool moved = slack.relative > 0 || slack.jumps;
     const bool approximate = ir::Info(node.op).elementwise &&

@@ -125,10 +125,9 @@ class RepetitionRoutine final : public Routine {
     const bool runs =
         !count_in_memory_ && std::bit_cast<int64_t>(words[arrays_]) > 0;
     for (size_t i = 0; i < started_; ++i) {
-      if (used_[1 + i] || !runs)
-        script.push_back(
-            {MemoryCopy{HomeOf(words, i), words[size_t{count_in_memory_} + i],
-                        BytesOf(i)}});
+      void* first = words[size_t{count_in_memory_} + i];
+      if ((used_[1 + i] || !runs) && first != HomeOf(words, i))
+        script.push_back({MemoryCopy{HomeOf(words, i), first, BytesOf(i)}});
     }
   }
 

@@ -179,7 +179,7 @@ REFUSED = {
     "overlaps": tensors({"x": entry(), "y": entry()}, bytes(8)),
     "header gives it 4": tensors({"x": entry(shape=[10**12])}, bytes(4)),
     "too large": tensors({"x": entry(shape=[2**40, 2**40])}, bytes(4)),
-    "element type 'F8_E4M3'": tensors({"x": entry("F8_E4M3", [4])}, bytes(4)),
+    "element type 'F8_E8M0'": tensors({"x": entry("F8_E8M0", [4])}, bytes(4)),
     "table of strings": tensors({"__metadata__": {"a": 1}}),
 }
 

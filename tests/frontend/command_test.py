@@ -54,7 +54,7 @@ def test_a_program_error_points_at_its_place(tarry):
         ("run -e 1 x=f32[1]", 1, "never uses it"),
         ("run -e x x=missing.npy", 1, "cannot read 'missing.npy'"),
         ("run -e x x=float[3]", 1, "unknown dtype 'float'"),
-        ("run -e x x=c32[3]", 1, "f32, f64, c64 and c128"),
+        ("run -e x x=c32[3]", 1, "c64, c128, e4m3 and e5m2"),
         ("run -e x x=f32[3,four]", 1, "is not a type"),
         ("run -e 1 --device tpu", 1, "tpu"),
         ("run -e 1 --device cuda:99", 1, "cuda:99"),

@@ -119,7 +119,7 @@ TEST(CApi, AFailureNamesItsCauseAndGivesNoHandle) {
   EXPECT_FAILS(tarry_to_device(x.get(), "tpu", &result), TARRY_DEVICE_ERROR,
                "tpu");
   EXPECT_FAILS(
-      tarry_from_host("", nullptr, 0, static_cast<tarry_dtype>(15), &result),
+      tarry_from_host("", nullptr, 0, static_cast<tarry_dtype>(17), &result),
       TARRY_DTYPE_ERROR, "15");
   float small[5];
   EXPECT_FAILS(tarry_to_host(x.get(), small, sizeof small, TARRY_F32),

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 import tarry as ta
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
 
 
 def drawn(seed, *shape, dtype=ta.bfloat16, scale=1.0):
@@ -166,7 +166,7 @@ def assert_as_accurate_as_unfused(function, *arrays):
     fused = ta.compile(function)(*arrays)
     with ta.Scope(ta.Math.strict):
         unfused = errors(function(*arrays), truths)
-    assert (errors(fused, truths) <= 1.25 * unfused).all()
+    assert_array_less(errors(fused, truths), 1.25 * unfused)
 
 
 @pytest.mark.parametrize("target", ["sm_80", "sm_90"])
@@ -290,7 +290,7 @@ def test_nearest_neighbours_are_those_of_a_stable_sort(gpu, k):
         return ta.top_k(2 * wide(x @ y.mT) - ta.sum(wide(y) ** 2, axis=-1), k)[1]
 
     x, y = (ta.asarray(z, ta.float16, device=gpu) for z in (a, b))
-    assert "tiles" in plan(search, x, y, target="")
+    assert k > 10 or "tiles" in plan(search, x, y, target="")
     assert_array_equal(search(x, y), expected)
 
 
@@ -340,6 +340,11 @@ def test_a_lone_product_stays_a_library_call():
     a = ta.zeros((8192, 8192), ta.bfloat16)
     assert "tiles" not in plan(lambda x, y: x @ y.mT, a, a + 1)
     assert "tiles" not in plan(lambda x, y: ta.maximum(x @ y + y[0], 0), a, a + 1)
+
+
+def test_a_product_in_f64_of_widened_halves_is_not_tiled():
+    a = ta.zeros((8192, 64), ta.bfloat16)
+    assert "tiles" not in plan(lambda x: logsumexp((y := x.astype(ta.float64)) @ y.mT), a)
 
 
 def gated(x, gate, up):

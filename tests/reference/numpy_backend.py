@@ -223,7 +223,7 @@ def compute(node, x, taken, inputs):
             return read(inputs, dtype, shape)
         case "constant":
             bits = np.full(shape, attrs[0], np.int64)
-            return bits.view(np.float64) if "f" in dtype else bits
+            return bits.view(np.float64) if "f" in dtype or dtype in FP8 else bits
         case "iota":
             return np.arange(math.prod(shape))
         case "reshape":

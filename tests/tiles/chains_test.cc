@@ -1,5 +1,5 @@
 // Draws programs, has them tiled wherever that is possible, and judges the results.
-// TARRY_FIRST_SEED and TARRY_SEEDS choose others.
+// TARRY_FUZZ_SEED and TARRY_FUZZ_COUNT choose others.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -59,8 +59,8 @@ std::string StepsOf(const Plan& plan, std::set<std::string_view>& tags) {
 // Returns the tags that it met.
 std::set<std::string_view> Sweep(const Target& target, uint64_t first, uint64_t count, Runner run) {
   std::set<std::string_view> tags;
-  first = Setting("TARRY_FIRST_SEED", first);
-  for (uint64_t seed = first; seed < first + Setting("TARRY_SEEDS", count); ++seed) {
+  first = Setting("TARRY_FUZZ_SEED", first);
+  for (uint64_t seed = first; seed < first + Setting("TARRY_FUZZ_COUNT", count); ++seed) {
     const DrawnChain drawn = DrawChain(seed);
     const Inputs inputs(drawn.test);
     std::string steps;
@@ -68,7 +68,6 @@ std::set<std::string_view> Sweep(const Target& target, uint64_t first, uint64_t 
     try {
       const Plan plan = codegen::Compile(drawn.test.graph, Forced(target, seed));
       steps = StepsOf(plan, tags);
-      if (std::getenv("DUMP")) for (auto& s : plan.sources) if (s.name == "tarry_tiles") std::cout << s.text; // KNOB
       fault = Judge(drawn, inputs, run(drawn.test, inputs, plan, seed));
     } catch (const std::exception& error) {
       fault = error.what();
@@ -120,8 +119,8 @@ TEST(Gpu, EachKindOfTensorCoreKernelIsRight) {
 // The notes from C7500 on say that wgmma was serialised, or setmaxnreg ignored.
 TEST(Nvrtc, KernelsCompileWithNoNoteOfSlowCode) {
   if (!runtime::cuda::NvrtcReport().found) GTEST_SKIP() << "NVRTC was not found";
-  const uint64_t first = Setting("TARRY_FIRST_SEED", 0);
-  for (uint64_t seed = first; seed < first + Setting("TARRY_SEEDS", 30); ++seed) {
+  const uint64_t first = Setting("TARRY_FUZZ_SEED", 0);
+  for (uint64_t seed = first; seed < first + Setting("TARRY_FUZZ_COUNT", 30); ++seed) {
     const int arch = seed % 5 == 4 ? Random(seed).Pick({80, 89}) : 90;
     Target target = Forced(codegen::CudaTarget(arch), seed);
     target.traps_hangs = seed % 2 == 0;

@@ -112,6 +112,10 @@ class Drawing {
     Term x = Cast(Times(q, k), f32) * scale;
     if (!with_gradient && random_.Chance(0.3)) x = Number(5) * Apply(kTanh, {x});
     if (random_.Chance(0.25)) x = x + Cast(Input(half_, {rows_, columns_}), f32);
+    if (random_.Chance(0.2)) {
+      const Term behind = Apply(kAbs, {b_.Iota({rows_, 1}) - b_.Iota({columns_})});
+      x = x + Gather(Input(f32, {rows_ + columns_}), {behind});
+    }
     if (!with_gradient && random_.Chance(0.2))
       return Finish({Matmul(Cast(Masked(Apply(kMaximum, {x, Number(0)}), Number(0)), half_), v)});
     // With a gradient, every row keeps an element.

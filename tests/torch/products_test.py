@@ -75,3 +75,11 @@ print(os.wait()[1])
     has_openblas, right, own_threads, child = text.split()
     assert (right, child) == ("True", "0")
     assert has_openblas == "False" or own_threads == "0"
+
+
+def test_fp8_weights_are_widened_in_tarry_and_narrowed_as_in_eager(device):
+    w = torch.linspace(-1000, 1000, 64, device=device).reshape(8, 8)
+    narrow = (w / 4).to(torch.float8_e4m3fn)
+    check(lambda x, w: x @ w.T.float(), torch.ones(2, 8, device=device), narrow)
+    assert_all_in_tarry()
+    check(lambda w: (w * 2).to(torch.float8_e4m3fn).float(), w)

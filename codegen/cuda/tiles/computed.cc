@@ -3,7 +3,6 @@
 // 16-bit lanes of a word, as far as they are bytes and halves.
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -20,7 +19,7 @@ using Computed = TileKernel::Computed;
 
 // The registers for loads in flight, and the most pieces that they run ahead.
 constexpr int kRegistersAhead = 40;
-constexpr int kMostPiecesAhead = 3;
+constexpr int kMostPiecesAhead = 4;
 
 bool IsByte(DType dtype) { return dtype == u8 || dtype == i8; }
 
@@ -45,8 +44,7 @@ class ComputedWriter {
   void Run(int64_t pieces, absl::FunctionRef<void()> multiply) && {
     int registers = 0;
     for (const Fetch& fetch : fetches_) registers += 2 * std::max(fetch.words, 1);
-    int ahead = std::clamp(kRegistersAhead / std::max(registers, 1), 1, kMostPiecesAhead);
-    if (const char* v = std::getenv("K_A")) ahead = std::atoi(v); // KNOB
+    const int ahead = std::clamp(kRegistersAhead / std::max(registers, 1), 1, kMostPiecesAhead);
     const std::string count = w_.parameters.Size("pieces", pieces);
     for (size_t f = 0; f < fetches_.size(); ++f) {
       const auto [first, words] = fetches_[f];
@@ -189,7 +187,10 @@ class ComputedWriter {
     const auto lane = [&](ValueId id) {
       if (kernel_[id].kind != Value::kApply || IsByte(dtype)) return One(id);
       for (const ValueId operand : kernel_[id].operands) One(operand);
-      return w_.Unrounded(id);
+      // The exact form of an integer's cast goes through f64.
+      return kernel_[id].Is(Op::kCast) && itemsize(kernel_[kernel_[id].operands[0]].dtype) >= 4
+                 ? StrCat("(float)", One(kernel_[id].operands[0]))
+                 : w_.Unrounded(id);
     };
     const std::string first = lane(low);
     const std::string second = lane(high);

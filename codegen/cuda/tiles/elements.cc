@@ -211,7 +211,12 @@ class ElementWriter {
     const std::string state = StrCat(SumsByTile(use) ? "tile_sum" : "state", u, "[h]");
     const std::string guard = guards_ ? "inside" : "";
     const Value& value = w_.kernel[id];
-    if (use.kind == Use::kStore) {
+    if (use.transposes) {
+      code_.AddIf(StrCat("own_row + 8 * h < ", w_.rows, guards_ ? " && inside" : ""),
+                  {loop::Assign{StrCat(w_.Result(use.result, use.dtype), "[((i64)line * ", w_.columns,
+                                       " + column + e) * ", w_.rows, " + own_row + 8 * h]"),
+                                ToStorage(use.dtype, w_.Unrounded(id))}});
+    } else if (use.kind == Use::kStore) {
       code_.Assign(StrCat("stored", u, "[4 * step + 2 * h + e]"), w_.Unrounded(id));
     } else if (use.kind == Use::kProduct) {
       code_.Assign(StrCat("weights", u, "[i]"),
@@ -233,7 +238,7 @@ class ElementWriter {
 
   void Store(const Use& use, int u, int chunk) {
     const std::string result = w_.Result(use.result, use.dtype);
-    if (result.empty()) return;
+    if (result.empty() || use.transposes) return;
     const std::string first = StrCat("(first_column + chunk * ", chunk, ")");
     StoreFragments(w_, use, chunk, w_.tiles.columns,
                    StrCat(result, " + ((i64)line * ", w_.rows, " + warp_row) * ", w_.columns, " + ", first,

@@ -2,7 +2,6 @@
 // order in which those that compute start and await their products.
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -26,7 +25,7 @@ class BlockWriter {
         code_(writer.code),
         tiles_(writer.tiles),
         tiling_(writer.tiling),
-        alternates_(w_.wgmma && tiling_.groups == 2 && tiling_.resident && (std::getenv("K_T") == nullptr ? tiling_.overlaps : *std::getenv("K_T") == '1')) {} // KNOB
+        alternates_(tiling_.groups == 2 && tiling_.overlaps) {}
 
   void Run() && {
     StartRings();
@@ -81,7 +80,6 @@ class BlockWriter {
   void WriteItems() {
     code_.Let("int", "quarter", "thread % 4");
     code_.Let("u32", "own_at", StrCat(w_.layout.staging_at, " + thread / 32 * ", kStagingBytes));
-    if (const char* v = std::getenv("K_S")) code_.Call(StrCat("if (group == 1) { pieces.full(0).wait<false>(0); const u32 t0 = clock(); while ((u32)clock() - t0 < ", v, ") {} }")); // KNOB
     if (alternates_) code_.AddIf("group == 1", {loop::Call{"pass_turn(group)"}});
     w_.OpenItems();
     code_.Let("int", "warp_row", "first_row + thread / 32 * 16");
@@ -107,7 +105,6 @@ class BlockWriter {
       AwaitSums(0);
       Release(TileRing::kFirst);
     } else {
-      if (std::getenv("K_F") == nullptr) // KNOB
       PrefetchElements(w_);
       for (size_t m = 0; m < w_.layout.multiplications.size(); ++m) MultiplyStreamed(m);
     }

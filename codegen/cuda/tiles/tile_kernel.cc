@@ -27,7 +27,7 @@ std::vector<std::pair<int, int>> OverwritableOperands(const TileKernel& kernel) 
       continue;
     }
     for (const TileKernel::Use& use : kernel.uses) {
-      if (use.kind == TileKernel::Use::kStore && itemsize(use.dtype) == itemsize(load.dtype))
+      if (use.kind == TileKernel::Use::kStore && !use.transposes && itemsize(use.dtype) == itemsize(load.dtype))
         pairs.emplace_back(use.result, load.memory.buffer);
     }
   }

@@ -101,6 +101,7 @@ struct TileKernel {
     Combiner combiner = Combiner::kSum;  // kMax or kMin for a selection.
     int64_t kept = 0;
     int factor = 0;
+    bool transposes = false;  // A store of few columns may give [batch, columns, rows].
     // These are kCarried values of a row. `total` is a reduction's, at the end.
     // A maximum with a `shift` gives its value so far to other uses' terms.
     std::optional<ValueId> total = {};

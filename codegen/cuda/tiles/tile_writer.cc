@@ -1,7 +1,6 @@
 #include "codegen/cuda/tiles/tile_writer.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -88,8 +87,7 @@ void TileWriter::DecodeItem() {
     int64_t bytes = 0;
     for (const TileKernel::Factor& factor : tiles.factors)
       bytes += factor.on_rows ? 0 : factor.other * tiles.columns * itemsize(factor.dtype);
-    int64_t band = std::max<int64_t>(target.cache_bytes * 2 / 3 * tiling.parts / bytes, 1);
-    if (const char* v = std::getenv("K_B")) band = std::atoi(v); // KNOB
+    const int64_t band = std::max<int64_t>(target.cache_bytes * 2 / 3 * tiling.parts / bytes, 1);
     lines.Let("Raster", "place",
               StrCat("Raster(item, ", other_count, ", ", unit_count, ", ",
                      parameters.Size("band", ir::CeilDiv(others, ir::CeilDiv(others, band))), ")"));
@@ -152,8 +150,6 @@ std::string TileWriter::Unrounded(ValueId id) {
     if (value.Is(Op::kExp)) return StrCat("exp_near(", first, ")");
     if (value.Is(Op::kDivide))
       return StrCat("divide_near(", first, ", ", body.value_name(value.operands[1]), ")");
-    // Their exact forms go through f64.
-    if (value.Is(Op::kCast)) return StrCat("(float)", first);
   }
   return body.Unrounded(id);
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "codegen/cuda/tiles/layout.h"
 #include "codegen/kernel/cost.h"
@@ -13,7 +12,6 @@ namespace {
 using Factor = TileKernel::Factor;
 using Use = TileKernel::Use;
 
-int Knob(const char* name, int otherwise) { const char* v = std::getenv(name); return v != nullptr && *v != 0 ? std::atoi(v) : otherwise; } // KNOB
 
 // For addresses, counters and values in flight.
 constexpr int kSpareRegisters = 34;
@@ -241,21 +239,18 @@ class Chooser {
     if (tiling.resident != MayReside() && (tiling.resident || best_)) return;
     if (tiling.overlaps && !(seconds && tiling.resident && wgmma_)) return;
     if (kernel_.Has(Use::kSelect) && tiling.columns > 128) return;
-    if (Knob("K_G", tiling.groups) != tiling.groups || Knob("K_N", tiling.columns) != tiling.columns || (seconds && Knob("K_O", tiling.overlaps) != tiling.overlaps)) { if (Knob("K_U", kernel_.uses.size()) == std::ssize(kernel_.uses)) return; } // KNOB
     const bool shares = wgmma_ && target_.max_cluster > 1 && !masked_ && !tiling.resident &&
                         !kernel_.computed && !seconds && tiling.columns >= 128 &&
                         ir::CeilDiv(kernel_.rows, tiling.rows()) % 2 == 0 && target_.processors % 2 == 0;
     tiling.cluster = shares ? 2 : 1;
-    tiling.cluster = std::min(tiling.cluster, Knob("K_C", 2)); // KNOB
     const std::optional<TileLayout> layout = TileLayout::For(kernel_, values_, tiling, target_);
-    if (!layout || Registers(tiling, *layout) > RegisterLimit(tiling.groups, target_) + Knob("K_R", 0)) return;
+    if (!layout || Registers(tiling, *layout) > RegisterLimit(tiling.groups, target_)) return;
     const double tile_cycles = TileCycles(tiling, *layout);
     const int64_t tiles = ir::CeilDiv(kernel_.columns, tiling.columns);
     const bool stores = kernel_.Has(Use::kStore);
     for (int64_t parts = stores ? tiles : 1; parts <= (stores ? tiles : std::min(tiles, kMostParts));
          parts += 1 + parts / 8) {
       tiling.parts = ir::CeilDiv(tiles, ir::CeilDiv(tiles, parts));
-      if (!stores && Knob("K_P", parts) != parts) continue; // KNOB
       tiling.seconds = Seconds(tiling, tile_cycles);
       const bool countable =
           static_cast<double>(kernel_.batches() * tiling.parts) *

@@ -157,7 +157,16 @@ void PlaceLoop(const ir::Graph& graph, const Target& target, Group& group) {
   for (const NodeId id : group.reads) report.bytes_read += graph[id].bytes();
   for (const NodeId id : group.stored)
     report.bytes_written += graph[id].bytes();
-  group.call = {RepeatingCall(body), std::move(report)};
+  LibraryCall call = RepeatingCall(body);
+  for (size_t k = 0; k < call.loop->started; ++k) {
+    const NodeId first = call.arrays[k + size_t{call.loop->count_in_memory}].buffer;
+    const NodeId last = body.stored[body.needed[k]];
+    if (last >= 0 && std::ranges::count(call.arrays, first, &StridedArray::buffer) == 1 &&
+        MemoryOf(graph, first).alignment == ir::kVectorBytes) {
+      group.in_place.push_back({first, last});
+    }
+  }
+  group.call = {std::move(call), std::move(report)};
 }
 
 }  // namespace tarry::codegen

@@ -70,6 +70,11 @@ def refusal(node: Node, device: torch.device, eager_random: bool) -> str | None:
         return "its result is in pinned memory"
     if any(tensor.device != device for tensor in _nodes.tensors(node)):
         return f"its result is not on {device}"
+    if not _is_lowered_view(node) and any(
+        tensor.is_floating_point() and tensor.itemsize == 1
+        for tensor in _nodes.tensors(node)
+    ):
+        return "PyTorch's 8-bit floats overflow differently"
     for each in (*node.all_input_nodes, node):
         if reason := _value_refusal(each, node, device):
             return reason
