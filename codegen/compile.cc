@@ -69,8 +69,10 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
   if (has(Op::kAttention) || has(Op::kAttentionGradient)) {
     real = ChooseAttention(tidy(real), target, extras, options.declined);
   }
-  if (cuda && extras && has(Op::kMatmul)) real = NarrowProducts(tidy(real), target);
-  if (chains && has(Op::kMatmul)) real = FuseChains(tidy(real), target, *storage);
+  if (cuda && extras && has(Op::kMatmul))
+    real = NarrowProducts(tidy(real), target);
+  if (chains && has(Op::kMatmul))
+    real = FuseChains(tidy(real), target, *storage);
   if (has(Op::kSort)) real = ChooseSelections(real, target, options.fuse);
   if (has(Op::kConvolution)) {
     real = ChooseLayouts(tidy(real), target);
@@ -87,7 +89,8 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
     real =
         FoldEpilogues({simple, graph.known_scalars}, target, options.declined);
   }
-  if (chains && cuda && has(Op::kMatmul)) real = FuseEpilogues(tidy(real), target, *storage);
+  if (chains && cuda && has(Op::kMatmul))
+    real = FuseEpilogues(tidy(real), target, *storage);
   if (has(Op::kMatmul)) real = SumIntegerProducts(real);
   if (options.fuse) real = SplitOuterReductions(std::move(real), target);
   simplify = {.f16_products = target.Multiplies(f16),

@@ -23,10 +23,11 @@ struct CompileOptions {
 
 struct ChainStorage;
 
-// The passes from graph to graph that come before fusion. Products are fused only if
-// there is `storage`, to which the result then refers.
+// The passes from graph to graph that come before fusion. Products are fused
+// only if there is `storage`, to which the result then refers.
 ir::Graph Optimize(const ir::Graph& graph, const Target& target,
-                   const CompileOptions& options = {}, ChainStorage* storage = nullptr);
+                   const CompileOptions& options = {},
+                   ChainStorage* storage = nullptr);
 
 // The whole compiler: verifies, simplifies, fuses, schedules and emits.
 Plan Compile(const ir::Graph& graph, const Target& target,

@@ -47,7 +47,8 @@ std::vector<std::string> Operations(const Plan& plan, const Step& step) {
   std::vector<std::string_view> names = step.report.operations;
   for (ir::NodeId id : step.report.nodes) {
     const ir::Node& node = plan.graph[id];
-    if (!node.operands.empty() && node.op != ir::Op::kReshape && node.op != ir::Op::kTiles)
+    if (!node.operands.empty() && node.op != ir::Op::kReshape &&
+        node.op != ir::Op::kTiles)
       names.push_back(ir::OperationName(node));
   }
   std::vector<std::pair<std::string_view, int>> counts;

@@ -54,7 +54,8 @@ int ExponentBits(DType dtype) {
 }
 
 double LargestFinite(DType dtype) {
-  if (IsNarrow(dtype)) return NarrowToDouble(NarrowFormat(dtype).largest, dtype);
+  if (IsNarrow(dtype))
+    return NarrowToDouble(NarrowFormat(dtype).largest, dtype);
   return dtype == f32 ? std::numeric_limits<float>::max()
                       : std::numeric_limits<double>::max();
 }
@@ -124,8 +125,8 @@ Literal Literal::Read(const void* element, DType dtype) {
 }
 
 void Literal::Write(void* element, DType dtype) const {
-  const uint64_t raw =
-      IsNarrow(dtype) ? NarrowFromDouble(as_double(), dtype) : ArgumentWord(dtype);
+  const uint64_t raw = IsNarrow(dtype) ? NarrowFromDouble(as_double(), dtype)
+                                       : ArgumentWord(dtype);
   std::memcpy(element, &raw, itemsize(dtype));
 }
 

@@ -104,9 +104,9 @@ Expression Expression::Pad(Shape shape, Literal fill) const {
 Expression Expression::Reduce(Combiner combiner, int axis) const {
   Shape reduced = shape();
   reduced[Axis(axis)] = 1;
-  return Make(Op::kReduce, GivesIndex(combiner) ? i64 : dtype(), std::move(reduced),
-              {static_cast<int64_t>(combiner), int64_t{1} << Axis(axis)},
-              {*this});
+  return Make(
+      Op::kReduce, GivesIndex(combiner) ? i64 : dtype(), std::move(reduced),
+      {static_cast<int64_t>(combiner), int64_t{1} << Axis(axis)}, {*this});
 }
 
 Expression Expression::SumTo(Shape shape) const {

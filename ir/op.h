@@ -25,8 +25,8 @@ constexpr bool IsLibraryCall(Op op) {
 
 // Such a node has no value of its own. Only kResult nodes use it.
 constexpr bool HasResults(Op op) {
-  return op == Op::kSort || op == Op::kLoop || op == Op::kTiles || op == Op::kAttention ||
-         op == Op::kAttentionGradient;
+  return op == Op::kSort || op == Op::kLoop || op == Op::kTiles ||
+         op == Op::kAttention || op == Op::kAttentionGradient;
 }
 
 enum class Takes : uint8_t {

@@ -231,8 +231,7 @@ class Simplifier {
         out_[node.operands[1]].size() == 0) {
       return Fill(node, {});
     }
-    if (!IsNarrow(node.dtype) ||
-        (node.dtype == f16 && options_.f16_products) ||
+    if (!IsNarrow(node.dtype) || (node.dtype == f16 && options_.f16_products) ||
         (node.dtype == bf16 && options_.bf16_products)) {
       return Intern(std::move(node));
     }

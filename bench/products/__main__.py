@@ -63,16 +63,22 @@ def line(name: str, row: dict[str, Any]) -> str:
 
 def main() -> None:
     def names_in(module: Any) -> list[str]:
-        return [n for n, w in WORKLOADS.items() if w.function.__module__ == module.__name__]
+        return [
+            n for n, w in WORKLOADS.items() if w.function.__module__ == module.__name__
+        ]
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=names_in(workloads) + names_in(others))
+    parser.add_argument(
+        "names", nargs="*", default=names_in(workloads) + names_in(others)
+    )
     parser.add_argument("--together", type=int, default=3, help="workers at once")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
     options = parser.parse_args()
     print(
         "| Program | Tarry, µs | torch.compile | JAX | Specialist | Against the best "
-        "| First result, s | Memory, MiB | Specialist's | Difference |\n|---|" + "--:|" * 9
+        "| First result, s | Memory, MiB | Specialist's | Difference |\n|---|"
+        + "--:|"
+        * 9
     )
     ratios: dict[str, tuple[float | None, str]] = {}
     with ThreadPoolExecutor(options.together) as pool:

@@ -52,7 +52,11 @@ def kmeans_assignment(xp: Any, x: Any, centres: Any) -> Any:
     return xp.argmin(xp.sum(c * c, axis=-1) - 2 * wide(xp, x @ centres.mT), axis=-1)
 
 
-@workload(x="bf16[8192,2048]", w="bf16[50257,2048] normal(0.02)", label="i64[8192,1] randint(0, 50257)")
+@workload(
+    x="bf16[8192,2048]",
+    w="bf16[50257,2048] normal(0.02)",
+    label="i64[8192,1] randint(0, 50257)",
+)
 def vocabulary_loss(xp: Any, x: Any, w: Any, label: Any) -> Any:
     logits = wide(xp, x @ w.mT)
     return xp.mean(logsumexp(xp, logits) - xp.take_along_axis(logits, label, axis=-1))
@@ -88,6 +92,8 @@ def int8_projection_64(xp: Any, x: Any, codes: Any, scale: Any) -> Any:
     return dequantised(xp, x, codes, scale)
 
 
-@workload(a="e4m3[8192,8192]", b="e4m3[8192,8192]", scale="f32[8192] uniform(0.01, 0.02)")
+@workload(
+    a="e4m3[8192,8192]", b="e4m3[8192,8192]", scale="f32[8192] uniform(0.01, 0.02)"
+)
 def fp8_scaled_product(xp: Any, a: Any, b: Any, scale: Any) -> Any:
     return narrow(xp, wide(xp, narrow(xp, a) @ narrow(xp, b).mT) * scale)

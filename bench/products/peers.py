@@ -16,7 +16,13 @@ Call = Callable[[], Any]
 
 class _Torch:
     inf, float32, bfloat16 = torch.inf, torch.float32, torch.bfloat16
-    erf, exp, log, rsqrt, tanh = torch.erf, torch.exp, torch.log, torch.rsqrt, torch.tanh
+    erf, exp, log, rsqrt, tanh = (
+        torch.erf,
+        torch.exp,
+        torch.log,
+        torch.rsqrt,
+        torch.tanh,
+    )
     argmin, max, mean, sum = torch.argmin, torch.amax, torch.mean, torch.sum
     reshape, stack, top_k, where = torch.reshape, torch.stack, torch.topk, torch.where
     astype = torch.Tensor.to
@@ -97,7 +103,9 @@ def _decode(q: Any, k: Any, v: Any, length: Any) -> Call:
 def _int4(x: Any, packed: Any, scale: Any) -> Call:
     swapped = (packed << 4 | packed >> 4).flatten(1)
     weights = torch.ops.aten._convert_weight_to_int4pack(swapped, 8)
-    scales = torch.cat([scale, torch.zeros_like(scale)], -1).transpose(0, 1).contiguous()
+    scales = (
+        torch.cat([scale, torch.zeros_like(scale)], -1).transpose(0, 1).contiguous()
+    )
     rows = x.flatten(1)
     return lambda: torch.ops.aten._weight_int4pack_mm(rows, weights, x.shape[2], scales)
 

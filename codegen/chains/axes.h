@@ -37,9 +37,9 @@ class Axes {
   // Where the axis above the columns ends, before any is folded into it.
   int64_t least_row_end() const;
 
-  // The labels of an elementwise node's or a view's operand, and the reverse for
-  // one of the same size. Nothing if they cannot be told. Until `Fix`, a reshape
-  // may split an axis other than the columns.
+  // The labels of an elementwise node's or a view's operand, and the reverse
+  // for one of the same size. Nothing if they cannot be told. Until `Fix`, a
+  // reshape may split an axis other than the columns.
   std::optional<Labels> OfOperand(const ir::Node& node, const Labels& labels,
                                   const ir::Node& operand);
   std::optional<Labels> OfUser(const ir::Node& user, const ir::Node& operand,
@@ -49,8 +49,8 @@ class Axes {
   void Fix(int64_t row_end);
   ir::Shape shape() const;
 
-  // In the standard shape, with 1 where it has no axis. One with kOtherAxis gets
-  // that as a further, last axis.
+  // In the standard shape, with 1 where it has no axis. One with kOtherAxis
+  // gets that as a further, last axis.
   ir::Expression Placed(const ir::Expression& x, const Labels& labels) const;
   // The reverse. What `labels` lacks is combined.
   ir::Expression Restored(const ir::Expression& x, const Labels& labels,

@@ -1,9 +1,9 @@
-// A chain is the results of some products, all that is computed from them element
-// by element, and the sinks that consume that: reductions, selections, further
-// products and stores. Nothing in between needs to be in memory.
+// A chain is the results of some products, all that is computed from them
+// element by element, and the sinks that consume that: reductions, selections,
+// further products and stores. Nothing in between needs to be in memory.
 //
-// It is held apart from the graph, as terms of one standard shape, so that it is
-// the same however the program reshapes and transposes.
+// It is held apart from the graph, as terms of one standard shape, so that it
+// is the same however the program reshapes and transposes.
 
 #ifndef TARRY_CODEGEN_CHAINS_CHAIN_H_
 #define TARRY_CODEGEN_CHAINS_CHAIN_H_
@@ -46,8 +46,8 @@ struct Term {
 
   // Derived by Chain::Add.
   std::array<bool, 2> varies = {};  // Along each Side.
-  bool of_products = false;         // It has a kProduct, not counting through sinks.
-  uint64_t sinks = 0;               // Its kSink terms, likewise.
+  bool of_products = false;  // It has a kProduct, not counting through sinks.
+  uint64_t sinks = 0;        // Its kSink terms, likewise.
 
   DType dtype() const { return operation.dtype; }
   bool Is(ir::Op op) const { return kind == kApply && operation.op == op; }
@@ -66,7 +66,8 @@ struct Sink {
   // kMax or kMin for a selection.
   ir::Combiner combiner = ir::Combiner::kSum;
   ir::Expression factor = {};  // [batch..., the opposite side, width].
-  // If it picks one element of each line: the terms for those lines, and for the place.
+  // If it picks one element of each line: the terms for those lines, and for
+  // the place.
   std::optional<std::array<TermId, 2>> picks = {};
   // Its node also combines other axes, and that remains to be done.
   bool is_partial = false;
@@ -96,13 +97,15 @@ struct Chain {
   // The terms that `roots` need, in order.
   std::vector<TermId> Needed(absl::Span<const TermId> roots) const;
   // Writes a term as nodes. `given` gets every term that is no kApply.
-  ir::Expression Evaluate(TermId id, absl::FunctionRef<ir::Expression(const Term&)> given) const;
+  ir::Expression Evaluate(
+      TermId id, absl::FunctionRef<ir::Expression(const Term&)> given) const;
   // The same in the editor's graph, for a term of leaves and sinks.
   ir::Expression Evaluate(TermId id) const;
 
   // `result` is [batch..., kept side, x], where x is 1 for a reduction, and the
   // other side for a store. A selection has two, by `which`.
-  void Replace(const Sink& sink, const ir::Expression& result, int which = 0) const;
+  void Replace(const Sink& sink, const ir::Expression& result,
+               int which = 0) const;
   // Marks its nodes as fused.
   void Take() const;
 
@@ -118,11 +121,13 @@ struct Chain {
 
 // The chain that starts at a product and stores nothing, if there is one. If it
 // `joins`, other products whose results meet this one's are part of it.
-std::optional<Chain> FindClosedChain(Editor& editor, ir::NodeId product, bool joins);
+std::optional<Chain> FindClosedChain(Editor& editor, ir::NodeId product,
+                                     bool joins);
 
-// The chain of just these nodes, which stores those that others use. The first is
-// a product.
-std::optional<Chain> FindStoringChain(Editor& editor, absl::Span<const ir::NodeId> nodes);
+// The chain of just these nodes, which stores those that others use. The first
+// is a product.
+std::optional<Chain> FindStoringChain(Editor& editor,
+                                      absl::Span<const ir::NodeId> nodes);
 
 // Whether a node is a product that can start a chain.
 bool StartsChain(const Editor& editor, ir::NodeId id);
@@ -130,7 +135,8 @@ bool StartsChain(const Editor& editor, ir::NodeId id);
 // Whether a node only changes or rearranges the elements of this operand.
 bool PassesOn(const ir::Graph& graph, ir::NodeId node, ir::NodeId operand);
 
-// For [batch..., rows, columns]: with the `kept` side before the other; and back.
+// For [batch..., rows, columns]: with the `kept` side before the other; and
+// back.
 inline ir::Expression Facing(Side kept, const ir::Expression& x) {
   return kept == kRows ? x : x.Swap(-1, -2);
 }

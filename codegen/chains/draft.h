@@ -19,14 +19,15 @@ class Draft {
   // `shape` is [batch..., rows, columns].
   Draft(Editor& editor, ir::Shape shape);
 
-  // Has the kernel compute `x` itself, as far back as that is simple and takes at
-  // most so many nodes. Otherwise it loads all but views.
+  // Has the kernel compute `x` itself, as far back as that is simple and takes
+  // at most so many nodes. Otherwise it loads all but views.
   void Inline(const ir::Expression& x, int most_nodes);
   // Writes the body, and returns whether it could.
   bool Lower(absl::FunctionRef<void(Kernel&, ElementLowering)> write);
 
   // The position in an array [batch..., a, b], whose axes may also have size 1.
-  Index Position(ir::IndexPool& pool, const ir::Shape& shape, Index a, Index b) const;
+  Index Position(ir::IndexPool& pool, const ir::Shape& shape, Index a,
+                 Index b) const;
 
   // These come after `Lower`. `x` is [batch..., rows or columns, other], and is
   // copied unless the tensor cores can read it where it is.
@@ -42,7 +43,8 @@ class Draft {
   double copied_bytes = 0;
 
  private:
-  std::optional<TileKernel::Factor> InPlace(const ir::Expression& x, bool on_rows, ir::NodeId& stored);
+  std::optional<TileKernel::Factor> InPlace(const ir::Expression& x,
+                                            bool on_rows, ir::NodeId& stored);
 
   Editor& editor_;
   ir::Shape shape_;
@@ -55,12 +57,12 @@ class Draft {
 // The factors of a product in the narrowest types that hold them and that the
 // tensor cores multiply. Nothing if there are none. fp8 needs `coarse_sums`.
 std::optional<std::array<ir::Expression, 2>> ForTensorCores(
-    const Editor& editor, std::array<ir::Expression, 2> factors, Math math, bool coarse_sums,
-    const Target& target);
+    const Editor& editor, std::array<ir::Expression, 2> factors, Math math,
+    bool coarse_sums, const Target& target);
 
 // The estimate for a product with a library call, or for integers, with a sum.
-double UnfusedSeconds(double batches, double m, double n, double k, DType factors, DType result,
-                      const Target& target);
+double UnfusedSeconds(double batches, double m, double n, double k,
+                      DType factors, DType result, const Target& target);
 
 }  // namespace tarry::codegen
 

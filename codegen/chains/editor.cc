@@ -59,25 +59,30 @@ void Editor::Replace(NodeId id, const ir::Expression& by) {
         return each < original().size() || seen.contains(each);
       },
       [&](NodeId each) { seen.insert(each); });
-  if (reach > id) reaches_.insert(std::ranges::upper_bound(reaches_, std::pair(id, reach)), {id, reach});
+  if (reach > id)
+    reaches_.insert(std::ranges::upper_bound(reaches_, std::pair(id, reach)),
+                    {id, reach});
 }
 
-std::vector<uint64_t> Editor::Dependence(absl::Span<const NodeId> nodes,
-                                         absl::Span<const NodeId> marked) const {
+std::vector<uint64_t> Editor::Dependence(
+    absl::Span<const NodeId> nodes, absl::Span<const NodeId> marked) const {
   // No node before this depends on one that is marked.
   NodeId floor = std::ranges::min(marked);
   for (size_t i = reaches_.size(); i-- > 0;) {
     if (reaches_[i].second >= floor) floor = std::min(floor, reaches_[i].first);
   }
   absl::flat_hash_map<NodeId, uint64_t> bits;
-  for (size_t i = 0; i < marked.size(); ++i) bits[marked[i]] |= uint64_t{1} << i % 64;
+  for (size_t i = 0; i < marked.size(); ++i)
+    bits[marked[i]] |= uint64_t{1} << i % 64;
   const auto operands = [&](NodeId id) {
-    return Current(id) == id ? graph_[id].operands : decltype(ir::Node::operands){Current(id)};
+    return Current(id) == id ? graph_[id].operands
+                             : decltype(ir::Node::operands){Current(id)};
   };
   std::vector<uint64_t> found;
   for (const NodeId root : nodes) {
     PostOrder(
-        root, operands, [&](NodeId id) { return id < floor || bits.contains(id); },
+        root, operands,
+        [&](NodeId id) { return id < floor || bits.contains(id); },
         [&](NodeId id) {
           uint64_t own = 0;
           for (const NodeId operand : operands(id)) own |= bits[operand];
@@ -100,16 +105,20 @@ ir::Graph Editor::Finish() && {
         Current(id), operands, [&](NodeId each) -> bool { return live[each]; },
         [&](NodeId each) { live[each] = true; });
   }
-  ir::Graph out = {.inputs = graph_.inputs, .scalars = graph_.scalars, .outputs = graph_.outputs};
+  ir::Graph out = {.inputs = graph_.inputs,
+                   .scalars = graph_.scalars,
+                   .outputs = graph_.outputs};
   std::vector<NodeId> mapped(graph_.size(), -1);
   for (NodeId id = 0; id < original().size(); ++id) {
     const ir::Op op = graph_[id].op;
-    if (!live[Current(id)] && op != ir::Op::kInput && op != ir::Op::kScalar) continue;
+    if (!live[Current(id)] && op != ir::Op::kInput && op != ir::Op::kScalar)
+      continue;
     PostOrder(
         Current(id), operands, [&](NodeId each) { return mapped[each] >= 0; },
         [&](NodeId each) {
           ir::Node node = graph_[each];
-          for (NodeId& operand : node.operands) operand = mapped[Current(operand)];
+          for (NodeId& operand : node.operands)
+            operand = mapped[Current(operand)];
           mapped[each] = out.Append(std::move(node));
         });
   }

@@ -21,18 +21,23 @@ class Editor {
   ir::Graph& graph() { return graph_; }
   ir::Expression At(ir::NodeId id) { return {graph_, id}; }
 
-  absl::Span<const ir::NodeId> users(ir::NodeId id) const { return uses_.users[id]; }
+  absl::Span<const ir::NodeId> users(ir::NodeId id) const {
+    return uses_.users[id];
+  }
   bool is_output(ir::NodeId id) const { return uses_.is_output[id]; }
 
   // The node that an old one is a view of, or itself.
   ir::NodeId BehindViews(ir::NodeId id) const;
 
   // A node that is taken has been fused. Others may only read it.
-  bool is_taken(ir::NodeId id) const { return id < original().size() && taken_[id]; }
+  bool is_taken(ir::NodeId id) const {
+    return id < original().size() && taken_[id];
+  }
   void Take(ir::NodeId id) { taken_[id] = true; }
   void Replace(ir::NodeId id, const ir::Expression& by);
 
-  // For each of `nodes`, bits for the first of the `marked` on each path from it.
+  // For each of `nodes`, bits for the first of the `marked` on each path from
+  // it.
   std::vector<uint64_t> Dependence(absl::Span<const ir::NodeId> nodes,
                                    absl::Span<const ir::NodeId> marked) const;
 

@@ -29,15 +29,18 @@ class Factorer {
       if (sink.kept != pass_.kept) return std::nullopt;
       if (IsLate(sink.term)) {
         const std::optional<Factored> parts = Factor(sink.term);
-        if (sink.combiner != Combiner::kSum || !parts || !parts->each) return std::nullopt;
+        if (sink.combiner != Combiner::kSum || !parts || !parts->each)
+          return std::nullopt;
         // Without its scale, a value may not fit f16.
         if (sink.kind == Sink::kProduct && chain_[sink.term].dtype() == f16 &&
             chain_[*parts->each].kind != Term::kWeight) {
           return std::nullopt;
         }
-        total = {sink.kind, sink.combiner, *parts->each, s, parts->shifted_by, parts->scale};
+        total = {sink.kind, sink.combiner,     *parts->each,
+                 s,         parts->shifted_by, parts->scale};
       } else if (sink.kind == Sink::kReduce || sink.kind == Sink::kSelect) {
-        total.term = chain_.Cast(sink.term, ir::ComputeType(chain_[sink.term].dtype()));
+        total.term =
+            chain_.Cast(sink.term, ir::ComputeType(chain_[sink.term].dtype()));
       }
       totals_.push_back(total);
     }
@@ -45,10 +48,15 @@ class Factorer {
   }
 
  private:
-  bool IsLate(TermId id) const { return (chain_[id].sinks & pass_.bits()) != 0; }
-  bool IsSameAlongLine(TermId id) const { return !chain_[id].varies[Opposite(pass_.kept)]; }
+  bool IsLate(TermId id) const {
+    return (chain_[id].sinks & pass_.bits()) != 0;
+  }
+  bool IsSameAlongLine(TermId id) const {
+    return !chain_[id].varies[Opposite(pass_.kept)];
+  }
 
-  std::optional<TermId> Times(std::optional<TermId> a, std::optional<TermId> b) {
+  std::optional<TermId> Times(std::optional<TermId> a,
+                              std::optional<TermId> b) {
     return a && b ? chain_.Apply(Op::kMultiply, {*a, *b}) : a ? a : b;
   }
 
@@ -59,16 +67,22 @@ class Factorer {
     if (IsSameAlongLine(id)) return Factored{.scale = chain_.Cast(id, f32)};
     if (term.Is(Op::kCast)) return Factor(term.operands[0]);
     if (term.Is(Op::kExp)) return Exponential(term.operands[0]);
-    if (!term.Is(Op::kNegative) && !term.Is(Op::kMultiply) && !term.Is(Op::kDivide)) return std::nullopt;
+    if (!term.Is(Op::kNegative) && !term.Is(Op::kMultiply) &&
+        !term.Is(Op::kDivide))
+      return std::nullopt;
     const std::optional<Factored> a = Factor(term.operands[0]);
     const std::optional<Factored> b =
-        term.Is(Op::kNegative) ? Factored{.scale = chain_.Constant(-1, f32)} : Factor(term.operands[1]);
-    if (!a || !b || (b->shifted_by && (a->shifted_by || term.Is(Op::kDivide)))) return std::nullopt;
+        term.Is(Op::kNegative) ? Factored{.scale = chain_.Constant(-1, f32)}
+                               : Factor(term.operands[1]);
+    if (!a || !b || (b->shifted_by && (a->shifted_by || term.Is(Op::kDivide))))
+      return std::nullopt;
     const auto join = [&](std::optional<TermId> x, std::optional<TermId> y) {
       if (!y || !term.Is(Op::kDivide)) return Times(x, y);
-      return std::optional(chain_.Apply(Op::kDivide, {x ? *x : chain_.Constant(1, f32), *y}));
+      return std::optional(
+          chain_.Apply(Op::kDivide, {x ? *x : chain_.Constant(1, f32), *y}));
     };
-    return Factored{join(a->each, b->each), join(a->scale, b->scale), a->shifted_by ? a->shifted_by : b->shifted_by};
+    return Factored{join(a->each, b->each), join(a->scale, b->scale),
+                    a->shifted_by ? a->shifted_by : b->shifted_by};
   }
 
   // A term as x - c, where only c is late.
@@ -77,11 +91,13 @@ class Factorer {
     if (!IsSingleOrHalf(term.dtype())) return std::nullopt;
     if (term.Is(Op::kCast)) return Difference(term.operands[0]);
     if (!term.Is(Op::kSubtract) && !term.Is(Op::kAdd)) return std::nullopt;
-    const int own = term.Is(Op::kAdd) && IsSameAlongLine(term.operands[0]) ? 1 : 0;
+    const int own =
+        term.Is(Op::kAdd) && IsSameAlongLine(term.operands[0]) ? 1 : 0;
     if (!IsSameAlongLine(term.operands[1 - own])) return std::nullopt;
     TermId c = chain_.Cast(term.operands[1 - own], f32);
     if (term.Is(Op::kAdd)) c = chain_.Apply(Op::kNegative, {c});
-    if (!IsLate(term.operands[own])) return std::pair(chain_.Cast(term.operands[own], f32), c);
+    if (!IsLate(term.operands[own]))
+      return std::pair(chain_.Cast(term.operands[own], f32), c);
     auto inner = Difference(term.operands[own]);
     if (inner) inner->second = chain_.Apply(Op::kAdd, {inner->second, c});
     return inner;
@@ -92,13 +108,21 @@ class Factorer {
     if (!difference) return std::nullopt;
     const auto [x, c] = *difference;
     const int index = static_cast<int>(
-        std::ranges::find_if(totals_, [x = x](const Total& total) {
-          return total.kind == Sink::kReduce && total.combiner == Combiner::kMax && total.term == x;
-        }) - totals_.begin());
-    if (index == std::ssize(totals_)) totals_.push_back({Sink::kReduce, Combiner::kMax, x});
+        std::ranges::find_if(totals_,
+                             [x = x](const Total& total) {
+                               return total.kind == Sink::kReduce &&
+                                      total.combiner == Combiner::kMax &&
+                                      total.term == x;
+                             }) -
+        totals_.begin());
+    if (index == std::ssize(totals_))
+      totals_.push_back({Sink::kReduce, Combiner::kMax, x});
     const Term greatest = {.kind = Term::kTotal, .index = index};
-    return Factored{chain_.Add({.kind = Term::kWeight, .operands = {x}, .index = index}),
-                    chain_.Apply(Op::kExp, {chain_.Apply(Op::kSubtract, {chain_.Add(greatest), c})}), index};
+    return Factored{
+        chain_.Add({.kind = Term::kWeight, .operands = {x}, .index = index}),
+        chain_.Apply(Op::kExp,
+                     {chain_.Apply(Op::kSubtract, {chain_.Add(greatest), c})}),
+        index};
   }
 
   Chain& chain_;

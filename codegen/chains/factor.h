@@ -1,7 +1,7 @@
-// Lets the sinks of a pass use each other's results, which are known only at its
-// end. A sum is linear, so a factor that is the same along the row can wait until
-// then. And exp(x - c) is exp(x - m) * exp(m - c), where m is the greatest x so far:
-// when that rises, the sum so far is repaired.
+// Lets the sinks of a pass use each other's results, which are known only at
+// its end. A sum is linear, so a factor that is the same along the row can wait
+// until then. And exp(x - c) is exp(x - m) * exp(m - c), where m is the
+// greatest x so far: when that rises, the sum so far is repaired.
 
 #ifndef TARRY_CODEGEN_CHAINS_FACTOR_H_
 #define TARRY_CODEGEN_CHAINS_FACTOR_H_
@@ -20,7 +20,8 @@ struct Total {
   TermId term = 0;  // It has none of the pass's own sinks.
   std::optional<int> sink = {};
   std::optional<int> shifted_by = {};  // The maximum that its kWeight has.
-  std::optional<TermId> scale = {};    // Its sink's result is the total times this.
+  std::optional<TermId> scale =
+      {};  // Its sink's result is the total times this.
 };
 
 // Nothing if some sink needs another in a way that cannot wait.

@@ -24,7 +24,8 @@ constexpr size_t kMostNodes = 160;
 constexpr size_t kMostTerms = 400;
 constexpr size_t kMostSinks = 16;
 constexpr int kMostDepth = 24;
-// Rows that are a multiple of this fill their tiles with no batch axis folded in.
+// Rows that are a multiple of this fill their tiles with no batch axis folded
+// in.
 constexpr int64_t kWholeTiles = 128;
 
 // Unwinds a search.
@@ -38,7 +39,8 @@ void Require(bool condition) {
 int64_t EndOfRun(const Labels& labels, int64_t low) {
   for (const Label& label : labels) {
     for (const Digits digits : label) {
-      if (digits.low <= low && low < digits.high) return EndOfRun(labels, digits.high);
+      if (digits.low <= low && low < digits.high)
+        return EndOfRun(labels, digits.high);
     }
   }
   return low;
@@ -47,13 +49,16 @@ int64_t EndOfRun(const Labels& labels, int64_t low) {
 class Finder {
  public:
   Finder(Editor& editor, NodeId product)
-      : editor_(editor), graph_(editor.original()), chain_{editor, Axes(graph_[product].shape)} {
+      : editor_(editor),
+        graph_(editor.original()),
+        chain_{editor, Axes(graph_[product].shape)} {
     labels_[product] = chain_.axes.of_result();
     chain_.nodes = {product};
   }
 
   Chain Closed(bool joins) && {
-    Flood([&](NodeId id) { return joins && IsOfProduct(id, kMostDepth); }, [](NodeId) { return true; });
+    Flood([&](NodeId id) { return joins && IsOfProduct(id, kMostDepth); },
+          [](NodeId) { return true; });
     for (const NodeId id : chain_.nodes) {
       Require(!editor_.is_output(id));
       for (const NodeId user : editor_.users(id)) {
@@ -64,10 +69,14 @@ class Finder {
   }
 
   Chain Storing(absl::Span<const NodeId> nodes) && {
-    const auto is_listed = [&](NodeId id) { return std::ranges::count(nodes, id) > 0; };
+    const auto is_listed = [&](NodeId id) {
+      return std::ranges::count(nodes, id) > 0;
+    };
     Flood(is_listed, is_listed);
     for (NodeId id : chain_.nodes) {
-      if (!editor_.is_output(id) && std::ranges::all_of(editor_.users(id), is_listed)) continue;
+      if (!editor_.is_output(id) &&
+          std::ranges::all_of(editor_.users(id), is_listed))
+        continue;
       // A view or a widening of what is stored costs its readers nothing.
       while (graph_[id].is_view() ||
              (graph_[id].op == Op::kCast && graph_[id].dtype == f32 &&
@@ -75,7 +84,8 @@ class Finder {
         id = graph_[id].operands[0];
       }
       if (std::ranges::count(chain_.sinks, id, &Sink::node) > 0) continue;
-      chain_.sinks.push_back({.kind = Sink::kStore, .node = id, .labels = labels_.at(id)});
+      chain_.sinks.push_back(
+          {.kind = Sink::kStore, .node = id, .labels = labels_.at(id)});
       consumed_[id] = id;
     }
     return std::move(*this).Finish();
@@ -85,33 +95,42 @@ class Finder {
   bool IsOfProduct(NodeId id, int depth) {
     if (StartsChain(editor_, id)) return true;
     if (depth == 0 || editor_.is_taken(id)) return false;
-    if (const auto known = of_product_.find(id); known != of_product_.end()) return known->second;
-    return of_product_[id] = std::ranges::any_of(graph_[id].operands, [&](NodeId operand) {
-             return PassesOn(graph_, id, operand) && IsOfProduct(operand, depth - 1);
-           });
+    if (const auto known = of_product_.find(id); known != of_product_.end())
+      return known->second;
+    return of_product_[id] =
+               std::ranges::any_of(graph_[id].operands, [&](NodeId operand) {
+                 return PassesOn(graph_, id, operand) &&
+                        IsOfProduct(operand, depth - 1);
+               });
   }
 
-  void Flood(absl::FunctionRef<bool(NodeId)> takes_operand, absl::FunctionRef<bool(NodeId)> takes_user) {
+  void Flood(absl::FunctionRef<bool(NodeId)> takes_operand,
+             absl::FunctionRef<bool(NodeId)> takes_user) {
     const auto add = [&](NodeId id, std::optional<Labels> labels) {
-      Require(labels && chain_.nodes.size() < kMostNodes && !editor_.is_taken(id));
+      Require(labels && chain_.nodes.size() < kMostNodes &&
+              !editor_.is_taken(id));
       labels_[id] = *std::move(labels);
       chain_.nodes.push_back(id);
     };
     for (size_t next = 0; next < chain_.nodes.size(); ++next) {
       const NodeId id = chain_.nodes[next];
       for (const NodeId operand : graph_[id].operands) {
-        if (!labels_.contains(operand) && PassesOn(graph_, id, operand) && takes_operand(operand))
-          add(operand, chain_.axes.OfOperand(graph_[id], labels_[id], graph_[operand]));
+        if (!labels_.contains(operand) && PassesOn(graph_, id, operand) &&
+            takes_operand(operand))
+          add(operand,
+              chain_.axes.OfOperand(graph_[id], labels_[id], graph_[operand]));
       }
       for (const NodeId user : editor_.users(id)) {
-        if (!labels_.contains(user) && PassesOn(graph_, user, id) && takes_user(user))
+        if (!labels_.contains(user) && PassesOn(graph_, user, id) &&
+            takes_user(user))
           add(user, chain_.axes.OfUser(graph_[user], graph_[id], labels_[id]));
       }
     }
     std::ranges::sort(chain_.nodes);
     for (const NodeId id : chain_.nodes) {
       if (graph_[id].op != Op::kMatmul) continue;
-      for (const NodeId operand : graph_[id].operands) Require(!labels_.contains(operand));
+      for (const NodeId operand : graph_[id].operands)
+        Require(!labels_.contains(operand));
     }
   }
 
@@ -129,8 +148,9 @@ class Finder {
   // Whether a gather takes one element from each line along the last axis.
   bool Picks(const Node& gather) const {
     const Node& x = graph_[gather.operands[0]];
-    if (std::ssize(gather.operands) != 1 + x.rank() || gather.rank() != x.rank() ||
-        gather.shape.back() != 1 || gather.size() * x.shape.back() != x.size()) {
+    if (std::ssize(gather.operands) != 1 + x.rank() ||
+        gather.rank() != x.rank() || gather.shape.back() != 1 ||
+        gather.size() * x.shape.back() != x.size()) {
       return false;
     }
     for (int axis = 0; axis + 1 < x.rank(); ++axis) {
@@ -144,7 +164,8 @@ class Finder {
 
   void AddSink(NodeId id, NodeId operand) {
     const Node& node = graph_[id];
-    Require(!editor_.is_taken(id) && !consumed_.contains(id) && chain_.sinks.size() < kMostSinks);
+    Require(!editor_.is_taken(id) && !consumed_.contains(id) &&
+            chain_.sinks.size() < kMostSinks);
     consumed_[id] = operand;
     Sink sink = {.kind = Sink::kReduce, .node = id, .labels = labels_[operand]};
     Labels along;
@@ -168,12 +189,14 @@ class Finder {
       sink.combiner = node.attrs[1] != 0 ? Combiner::kMax : Combiner::kMin;
       consume(axis, {kOtherAxis});
     } else {
-      Require(node.op == Op::kMatmul && node.operands.size() == 2 && !IsComplexProduct(node));
+      Require(node.op == Op::kMatmul && node.operands.size() == 2 &&
+              !IsComplexProduct(node));
       sink.kind = Sink::kProduct;
       consume(node.operands[0] == operand ? last : last - 1, {kOtherAxis});
     }
     Orient(sink, along);
-    if (sink.kind == Sink::kProduct && sink.kept == kRows) LimitRows(OtherFactor(sink));
+    if (sink.kind == Sink::kProduct && sink.kept == kRows)
+      LimitRows(OtherFactor(sink));
     along_[id] = std::move(along);
     chain_.sinks.push_back(std::move(sink));
   }
@@ -220,14 +243,16 @@ class Finder {
   void LimitRows(const Factor& factor) {
     for (const Label& label : Unrepeated(factor).labels) {
       for (const Digits digits : label) {
-        if (digits.high > chain_.axes.columns()[0].high) row_limit_ = std::min(row_limit_, digits.low);
+        if (digits.high > chain_.axes.columns()[0].high)
+          row_limit_ = std::min(row_limit_, digits.low);
       }
     }
   }
 
   Expression Placed(const Factor& given, Side side) {
     const Factor factor = Unrepeated(given);
-    const Expression x = chain_.axes.Placed(editor_.At(factor.id), factor.labels);
+    const Expression x =
+        chain_.axes.Placed(editor_.At(factor.id), factor.labels);
     ir::Shape shape = x.shape();
     Require(shape.end()[AxisOf(Opposite(side)) - 1] == 1);
     shape.erase(shape.end() + AxisOf(Opposite(side)) - 1);
@@ -239,7 +264,8 @@ class Finder {
   void FixRows() {
     row_limit_ = std::min(row_limit_, graph_[chain_.nodes[0]].size());
     for (const NodeId id : chain_.nodes) {
-      if (graph_[id].op == Op::kMatmul) LimitRows(FactorAlong(id, labels_[id], kColumns));
+      if (graph_[id].op == Op::kMatmul)
+        LimitRows(FactorAlong(id, labels_[id], kColumns));
     }
     const int64_t least = chain_.axes.least_row_end();
     Require(least <= row_limit_);
@@ -254,17 +280,22 @@ class Finder {
     for (Sink& sink : chain_.sinks) {
       if (sink.kind == Sink::kStore) continue;
       sink.is_partial = !chain_.axes.Covers(sink.labels, sink.kept == kRows);
-      const bool counts = sink.kind == Sink::kSelect || ir::GivesIndex(sink.combiner) ||
+      const bool counts = sink.kind == Sink::kSelect ||
+                          ir::GivesIndex(sink.combiner) ||
                           graph_[sink.node].op == Op::kGather;
       Label along;
-      for (const Label& label : along_[sink.node]) along.insert(along.end(), label.begin(), label.end());
-      Require(!counts || along == (sink.kept == kRows ? chain_.axes.columns() : chain_.axes.rows()));
-      if (sink.kind == Sink::kProduct) sink.factor = Placed(OtherFactor(sink), Opposite(sink.kept));
+      for (const Label& label : along_[sink.node])
+        along.insert(along.end(), label.begin(), label.end());
+      Require(!counts || along == (sink.kept == kRows ? chain_.axes.columns()
+                                                      : chain_.axes.rows()));
+      if (sink.kind == Sink::kProduct)
+        sink.factor = Placed(OtherFactor(sink), Opposite(sink.kept));
     }
     for (Sink& sink : chain_.sinks) {
       const NodeId operand = consumed_[sink.node];
       sink.term = TermOf(operand, labels_[operand], kMostDepth);
-      if (sink.kind != Sink::kStore && graph_[sink.node].op == Op::kGather) sink.term = Picked(sink);
+      if (sink.kind != Sink::kStore && graph_[sink.node].op == Op::kGather)
+        sink.term = Picked(sink);
     }
     return std::move(chain_);
   }
@@ -277,14 +308,19 @@ class Finder {
     const Expression all = index.Iota({chain_.size(along)});
     // That checks the index, and counts from the end.
     const Expression place =
-        index.Make(Op::kGather, i64, index.shape(), {}, {all, index}).Reshape(Ranked(index.shape(), gather.rank()));
+        index.Make(Op::kGather, i64, index.shape(), {}, {all, index})
+            .Reshape(Ranked(index.shape(), gather.rank()));
     ir::Shape line(chain_.shape.size(), 1);
     line.end()[AxisOf(along)] = chain_.size(along);
-    const TermId chosen = chain_.Leaf(chain_.axes.Placed(place.Cast(i32).Broadcast(gather.shape), sink.labels));
-    const TermId here = chain_.Apply(Op::kEqual, {chain_.Leaf(all.Cast(i32).Reshape(line)), chosen});
+    const TermId chosen = chain_.Leaf(chain_.axes.Placed(
+        place.Cast(i32).Broadcast(gather.shape), sink.labels));
+    const TermId here = chain_.Apply(
+        Op::kEqual, {chain_.Leaf(all.Cast(i32).Reshape(line)), chosen});
     sink.picks = {sink.term, chosen};
-    return chain_.Apply(Op::kWhere, {here, sink.term,
-                                     chain_.Constant(-std::numeric_limits<double>::infinity(), gather.dtype)});
+    return chain_.Apply(
+        Op::kWhere, {here, sink.term,
+                     chain_.Constant(-std::numeric_limits<double>::infinity(),
+                                     gather.dtype)});
   }
 
   static ir::Shape Ranked(ir::Shape shape, int rank) {
@@ -296,21 +332,29 @@ class Finder {
   bool IsOfSink(NodeId id, int depth) {
     if (consumed_.contains(id)) return !labels_.contains(id);
     const Node& node = graph_[id];
-    if (depth == 0 || id < chain_.nodes[0] || !(node.is_view() || ir::Info(node.op).elementwise)) return false;
-    if (const auto known = of_sink_.find(id); known != of_sink_.end()) return known->second;
-    return of_sink_[id] =
-               std::ranges::any_of(node.operands, [&](NodeId operand) { return IsOfSink(operand, depth - 1); });
+    if (depth == 0 || id < chain_.nodes[0] ||
+        !(node.is_view() || ir::Info(node.op).elementwise))
+      return false;
+    if (const auto known = of_sink_.find(id); known != of_sink_.end())
+      return known->second;
+    return of_sink_[id] = std::ranges::any_of(
+               node.operands,
+               [&](NodeId operand) { return IsOfSink(operand, depth - 1); });
   }
 
   // Whether it is computed from smaller arrays alone, like a mask.
   bool IsGenerated(NodeId id, int depth) {
     const Node& node = graph_[id];
-    if (depth == 0 || editor_.is_taken(id) || !(node.is_view() || ir::Info(node.op).elementwise))
+    if (depth == 0 || editor_.is_taken(id) ||
+        !(node.is_view() || ir::Info(node.op).elementwise))
       return node.op == Op::kIota || node.op == Op::kConstant;
-    if (const auto known = generated_.find(id); known != generated_.end()) return known->second;
-    return generated_[id] = std::ranges::all_of(node.operands, [&](NodeId operand) {
-             return graph_[operand].size() < node.size() || IsGenerated(operand, depth - 1);
-           });
+    if (const auto known = generated_.find(id); known != generated_.end())
+      return known->second;
+    return generated_[id] =
+               std::ranges::all_of(node.operands, [&](NodeId operand) {
+                 return graph_[operand].size() < node.size() ||
+                        IsGenerated(operand, depth - 1);
+               });
   }
 
   bool LooksInside(NodeId id, const Labels& labels, int depth) {
@@ -320,16 +364,21 @@ class Finder {
     if (node.is_view()) return true;
     if (!ir::Info(node.op).elementwise) return false;
     const int64_t columns = chain_.axes.columns()[0].high;
-    const bool wide = EndOfRun(labels, 1) > 1 && chain_.size(kRows) > 1 && EndOfRun(labels, columns) > columns;
-    const bool only_here = editor_.users(id).size() == 1 && !editor_.is_output(id);
-    const bool widens = node.op == Op::kCast && graph_[node.operands[0]].bytes() < node.bytes();
-    return IsOfSink(id, kMostDepth) || (wide && (only_here || widens || IsGenerated(id, kMostDepth)));
+    const bool wide = EndOfRun(labels, 1) > 1 && chain_.size(kRows) > 1 &&
+                      EndOfRun(labels, columns) > columns;
+    const bool only_here =
+        editor_.users(id).size() == 1 && !editor_.is_output(id);
+    const bool widens =
+        node.op == Op::kCast && graph_[node.operands[0]].bytes() < node.bytes();
+    return IsOfSink(id, kMostDepth) ||
+           (wide && (only_here || widens || IsGenerated(id, kMostDepth)));
   }
 
   TermId TermOf(NodeId id, const Labels& labels, int depth) {
     Require(chain_.terms.size() < kMostTerms);
     const auto key = std::pair(id, labels);
-    if (const auto known = terms_.find(key); known != terms_.end()) return known->second;
+    if (const auto known = terms_.find(key); known != terms_.end())
+      return known->second;
     const TermId term = NewTerm(id, labels, depth);
     return terms_[key] = term;
   }
@@ -341,16 +390,22 @@ class Finder {
     if (LooksInside(id, labels, depth)) {
       std::vector<TermId> operands;
       for (const NodeId operand : node.operands) {
-        const std::optional<Labels> own = chain_.axes.OfOperand(node, labels, graph_[operand]);
+        const std::optional<Labels> own =
+            chain_.axes.OfOperand(node, labels, graph_[operand]);
         Require(own || !is_member);
-        if (own) operands.push_back(TermOf(operand, *own, is_member ? kMostDepth : depth - 1));
+        if (own)
+          operands.push_back(
+              TermOf(operand, *own, is_member ? kMostDepth : depth - 1));
       }
-      if (!operands.empty()) return node.is_view() ? operands[0] : chain_.Add({Term::kApply, node, operands});
+      if (!operands.empty())
+        return node.is_view() ? operands[0]
+                              : chain_.Add({Term::kApply, node, operands});
     }
     const Expression placed = chain_.axes.Placed(editor_.At(id), labels);
     const auto sink = std::ranges::find(chain_.sinks, id, &Sink::node);
-    if (sink == chain_.sinks.end() || sink->kind != Sink::kReduce || sink->is_partial ||
-        ir::GivesIndex(sink->combiner) || sink->labels != labels) {
+    if (sink == chain_.sinks.end() || sink->kind != Sink::kReduce ||
+        sink->is_partial || ir::GivesIndex(sink->combiner) ||
+        sink->labels != labels) {
       return chain_.Leaf(placed);
     }
     return chain_.Add({.kind = Term::kSink,
@@ -363,13 +418,15 @@ class Finder {
     const Node& node = graph_[id];
     const ir::Epilogue epilogue = ir::Epilogue::Of(node);
     const bool plain = epilogue == ir::Epilogue();
-    TermId term = chain_.Add({.kind = Term::kProduct,
-                              .operation = {Op::kMatmul, plain ? node.dtype : f32, node.math},
-                              .arrays = {Placed(FactorAlong(id, labels, kRows), kRows),
-                                         Placed(FactorAlong(id, labels, kColumns), kColumns)}});
+    TermId term = chain_.Add(
+        {.kind = Term::kProduct,
+         .operation = {Op::kMatmul, plain ? node.dtype : f32, node.math},
+         .arrays = {Placed(FactorAlong(id, labels, kRows), kRows),
+                    Placed(FactorAlong(id, labels, kColumns), kColumns)}});
     const NodeId* next = node.operands.data() + 2;
     const auto with = [&](Op op, const ir::Shape& shape, const Labels& own) {
-      const TermId leaf = chain_.Leaf(chain_.axes.Placed(editor_.At(*next++).Reshape(shape), own));
+      const TermId leaf = chain_.Leaf(
+          chain_.axes.Placed(editor_.At(*next++).Reshape(shape), own));
       term = chain_.Apply(op, {term, chain_.Cast(leaf, f32)});
     };
     if (epilogue.scale) with(Op::kMultiply, {}, {});
@@ -387,7 +444,8 @@ class Finder {
   // For each sink's node: the one that it consumes, and along which axes.
   std::map<NodeId, NodeId> consumed_;
   std::map<NodeId, Labels> along_;
-  // The rows end at this stride at most. A sink would have them reach the other.
+  // The rows end at this stride at most. A sink would have them reach the
+  // other.
   int64_t row_limit_ = std::numeric_limits<int64_t>::max();
   int64_t wanted_row_end_ = 0;
   std::map<NodeId, bool> of_product_, of_sink_, generated_;
@@ -407,8 +465,10 @@ std::optional<Chain> Attempt(Search search) {
 
 bool StartsChain(const Editor& editor, NodeId id) {
   const Node& node = editor.original()[id];
-  return node.op == Op::kMatmul && !editor.is_taken(id) && !IsComplexProduct(node) &&
-         (node.math != Math::strict || node.dtype == i32) && node.shape.back() > 1 &&
+  return node.op == Op::kMatmul && !editor.is_taken(id) &&
+         !IsComplexProduct(node) &&
+         (node.math != Math::strict || node.dtype == i32) &&
+         node.shape.back() > 1 &&
          ir::Epilogue::Of(node).activation != ir::Activation::kTanhGelu;
 }
 
@@ -417,11 +477,13 @@ bool PassesOn(const ir::Graph& graph, NodeId node, NodeId operand) {
          (graph[node].is_view() || ir::Info(graph[node].op).elementwise);
 }
 
-std::optional<Chain> FindClosedChain(Editor& editor, NodeId product, bool joins) {
+std::optional<Chain> FindClosedChain(Editor& editor, NodeId product,
+                                     bool joins) {
   return Attempt([&] { return Finder(editor, product).Closed(joins); });
 }
 
-std::optional<Chain> FindStoringChain(Editor& editor, absl::Span<const NodeId> nodes) {
+std::optional<Chain> FindStoringChain(Editor& editor,
+                                      absl::Span<const NodeId> nodes) {
   return Attempt([&] { return Finder(editor, nodes[0]).Storing(nodes); });
 }
 

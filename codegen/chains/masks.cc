@@ -14,14 +14,19 @@ using ir::Expression;
 using ir::Op;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-// A mask that has no bounds is read whole, if it is this much smaller than the chain.
+// A mask that has no bounds is read whole, if it is this much smaller than the
+// chain.
 constexpr int64_t kLeastSharing = 4;
 
 // A bool for each tile. If absent, it is false.
 using Known = std::optional<Expression>;
 
-Known Both(const Known& a, const Known& b) { return a && b ? Known(*a & *b) : std::nullopt; }
-Known Either(const Known& a, const Known& b) { return a && b ? Known(*a | *b) : a ? a : b; }
+Known Both(const Known& a, const Known& b) {
+  return a && b ? Known(*a & *b) : std::nullopt;
+}
+Known Either(const Known& a, const Known& b) {
+  return a && b ? Known(*a | *b) : a ? a : b;
+}
 
 struct Truth {
   Known all;
@@ -42,12 +47,17 @@ class Analysis {
   std::optional<Masks> Run(absl::Span<const Total> totals) && {
     Known dead;
     for (const Total& total : totals) {
-      const bool sums = total.combiner == Combiner::kSum && total.kind != Sink::kStore;
+      const bool sums =
+          total.combiner == Combiner::kSum && total.kind != Sink::kStore;
       const bool extreme = total.kind == Sink::kReduce &&
-                           (total.combiner == Combiner::kMax || total.combiner == Combiner::kMin) &&
+                           (total.combiner == Combiner::kMax ||
+                            total.combiner == Combiner::kMin) &&
                            ir::IsFloat(chain_[total.term].dtype());
       if (!sums && !extreme) return std::nullopt;
-      const Known own = Equals(total.term, sums ? 0 : total.combiner == Combiner::kMax ? -kInfinity : kInfinity);
+      const Known own =
+          Equals(total.term, sums                               ? 0
+                             : total.combiner == Combiner::kMax ? -kInfinity
+                                                                : kInfinity);
       dead = dead ? Both(dead, own) : own;
       if (!dead) return std::nullopt;
     }
@@ -63,7 +73,9 @@ class Analysis {
   }
 
  private:
-  bool IsGiven(TermId id) const { return !chain_[id].of_products && chain_[id].sinks == 0; }
+  bool IsGiven(TermId id) const {
+    return !chain_[id].of_products && chain_[id].sinks == 0;
+  }
 
   Expression OverTiles(Expression x, Combiner combiner) const {
     ir::Shape padded = x.shape();
@@ -78,14 +90,18 @@ class Analysis {
     }
     x = x.Pad(padded, ir::Identity(combiner, x.dtype())).Reshape(split);
     split.end()[-1] = split.end()[-3] = 1;
-    return x.Make(Op::kReduce, x.dtype(), split, {static_cast<int64_t>(combiner), int64_t{5} << (x.rank() - 3)}, {x})
+    return x
+        .Make(Op::kReduce, x.dtype(), split,
+              {static_cast<int64_t>(combiner), int64_t{5} << (x.rank() - 3)},
+              {x})
         .Reshape(grid);
   }
 
   std::optional<Expression> Elements(TermId id) const {
     if (!IsGiven(id)) return std::nullopt;
     const Expression x = chain_.Evaluate(id);
-    const bool shared = ir::ElementCount(x.shape()) * kLeastSharing <= ir::ElementCount(chain_.shape);
+    const bool shared = ir::ElementCount(x.shape()) * kLeastSharing <=
+                        ir::ElementCount(chain_.shape);
     return shared || !chain_[id].is_wide() ? std::optional(x) : std::nullopt;
   }
 
@@ -93,14 +109,17 @@ class Analysis {
   std::optional<Bounds> BoundsOfPositions(const Expression& x) const {
     const std::optional<StridedArray> line = FoldViews(x.graph(), x.id());
     const Side side = x.shape(-1) > 1 ? kColumns : kRows;
-    if (!line || x.graph()[line->buffer].op != Op::kIota || line->strides.end()[AxisOf(side)] != 1 ||
+    if (!line || x.graph()[line->buffer].op != Op::kIota ||
+        line->strides.end()[AxisOf(side)] != 1 ||
         ir::ElementCount(line->shape) != x.shape(AxisOf(side))) {
       return std::nullopt;
     }
     ir::Shape grid = line->shape;
     grid.end()[AxisOf(side)] = ir::CeilDiv(chain_.size(side), tile_[side]);
     const Expression tiles = x.Iota(grid).Cast(f64);
-    const auto number = [&](int64_t n) { return tiles.Float(static_cast<double>(n)); };
+    const auto number = [&](int64_t n) {
+      return tiles.Float(static_cast<double>(n));
+    };
     const Expression first = tiles * number(tile_[side]) + number(line->offset);
     return Bounds{first, first + number(tile_[side] - 1)};
   }
@@ -113,24 +132,35 @@ class Analysis {
     const DType dtype = chain_[id].dtype();
     const Expression& x = exact->least;
     const Expression fits =
-        (x.Float(std::max(static_cast<double>(ir::Literal::Lowest(dtype).as_int()), -0x1p52)) <= x) &
-        (exact->most <= x.Float(std::min(static_cast<double>(ir::Literal::Highest(dtype).bits), 0x1p52)));
-    const Expression unknown = x.Float(std::numeric_limits<double>::quiet_NaN());
-    return it->second = Bounds{Where(fits, x, unknown), Where(fits, exact->most, unknown)};
+        (x.Float(
+             std::max(static_cast<double>(ir::Literal::Lowest(dtype).as_int()),
+                      -0x1p52)) <= x) &
+        (exact->most <=
+         x.Float(std::min(static_cast<double>(ir::Literal::Highest(dtype).bits),
+                          0x1p52)));
+    const Expression unknown =
+        x.Float(std::numeric_limits<double>::quiet_NaN());
+    return it->second = Bounds{Where(fits, x, unknown),
+                               Where(fits, exact->most, unknown)};
   }
 
   std::optional<Bounds> UncheckedBounds(TermId id) {
     const Term& term = chain_[id];
     if (!term.is_wide()) {
       const Expression x = chain_.Evaluate(id);
-      if (auto positions = term.is_uniform() ? std::nullopt : BoundsOfPositions(x)) return positions;
-      return Bounds{OverTiles(x, Combiner::kMin).Cast(f64), OverTiles(x, Combiner::kMax).Cast(f64)};
+      if (auto positions =
+              term.is_uniform() ? std::nullopt : BoundsOfPositions(x))
+        return positions;
+      return Bounds{OverTiles(x, Combiner::kMin).Cast(f64),
+                    OverTiles(x, Combiner::kMax).Cast(f64)};
     }
     if (term.kind != Term::kApply) return std::nullopt;
     const std::optional<Bounds> a = BoundsOf(term.operands[0]);
     const std::optional<Bounds> b = BoundsOf(term.operands.back());
     if (!a || !b) return std::nullopt;
-    const auto minus = [](const Expression& x) { return Apply(Op::kNegative, {x}); };
+    const auto minus = [](const Expression& x) {
+      return Apply(Op::kNegative, {x});
+    };
     const Op op = term.operation.op;
     switch (op) {
       case Op::kCast:
@@ -138,13 +168,16 @@ class Analysis {
       case Op::kAdd:
       case Op::kMaximum:
       case Op::kMinimum:
-        return Bounds{Apply(op, {a->least, b->least}), Apply(op, {a->most, b->most})};
+        return Bounds{Apply(op, {a->least, b->least}),
+                      Apply(op, {a->most, b->most})};
       case Op::kSubtract:
         return Bounds{a->least - b->most, a->most - b->least};
       case Op::kNegative:
         return Bounds{minus(a->most), minus(a->least)};
       case Op::kAbs:
-        return Bounds{Apply(Op::kMaximum, {Apply(Op::kMaximum, {a->least, minus(a->most)}), a->least.Float(0)}),
+        return Bounds{Apply(Op::kMaximum,
+                            {Apply(Op::kMaximum, {a->least, minus(a->most)}),
+                             a->least.Float(0)}),
                       Apply(Op::kMaximum, {a->most, minus(a->least)})};
       default:
         return std::nullopt;
@@ -155,15 +188,18 @@ class Analysis {
     const std::optional<Bounds> a = BoundsOf(term.operands[0]);
     const std::optional<Bounds> b = BoundsOf(term.operands[1]);
     if (!a || !b) return std::nullopt;
-    if (term.Is(Op::kLess)) return Truth{a->most < b->least, b->most <= a->least};
-    if (term.Is(Op::kLessEqual)) return Truth{a->most <= b->least, b->most < a->least};
+    if (term.Is(Op::kLess))
+      return Truth{a->most < b->least, b->most <= a->least};
+    if (term.Is(Op::kLessEqual))
+      return Truth{a->most <= b->least, b->most < a->least};
     const Expression same = (a->most <= b->least) & (b->most <= a->least);
     const Expression apart = (a->most < b->least) | (b->most < a->least);
     return term.Is(Op::kEqual) ? Truth{same, apart} : Truth{apart, same};
   }
 
   Truth TruthOf(TermId id) {
-    if (const auto known = truths_.find(id); known != truths_.end()) return known->second;
+    if (const auto known = truths_.find(id); known != truths_.end())
+      return known->second;
     const Truth truth = NewTruth(id);
     return truths_[id] = truth;
   }
@@ -174,15 +210,18 @@ class Analysis {
       const Truth a = TruthOf(term.operands[0]);
       const Truth b = TruthOf(term.operands.back());
       if (term.Is(Op::kNot)) return {a.none, a.all};
-      return term.Is(Op::kAnd) ? Truth{Both(a.all, b.all), Either(a.none, b.none)}
-                               : Truth{Either(a.all, b.all), Both(a.none, b.none)};
+      return term.Is(Op::kAnd)
+                 ? Truth{Both(a.all, b.all), Either(a.none, b.none)}
+                 : Truth{Either(a.all, b.all), Both(a.none, b.none)};
     }
-    if (term.kind == Term::kApply && ir::Info(term.operation.op).gives == ir::Gives::kBool && IsGiven(id)) {
+    if (term.kind == Term::kApply &&
+        ir::Info(term.operation.op).gives == ir::Gives::kBool && IsGiven(id)) {
       if (const std::optional<Truth> truth = Compare(term)) return *truth;
     }
     const std::optional<Expression> x = Elements(id);
     if (!x) return {};
-    return {OverTiles(*x, Combiner::kMin), Apply(Op::kNot, {OverTiles(*x, Combiner::kMax)})};
+    return {OverTiles(*x, Combiner::kMin),
+            Apply(Op::kNot, {OverTiles(*x, Combiner::kMax)})};
   }
 
   // Whether a branch of a `where` is `value` all over each tile.
@@ -194,8 +233,10 @@ class Analysis {
 
   Known Equals(TermId id, double value) {
     const auto key = std::pair(id, value);
-    if (const auto known = equals_.find(key); known != equals_.end()) return known->second;
-    const Known found = chain_[id].is_uniform() ? std::nullopt : NewEquals(id, value);
+    if (const auto known = equals_.find(key); known != equals_.end())
+      return known->second;
+    const Known found =
+        chain_[id].is_uniform() ? std::nullopt : NewEquals(id, value);
     return equals_[key] = found;
   }
 
@@ -206,36 +247,54 @@ class Analysis {
     if (!yes && !no) return std::nullopt;
     const Truth truth = TruthOf(condition);
     if (truth.all && truth.none)
-      assumed_.emplace(condition, chain_[where.operands[1]].of_products || !chain_[where.operands[2]].of_products);
-    const bool both_uniform = chain_[where.operands[1]].is_uniform() && chain_[where.operands[2]].is_uniform();
-    return Either(Either(Both(truth.all, yes), Both(truth.none, no)), both_uniform ? std::nullopt : Both(yes, no));
+      assumed_.emplace(condition, chain_[where.operands[1]].of_products ||
+                                      !chain_[where.operands[2]].of_products);
+    const bool both_uniform = chain_[where.operands[1]].is_uniform() &&
+                              chain_[where.operands[2]].is_uniform();
+    return Either(Either(Both(truth.all, yes), Both(truth.none, no)),
+                  both_uniform ? std::nullopt : Both(yes, no));
   }
 
   // `value` is zero or an infinity.
   Known NewEquals(TermId id, double value) {
     const Term& term = chain_[id];
-    const auto operand = [&](int i, double own) { return Equals(term.operands[i], own); };
-    if (term.kind == Term::kWeight || term.Is(Op::kExp)) return value == 0 ? operand(0, -kInfinity) : std::nullopt;
+    const auto operand = [&](int i, double own) {
+      return Equals(term.operands[i], own);
+    };
+    if (term.kind == Term::kWeight || term.Is(Op::kExp))
+      return value == 0 ? operand(0, -kInfinity) : std::nullopt;
     if (term.Is(Op::kWhere)) return Chosen(term, value);
     if (term.Is(Op::kNegative)) return operand(0, -value);
-    if (term.dtype() == bool_) return value == 0 ? TruthOf(id).none : std::nullopt;
-    if (term.Is(Op::kCast) && (value == 0 || (ir::IsFloat(term.dtype()) && !ir::IsFp8(term.dtype()))))
+    if (term.dtype() == bool_)
+      return value == 0 ? TruthOf(id).none : std::nullopt;
+    if (term.Is(Op::kCast) &&
+        (value == 0 || (ir::IsFloat(term.dtype()) && !ir::IsFp8(term.dtype()))))
       return operand(0, value);
     const bool scales = term.Is(Op::kMultiply) || term.Is(Op::kDivide);
     const bool adds = term.Is(Op::kAdd) || term.Is(Op::kSubtract);
     if (value == 0) {
       if (adds) return Both(operand(0, 0), operand(1, 0));
-      return scales ? Either(operand(0, 0), term.Is(Op::kMultiply) ? operand(1, 0) : std::nullopt) : std::nullopt;
+      return scales
+                 ? Either(operand(0, 0),
+                          term.Is(Op::kMultiply) ? operand(1, 0) : std::nullopt)
+                 : std::nullopt;
     }
-    if (adds) return Either(operand(0, value), term.Is(Op::kAdd) ? operand(1, value) : std::nullopt);
+    if (adds)
+      return Either(operand(0, value),
+                    term.Is(Op::kAdd) ? operand(1, value) : std::nullopt);
     for (int i = term.Is(Op::kMultiply) ? 0 : 1; scales && i < 2; ++i) {
-      if (!chain_[term.operands[i]].is_uniform() || !IsGiven(term.operands[i])) continue;
+      if (!chain_[term.operands[i]].is_uniform() || !IsGiven(term.operands[i]))
+        continue;
       const Expression by = chain_.Evaluate(term.operands[i]);
-      return Both(operand(1 - i, value), (by.Float(0) < by) & (by < by.Float(kInfinity)));
+      return Both(operand(1 - i, value),
+                  (by.Float(0) < by) & (by < by.Float(kInfinity)));
     }
     // An array that is added to mask.
-    const std::optional<Expression> x =
-        term.kind == Term::kLeaf && value < 0 && term.varies[along_] && ir::IsFloat(term.dtype()) ? Elements(id) : std::nullopt;
+    const std::optional<Expression> x = term.kind == Term::kLeaf && value < 0 &&
+                                                term.varies[along_] &&
+                                                ir::IsFloat(term.dtype())
+                                            ? Elements(id)
+                                            : std::nullopt;
     if (!x || term.dtype() == e4m3) return std::nullopt;
     return OverTiles(*x == x->Float(value), Combiner::kMin);
   }
@@ -251,7 +310,8 @@ class Analysis {
 
 }  // namespace
 
-std::optional<Masks> FindMasks(const Chain& chain, absl::Span<const Total> totals, Side kept,
+std::optional<Masks> FindMasks(const Chain& chain,
+                               absl::Span<const Total> totals, Side kept,
                                std::array<int64_t, 2> tile) {
   return Analysis(chain, kept, tile).Run(totals);
 }

@@ -1,6 +1,6 @@
-// Which tiles of a pass change none of its totals. Masks depend on scalars and on
-// data, so that is decided when the plan runs: by ordinary array code over the grid
-// of tiles, which compares bounds on each tile's rows and columns.
+// Which tiles of a pass change none of its totals. Masks depend on scalars and
+// on data, so that is decided when the plan runs: by ordinary array code over
+// the grid of tiles, which compares bounds on each tile's rows and columns.
 
 #ifndef TARRY_CODEGEN_CHAINS_MASKS_H_
 #define TARRY_CODEGEN_CHAINS_MASKS_H_
@@ -22,7 +22,8 @@ struct Masks {
 };
 
 // `tile` has the size along each Side. Nothing if no tile could be skipped.
-std::optional<Masks> FindMasks(const Chain& chain, absl::Span<const Total> totals, Side kept,
+std::optional<Masks> FindMasks(const Chain& chain,
+                               absl::Span<const Total> totals, Side kept,
                                std::array<int64_t, 2> tile);
 
 }  // namespace tarry::codegen

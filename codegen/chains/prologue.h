@@ -1,5 +1,6 @@
-// Fuses into a product the computation of one of its factors, such as the unpacking
-// of quantised weights. That factor becomes the rows, and is made in registers.
+// Fuses into a product the computation of one of its factors, such as the
+// unpacking of quantised weights. That factor becomes the rows, and is made in
+// registers.
 
 #ifndef TARRY_CODEGEN_CHAINS_PROLOGUE_H_
 #define TARRY_CODEGEN_CHAINS_PROLOGUE_H_
@@ -11,10 +12,13 @@
 
 namespace tarry::codegen {
 
-// Returns whether it replaced the product. `pays` gets the estimates with and without.
-// If `only_packed`, the factor must come from far fewer bytes than it has.
-bool FusePrologue(Editor& editor, ir::NodeId product, bool only_packed, const Target& target,
-                  absl::FunctionRef<bool(double, double)> pays, std::deque<TileKernel>& kernels);
+// Returns whether it replaced the product. `pays` gets the estimates with and
+// without. If `only_packed`, the factor must come from far fewer bytes than it
+// has.
+bool FusePrologue(Editor& editor, ir::NodeId product, bool only_packed,
+                  const Target& target,
+                  absl::FunctionRef<bool(double, double)> pays,
+                  std::deque<TileKernel>& kernels);
 
 }  // namespace tarry::codegen
 

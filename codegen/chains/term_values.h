@@ -12,14 +12,16 @@ namespace tarry::codegen {
 
 // Writes the terms of a pass as the values of a kernel.
 //
-// Unless some term makes a decision on a product's value, the arithmetic is relaxed:
-// a product that is only widened is not rounded first, multiplications contract with
-// additions, and exponentials and quotients take their quick forms. That is decided
-// for the whole chain, so that every pass computes the same bits.
+// Unless some term makes a decision on a product's value, the arithmetic is
+// relaxed: a product that is only widened is not rounded first, multiplications
+// contract with additions, and exponentials and quotients take their quick
+// forms. That is decided for the whole chain, so that every pass computes the
+// same bits.
 class TermValues {
  public:
-  TermValues(const Chain& chain, const Pass& pass, absl::Span<const Total> totals, Draft& draft,
-             Kernel& body, ElementLowering element);
+  TermValues(const Chain& chain, const Pass& pass,
+             absl::Span<const Total> totals, Draft& draft, Kernel& body,
+             ElementLowering element);
 
   // With each of the `assumed` bools as a constant.
   ValueId Of(TermId id, const std::map<TermId, bool>& assumed = {});
@@ -43,8 +45,8 @@ class TermValues {
   Kernel& body_;
   const ElementLowering element_;
   bool relaxed_ = true;
-  std::vector<int> uses_;        // Of each term, by the chain's own sinks.
-  std::vector<int> widenings_;   // Those that cast it to f32.
+  std::vector<int> uses_;       // Of each term, by the chain's own sinks.
+  std::vector<int> widenings_;  // Those that cast it to f32.
   std::map<std::pair<TermId, bool>, ValueId> values_;
   std::map<TermId, ValueId> products_;
 };

@@ -31,7 +31,8 @@ ir::Shape FacingShape(Side kept, ir::Shape shape) {
 
 class PassTiler {
  public:
-  PassTiler(Chain& chain, const Pass& pass, std::vector<Total> totals, const Target& target)
+  PassTiler(Chain& chain, const Pass& pass, std::vector<Total> totals,
+            const Target& target)
       : chain_(chain),
         pass_(pass),
         totals_(std::move(totals)),
@@ -40,33 +41,42 @@ class PassTiler {
         kernel_(draft_.kernel) {}
 
   std::optional<double> Plan() {
-    if (!std::ranges::all_of(totals_, [&](const Total& total) { return Suits(total); })) return std::nullopt;
+    if (!std::ranges::all_of(totals_,
+                             [&](const Total& total) { return Suits(total); }))
+      return std::nullopt;
     if (!ChooseTypes()) return std::nullopt;
     const std::optional<Masks> masks = MasksFor({});
     std::map<TermId, ValueId> products;
     InlineLeaves();
-    const bool lowered = draft_.Lower([&](Kernel& body, ElementLowering element) {
+    const bool lowered = draft_.Lower([&](Kernel& body,
+                                          ElementLowering element) {
       TermValues values(chain_, pass_, totals_, draft_, body, element);
-      for (int t = 0; t < std::ssize(totals_); ++t) AddUse(t, values, masks ? masks->assumed : std::map<TermId, bool>());
+      for (int t = 0; t < std::ssize(totals_); ++t)
+        AddUse(t, values, masks ? masks->assumed : std::map<TermId, bool>());
       products = values.products();
     });
     if (!lowered) return std::nullopt;
     AddFactors(products);
-    const std::optional<Tiling> tiling = cuda::ChooseTiling(kernel_, masks.has_value(), target_);
+    const std::optional<Tiling> tiling =
+        cuda::ChooseTiling(kernel_, masks.has_value(), target_);
     if (!tiling) return std::nullopt;
     kernel_.tiling = *tiling;
-    return tiling->seconds + kCopyPasses * draft_.copied_bytes / target_.bytes_per_second +
-           (draft_.copied_bytes > 0 ? target_.launch_seconds : 0) + (masks ? target_.launch_seconds / 2 : 0);
+    return tiling->seconds +
+           kCopyPasses * draft_.copied_bytes / target_.bytes_per_second +
+           (draft_.copied_bytes > 0 ? target_.launch_seconds : 0) +
+           (masks ? target_.launch_seconds / 2 : 0);
   }
 
   void Commit(std::deque<TileKernel>& kernels) {
-    if (const std::optional<Masks> masks = MasksFor(kernel_.tiling)) AddStates(masks->states);
+    if (const std::optional<Masks> masks = MasksFor(kernel_.tiling))
+      AddStates(masks->states);
     for (size_t t = 0; t < totals_.size(); ++t) {
       Use& use = kernel_.uses[t];
       if (use.kind != Use::kProduct) continue;
       const Sink& sink = SinkOf(totals_[t]);
       if (kernel_.tiling.parts > 1) use.scale.reset();
-      if (kernel_.tiling.parts == 1 && !sink.is_partial) use.dtype = NodeOf(sink).dtype;
+      if (kernel_.tiling.parts == 1 && !sink.is_partial)
+        use.dtype = NodeOf(sink).dtype;
     }
     NameOperations();
     draft_.Commit(kernels);
@@ -76,15 +86,23 @@ class PassTiler {
   }
 
  private:
-  const Sink& SinkOf(const Total& total) const { return chain_.sinks[total.sink.value_or(0)]; }
-  const ir::Node& NodeOf(const Sink& sink) const { return chain_.editor.original()[sink.node]; }
+  const Sink& SinkOf(const Total& total) const {
+    return chain_.sinks[total.sink.value_or(0)];
+  }
+  const ir::Node& NodeOf(const Sink& sink) const {
+    return chain_.editor.original()[sink.node];
+  }
 
   bool Suits(const Total& total) const {
     if (!total.sink) return true;
     const Sink& sink = SinkOf(total);
-    if (sink.kind != Sink::kStore && NodeOf(sink).math == Math::strict) return false;
-    if (sink.kind == Sink::kProduct) return ir::IsHalf(sink.factor.dtype()) && sink.factor.shape(-1) <= kMostWidth;
-    return sink.kind != Sink::kSelect || (chain_[total.term].dtype() == f32 && NodeOf(sink).attrs[2] <= kMostKept);
+    if (sink.kind != Sink::kStore && NodeOf(sink).math == Math::strict)
+      return false;
+    if (sink.kind == Sink::kProduct)
+      return ir::IsHalf(sink.factor.dtype()) &&
+             sink.factor.shape(-1) <= kMostWidth;
+    return sink.kind != Sink::kSelect || (chain_[total.term].dtype() == f32 &&
+                                          NodeOf(sink).attrs[2] <= kMostKept);
   }
 
   std::optional<Masks> MasksFor(const Tiling& tiling) const {
@@ -105,32 +123,44 @@ class PassTiler {
     for (const TermId id : Terms()) {
       const Term& term = chain_[id];
       if (term.kind != Term::kLeaf) continue;
-      const ir::Op op = chain_.editor.graph()[chain_.editor.BehindViews(term.arrays[0].id())].op;
-      if (!term.is_wide() || op == Op::kGather) draft_.Inline(term.arrays[0], kMostInlinedNodes);
+      const ir::Op op =
+          chain_.editor.graph()[chain_.editor.BehindViews(term.arrays[0].id())]
+              .op;
+      if (!term.is_wide() || op == Op::kGather)
+        draft_.Inline(term.arrays[0], kMostInlinedNodes);
     }
   }
 
-  void AddUse(int t, TermValues& values, const std::map<TermId, bool>& assumed) {
+  void AddUse(int t, TermValues& values,
+              const std::map<TermId, bool>& assumed) {
     const Total& total = totals_[t];
-    constexpr Use::Kind kKinds[] = {Use::kStore, Use::kReduce, Use::kProduct, Use::kSelect};
-    Use use = {.kind = kKinds[total.kind],
-               .value = {values.Of(total.term), values.Of(total.term, assumed)},
-               .result = 2 * t,
-               .dtype = total.kind == Sink::kProduct ? f32 : chain_[total.term].dtype(),
-               .combiner = total.combiner,
-               .kept = total.kind == Sink::kSelect ? NodeOf(SinkOf(total)).attrs[2] : 0,
-               .shifted_by = total.shifted_by};
+    constexpr Use::Kind kKinds[] = {Use::kStore, Use::kReduce, Use::kProduct,
+                                    Use::kSelect};
+    Use use = {
+        .kind = kKinds[total.kind],
+        .value = {values.Of(total.term), values.Of(total.term, assumed)},
+        .result = 2 * t,
+        .dtype =
+            total.kind == Sink::kProduct ? f32 : chain_[total.term].dtype(),
+        .combiner = total.combiner,
+        .kept =
+            total.kind == Sink::kSelect ? NodeOf(SinkOf(total)).attrs[2] : 0,
+        .shifted_by = total.shifted_by};
     if (total.kind == Sink::kReduce) use.total = values.TotalOf(t);
-    if (total.kind == Sink::kProduct && total.scale) use.scale = values.Of(*total.scale);
-    if (std::ranges::count(totals_, std::optional(t), &Total::shifted_by) > 0) use.shift = values.ShiftOf(t);
+    if (total.kind == Sink::kProduct && total.scale)
+      use.scale = values.Of(*total.scale);
+    if (std::ranges::count(totals_, std::optional(t), &Total::shifted_by) > 0)
+      use.shift = values.ShiftOf(t);
     kernel_.uses.push_back(use);
   }
 
   // fp8 sums keep about 14 bits, which only a narrow result hides.
   bool MayHaveCoarseSums(const Term& product) const {
-    return ir::IsNarrow(product.dtype()) || product.operation.math == Math::fast ||
+    return ir::IsNarrow(product.dtype()) ||
+           product.operation.math == Math::fast ||
            std::ranges::all_of(chain_.sinks, [&](const Sink& sink) {
-             return sink.kind == Sink::kStore && ir::IsNarrow(NodeOf(sink).dtype);
+             return sink.kind == Sink::kStore &&
+                    ir::IsNarrow(NodeOf(sink).dtype);
            });
   }
 
@@ -139,7 +169,8 @@ class PassTiler {
       const Term& product = chain_[id];
       if (product.kind != Term::kProduct) continue;
       const auto factors =
-          ForTensorCores(chain_.editor, product.arrays, product.operation.math, MayHaveCoarseSums(product), target_);
+          ForTensorCores(chain_.editor, product.arrays, product.operation.math,
+                         MayHaveCoarseSums(product), target_);
       if (!factors) return false;
       factors_[id] = *factors;
     }
@@ -149,10 +180,14 @@ class PassTiler {
   void AddFactors(const std::map<TermId, ValueId>& products) {
     for (const auto& [id, sums] : products) {
       const int left = draft_.AddFactor(factors_[id][pass_.kept], true);
-      kernel_.products.push_back({left, draft_.AddFactor(factors_[id][Opposite(pass_.kept)], false), sums});
+      kernel_.products.push_back(
+          {left, draft_.AddFactor(factors_[id][Opposite(pass_.kept)], false),
+           sums});
     }
     for (size_t t = 0; t < totals_.size(); ++t) {
-      if (totals_[t].kind == Sink::kProduct) kernel_.uses[t].factor = draft_.AddFactor(SinkOf(totals_[t]).factor, false);
+      if (totals_[t].kind == Sink::kProduct)
+        kernel_.uses[t].factor =
+            draft_.AddFactor(SinkOf(totals_[t]).factor, false);
     }
   }
 
@@ -160,10 +195,11 @@ class PassTiler {
     const Expression facing = Facing(pass_.kept, states);
     ir::Shape shape = facing.shape();
     shape.back() = ir::CeilDiv(kernel_.columns, kernel_.tiling.columns);
-    kernel_.states = {.operand = draft_.AddOperand(facing.Broadcast(shape).id()),
-                      .first = draft_.Position(kernel_.body.indices, shape, {}, {}),
-                      .row_stride = shape.end()[-2] == 1 ? 0 : shape.back(),
-                      .last_rows_first = pass_.kept == kRows};
+    kernel_.states = {
+        .operand = draft_.AddOperand(facing.Broadcast(shape).id()),
+        .first = draft_.Position(kernel_.body.indices, shape, {}, {}),
+        .row_stride = shape.end()[-2] == 1 ? 0 : shape.back(),
+        .last_rows_first = pass_.kept == kRows};
   }
 
   void NameOperations() {
@@ -175,7 +211,8 @@ class PassTiler {
     }
     for (const int s : pass_.sinks) {
       const Sink& sink = chain_.sinks[s];
-      if (sink.kind != Sink::kStore) kernel_.operations.push_back(ir::OperationName(NodeOf(sink)));
+      if (sink.kind != Sink::kStore)
+        kernel_.operations.push_back(ir::OperationName(NodeOf(sink)));
     }
   }
 
@@ -183,7 +220,8 @@ class PassTiler {
   Expression PartsOf(int t) const {
     const Use& use = kernel_.uses[t];
     ir::Shape tail = {kernel_.tiling.parts};
-    if (use.kind == Use::kProduct) tail.push_back(kernel_.factors[use.factor].other);
+    if (use.kind == Use::kProduct)
+      tail.push_back(kernel_.factors[use.factor].other);
     return draft_.Result(use.result, use.dtype, tail);
   }
 
@@ -194,8 +232,11 @@ class PassTiler {
     const bool has_width = total.kind == Sink::kProduct;
     if (total.shifted_by && kernel_.tiling.parts > 1) {
       const Expression most = Combined(*total.shifted_by);
-      const Expression empty = most == most.Float(-std::numeric_limits<double>::infinity());
-      const Expression repair = Apply(Op::kExp, {PartsOf(*total.shifted_by) - Where(empty, most.Float(0), most)});
+      const Expression empty =
+          most == most.Float(-std::numeric_limits<double>::infinity());
+      const Expression repair = Apply(
+          Op::kExp,
+          {PartsOf(*total.shifted_by) - Where(empty, most.Float(0), most)});
       ir::Shape shape = repair.shape();
       if (has_width) shape.push_back(1);
       parts = parts * repair.Reshape(shape);
@@ -208,19 +249,28 @@ class PassTiler {
 
   Expression ScaleOf(TermId scale) const {
     return Facing(pass_.kept, chain_.Evaluate(scale, [&](const Term& term) {
-      return term.kind == Term::kTotal ? Facing(pass_.kept, Combined(term.index)) : term.arrays[0];
+      return term.kind == Term::kTotal
+                 ? Facing(pass_.kept, Combined(term.index))
+                 : term.arrays[0];
     }));
   }
 
   // The parts are in the order of their positions, so ties go as they should.
   void ReplaceSelection(const Sink& sink, const Use& use) const {
     const int64_t parts = kernel_.tiling.parts;
-    Expression values = draft_.Result(use.result, use.dtype, {parts * use.kept});
-    Expression positions = draft_.Result(use.result + 1, i64, {parts * use.kept});
+    Expression values =
+        draft_.Result(use.result, use.dtype, {parts * use.kept});
+    Expression positions =
+        draft_.Result(use.result + 1, i64, {parts * use.kept});
     if (parts > 1) {
       const std::vector<NodeId> best = ir::AddWithResults(
-          values.graph(), {{Op::kSort, use.dtype, Math::standard, {}, {values.rank() - 1, NodeOf(sink).attrs[1], use.kept}},
-                           {values.id()}});
+          values.graph(),
+          {{Op::kSort,
+            use.dtype,
+            Math::standard,
+            {},
+            {values.rank() - 1, NodeOf(sink).attrs[1], use.kept}},
+           {values.id()}});
       values = chain_.editor.At(best[0]);
       positions = positions.Take(chain_.editor.At(best[1]));
     }
@@ -233,12 +283,19 @@ class PassTiler {
     const Sink& sink = SinkOf(total);
     const Use& use = kernel_.uses[t];
     if (sink.kind == Sink::kSelect) return ReplaceSelection(sink, use);
-    if (sink.kind == Sink::kStore) return chain_.Replace(sink, draft_.Result(use.result, use.dtype, {kernel_.columns}));
+    if (sink.kind == Sink::kStore)
+      return chain_.Replace(
+          sink, draft_.Result(use.result, use.dtype, {kernel_.columns}));
     if (ir::GivesIndex(sink.combiner)) {
-      const Expression positions = draft_.Result(use.result + 1, i64, {kernel_.tiling.parts});
-      return chain_.Replace(sink, kernel_.tiling.parts == 1 ? positions : positions.Take(Combined(t)));
+      const Expression positions =
+          draft_.Result(use.result + 1, i64, {kernel_.tiling.parts});
+      return chain_.Replace(sink, kernel_.tiling.parts == 1
+                                      ? positions
+                                      : positions.Take(Combined(t)));
     }
-    chain_.Replace(sink, total.scale && !use.scale ? Combined(t) * ScaleOf(*total.scale) : Combined(t));
+    chain_.Replace(sink, total.scale && !use.scale
+                             ? Combined(t) * ScaleOf(*total.scale)
+                             : Combined(t));
   }
 
   Chain& chain_;
@@ -252,7 +309,8 @@ class PassTiler {
 
 }  // namespace
 
-std::optional<double> TilePass(Chain& chain, const Pass& pass, const Target& target,
+std::optional<double> TilePass(Chain& chain, const Pass& pass,
+                               const Target& target,
                                std::deque<TileKernel>* kernels) {
   std::optional<std::vector<Total>> totals = FactorPass(chain, pass);
   if (!totals) return std::nullopt;

@@ -9,9 +9,10 @@
 
 namespace tarry::codegen {
 
-// The estimate for a pass as one TileKernel, or nothing if it cannot be one. Given
-// `kernels`, it also adds that kernel, and replaces the pass's sinks.
-std::optional<double> TilePass(Chain& chain, const Pass& pass, const Target& target,
+// The estimate for a pass as one TileKernel, or nothing if it cannot be one.
+// Given `kernels`, it also adds that kernel, and replaces the pass's sinks.
+std::optional<double> TilePass(Chain& chain, const Pass& pass,
+                               const Target& target,
                                std::deque<TileKernel>* kernels = nullptr);
 
 }  // namespace tarry::codegen

@@ -57,7 +57,8 @@ Source CompleteSource(std::string name, std::string_view text,
                       const Target& target) {
   static const HelperLibrary* const kLibrary = new HelperLibrary(
       {kBaseHelpers, kScalarHelpers, kMemoryHelpers, kCombinersHelpers,
-       kTeamHelpers, kScanHelpers, kAtomicHelpers, kSelectionHelpers, kRingsHelpers, kMmaHelpers, kFragmentsHelpers});
+       kTeamHelpers, kScanHelpers, kAtomicHelpers, kSelectionHelpers,
+       kRingsHelpers, kMmaHelpers, kFragmentsHelpers});
   const std::string whole =
       StrCat(text,
              "\nextern \"C\" __global__ void __launch_bounds__(kThreads, "

@@ -73,7 +73,8 @@ void PlaceTiles(const ir::Graph& graph, const Target& target, Group& group) {
   }
   for (const auto& [result, operand] : OverwritableOperands(kernel)) {
     const NodeId base = operands[operand].buffer;
-    if (results[result] >= 0 && std::ranges::count(operands, base, &Memory::buffer) == 1)
+    if (results[result] >= 0 &&
+        std::ranges::count(operands, base, &Memory::buffer) == 1)
       group.in_place.push_back({base, results[result]});
   }
   group.proposal.emit = [=, &kernel, flag = node.index_flag()] {

@@ -30,7 +30,8 @@ struct Group {
   std::vector<ir::NodeId> reads;   // Read from memory, or taken over.
   // Their bases' other readers must run first.
   std::vector<Takeover> takeovers;
-  // With no `kernel`: results that may be written over a `base` that nothing else needs.
+  // With no `kernel`: results that may be written over a `base` that nothing
+  // else needs.
   std::vector<Takeover> in_place;
 };
 

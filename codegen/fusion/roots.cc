@@ -25,7 +25,8 @@ std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse) {
     } else if (IsOpaque(node)) {
       const auto [writes, reads] =
           node.op == Op::kSort ? Reasons{"a sort writes it", "a sort reads it"}
-          : node.op == Op::kTiles ? Reasons{"a tiled kernel writes it", "a tiled kernel reads it"}
+          : node.op == Op::kTiles
+              ? Reasons{"a tiled kernel writes it", "a tiled kernel reads it"}
           : node.op == Op::kLoop
               ? Reasons{"a loop writes it", "a loop reads it"}
               : Reasons{"a library call writes it", "a library call reads it"};

@@ -80,20 +80,25 @@ bool SuitsCudnn(const ir::Graph& graph, const Node& node,
          !call.own_draws && v.shape[2] > 1 && fits(q[3]) && fits(v.shape[3]);
 }
 
-bool SuitsTiles(const ir::Graph& graph, const Node& node, const Target& target) {
+bool SuitsTiles(const ir::Graph& graph, const Node& node,
+                const Target& target) {
   constexpr int64_t kWidestHead = 256;
-  return target.tensor_cores != Target::kUnused && ir::IsHalf(node.dtype) && node.math != Math::strict &&
-         std::max(graph[node.operands[0]].shape[3], graph[node.operands[2]].shape[3]) <= kWidestHead;
+  return target.tensor_cores != Target::kUnused && ir::IsHalf(node.dtype) &&
+         node.math != Math::strict &&
+         std::max(graph[node.operands[0]].shape[3],
+                  graph[node.operands[2]].shape[3]) <= kWidestHead;
 }
 
-// cuDNN reads all of a mask and skips nothing. A tiled kernel is as quick where it skips
-// nothing either, given enough work for it to be chosen.
-bool IsQuickerInTiles(const ir::Graph& graph, const Node& node, const Target& target) {
+// cuDNN reads all of a mask and skips nothing. A tiled kernel is as quick where
+// it skips nothing either, given enough work for it to be chosen.
+bool IsQuickerInTiles(const ir::Graph& graph, const Node& node,
+                      const Target& target) {
   const Attention call = Attention::Of(node);
   const ir::Shape& q = graph[node.operands[0]].shape;
   const int64_t keys = graph[node.operands[1]].shape[2];
-  return node.op == Op::kAttention && call.has_bias && !call.has_lengths && call.dropout == 0 &&
-         target.tensor_cores == Target::kWgmma && SuitsTiles(graph, node, target) && keys >= kLeastKeysToSkip &&
+  return node.op == Op::kAttention && call.has_bias && !call.has_lengths &&
+         call.dropout == 0 && target.tensor_cores == Target::kWgmma &&
+         SuitsTiles(graph, node, target) && keys >= kLeastKeysToSkip &&
          q[0] * q[1] * std::max(q[2], kRowsInTile) * keys >= kScoresOnGpu;
 }
 
@@ -188,13 +193,15 @@ ir::Graph ChooseAttention(const ir::Graph& graph, const Target& target,
         uses[id].heads_inside & (node.op == Op::kAttention ? 1 : kOfBias - 1);
     Node call = node;
     call.attrs = attention.ToAttrs();
-    if (may_call && !IsQuickerInTiles(out, node, target) && SuitsCudnn(out, node, target) &&
-        (uses[id].any & kOfBias) == 0 &&
+    if (may_call && !IsQuickerInTiles(out, node, target) &&
+        SuitsCudnn(out, node, target) && (uses[id].any & kOfBias) == 0 &&
         std::ranges::count(declined, ir::Operation(call)) == 0) {
       return AddCall(out, std::move(call));
     }
-    // As one block it is a chain, unless the bias has a gradient as large as the scores.
-    if (may_call && SuitsTiles(out, node, target) && (uses[id].any & kOfBias) == 0)
+    // As one block it is a chain, unless the bias has a gradient as large as
+    // the scores.
+    if (may_call && SuitsTiles(out, node, target) &&
+        (uses[id].any & kOfBias) == 0)
       return ir::ExpandAttention(out, node, INT64_MAX);
     return ir::ExpandAttention(
         out, node, target.kind == Target::kCuda ? kScoresOnGpu : kScoresOnCpu);

@@ -59,7 +59,8 @@ class Folder {
   // for tensor cores.
   bool TakesEpilogue(const Node& node) const {
     if (node.math == Math::strict) return false;
-    if (node.op == Op::kMatmul) return cuda_ && node.dtype != i32 && !IsComplexProduct(node);
+    if (node.op == Op::kMatmul)
+      return cuda_ && node.dtype != i32 && !IsComplexProduct(node);
     if (node.op != Op::kConvolution) return false;
     return ir::Convolution::Of(node).gives == ir::Convolution::kOutput &&
            (!cuda_ || ir::IsHalf(node.dtype) ||
@@ -136,7 +137,9 @@ class Folder {
   bool Extend(Chain& chain) const {
     const Node& start = graph_[chain.start];
     const auto& users = uses_.users[chain.end];
-    if (uses_.is_output[chain.end] || TypeOf(chain) != TypeOf({chain.start, chain.start})) return false;
+    if (uses_.is_output[chain.end] ||
+        TypeOf(chain) != TypeOf({chain.start, chain.start}))
+      return false;
     if (users.size() != 1) return ExtendByGelu(chain);
     const Node& next = graph_[users[0]];
     if (claimed_[users[0]] || next.size() != start.size() ||
@@ -172,8 +175,9 @@ class Folder {
       id = graph_[id].operands[0];
     }
     const Node& addend = graph_[id];
-    if (addend.dtype == start.dtype && start.dtype != TypeOf(chain) && !chain.scale && !chain.bias &&
-        !chain.residual && addend.size() == start.size() && IsStored(id)) {
+    if (addend.dtype == start.dtype && start.dtype != TypeOf(chain) &&
+        !chain.scale && !chain.bias && !chain.residual &&
+        addend.size() == start.size() && IsStored(id)) {
       chain.residual = id;
       return true;
     }

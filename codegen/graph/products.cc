@@ -175,7 +175,9 @@ ir::Graph SumAllProducts(const ir::Graph& graph) {
 
 ir::Graph SumIntegerProducts(const ir::Graph& graph) {
   return ir::Rewrite(graph, [&](ir::Graph& out, NodeId, Node node) {
-    return node.op == Op::kMatmul && node.dtype == i32 ? AsSum(out, node) : out.Append(std::move(node));
+    return node.op == Op::kMatmul && node.dtype == i32
+               ? AsSum(out, node)
+               : out.Append(std::move(node));
   });
 }
 

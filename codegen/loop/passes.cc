@@ -60,8 +60,9 @@ class Divergence {
 
  private:
   bool CheckBody(const Statement& statement) {
-    const bool leaves =
-        Leaves(statement, Jump::kReturn) || Leaves(statement, Jump::kContinue) || Leaves(statement, Jump::kBreak);
+    const bool leaves = Leaves(statement, Jump::kReturn) ||
+                        Leaves(statement, Jump::kContinue) ||
+                        Leaves(statement, Jump::kBreak);
     const auto* loop = std::get_if<For>(&statement.is);
     if (!leaves && !Synchronises(statement)) return false;
     const auto outside = varying_;

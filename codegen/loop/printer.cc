@@ -70,7 +70,11 @@ void Printer::Print(const Block& block, size_t depth, std::string& text) const {
              all.call, ";");
       },
       [&](Barrier barrier) { line(Spell(barrier), ";"); },
-      [&](Jump jump) { line(jump == Jump::kReturn ? "return;" : jump == Jump::kBreak ? "break;" : "continue;"); },
+      [&](Jump jump) {
+        line(jump == Jump::kReturn  ? "return;"
+             : jump == Jump::kBreak ? "break;"
+                                    : "continue;");
+      },
       [&](const For& loop) {
         if (const std::string_view hint = Spell(loop.hint); !hint.empty())
           line(hint);
@@ -78,7 +82,8 @@ void Printer::Print(const Block& block, size_t depth, std::string& text) const {
              loop.condition, "; ", loop.advance, ") {");
       },
       [&](const If& branch) {
-        line(branch.is_else ? "else {" : branch.condition.empty()
+        line(branch.is_else ? "else {"
+             : branch.condition.empty()
                  ? "{"
                  : absl::StrCat("if (", branch.condition, ") {"));
       }};

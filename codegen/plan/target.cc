@@ -26,10 +26,10 @@ Target CudaTarget(int arch) {
           .launch_seconds = 3e-6,
           .max_cluster = arch >= 90 ? (large ? 16 : 8) : 1,
           .max_argument_bytes = arch >= 90 ? 32764 : 4096,
-          .most_shared_bytes = int64_t{1024} * (large                     ? 227
+          .most_shared_bytes = int64_t{1024} * (large                      ? 227
                                                 : arch == 80 || arch == 87 ? 163
-                                                : arch > 80                ? 99
-                                                                           : 64),
+                                                : arch > 80 ? 99
+                                                            : 64),
           .tensor_cores = arch == 90   ? Target::kWgmma
                           : arch >= 80 ? Target::kMmaSync
                                        : Target::kUnused,

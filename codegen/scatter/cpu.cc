@@ -64,9 +64,9 @@ void ChooseSharing(const Scatter& scatter, const Target& target,
   const int64_t copies =
       std::min({blocks, kMaxCopies,
                 points / (kUpdatesForEachCopied * scatter.target.size)});
-  const bool ordered =
-      !scatter.combiner || (scatter.Rounds() && (scatter.math == Math::strict ||
-                                                 ir::IsNarrow(scatter.dtype())));
+  const bool ordered = !scatter.combiner ||
+                       (scatter.Rounds() && (scatter.math == Math::strict ||
+                                             ir::IsNarrow(scatter.dtype())));
   if (scatter.distinct) {
     config.sharing = Sharing::kEntries;
     config.parts = blocks;

@@ -47,7 +47,8 @@ std::string BitcastText(DType from, DType to, std::string x) {
   if (to == f32) return StrCat("bits_to_float((u32)", x, ")");
   if (to == f64) return StrCat("bits_to_double((u64)", x, ")");
   if (!ir::IsNarrow(to)) return StrCat("(", RegisterType(to), ")", x);
-  return FromStorage(to, StrCat(name(to), "{(u", 8 * itemsize(to), ")", x, "}"));
+  return FromStorage(to,
+                     StrCat(name(to), "{(u", 8 * itemsize(to), ")", x, "}"));
 }
 
 bool HasFastForm(Op op) {

@@ -232,7 +232,8 @@ TA_FN Fp8<FRACTION> to_fp8(float x) {
   const u32 size = float_to_bits(x) & 0x7fffffff;
   // Adding a power of two whose last place is the result's does the rounding.
   const u32 held = size < 0x48000000 ? size : 0x48000000;
-  const u32 exponent = held >> 23 > Format::kLeast ? held >> 23 : Format::kLeast;
+  const u32 exponent =
+      held >> 23 > Format::kLeast ? held >> 23 : Format::kLeast;
   const u32 rounder = (exponent + Format::kDropped) << 23;
   const u32 code = float_to_bits(bits_to_float(held) + bits_to_float(rounder)) -
                    rounder + ((exponent - Format::kLeast) << FRACTION);

@@ -22,8 +22,8 @@ constexpr int64_t kFewestWithTie = 64;
 // In the tolerance of a half type.
 constexpr double kRoundings = 4;
 
-// Two units in the last place for the narrow floats, which accumulate in f32. For
-// the others, a wide margin over the error of a long reordered sum.
+// Two units in the last place for the narrow floats, which accumulate in f32.
+// For the others, a wide margin over the error of a long reordered sum.
 double Tolerance(DType dtype) {
   if (dtype == f64) return 1e-11;
   return ir::IsNarrow(dtype) ? 2 * finfo(dtype).eps : 1e-4;

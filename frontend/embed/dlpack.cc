@@ -21,8 +21,8 @@ constexpr std::string_view kFrom = "from_dlpack";
 DLDataType Describe(DType dtype) {
   const DLDataTypeCode code = dtype == bool_          ? kDLBool
                               : dtype == bf16         ? kDLBfloat
- : dtype == e4m3 ? kDLFloat8_e4m3fn
- : dtype == e5m2 ? kDLFloat8_e5m2
+                              : dtype == e4m3         ? kDLFloat8_e4m3fn
+                              : dtype == e5m2         ? kDLFloat8_e5m2
                               : ir::IsComplex(dtype)  ? kDLComplex
                               : ir::IsFloat(dtype)    ? kDLFloat
                               : ir::IsUnsigned(dtype) ? kDLUInt

@@ -81,7 +81,9 @@ bool IsLeaf(const Node& node) {
          (op == Op::kScalar && !node.needs_placeholder());
 }
 
-bool IsNarrowFloat(DType dtype) { return IsSingle(dtype) || ir::IsNarrow(dtype); }
+bool IsNarrowFloat(DType dtype) {
+  return IsSingle(dtype) || ir::IsNarrow(dtype);
+}
 
 // The others are not functions of values alone, or are not meant to be
 // repeated.

@@ -84,8 +84,10 @@ Array uniform(Key key, const Shape& shape, DType dtype, const Operand& low,
               const Operand& high) {
   const DType wide = FloatType("uniform", dtype);
   const Draw draw("uniform", key, shape, {low, high});
-  draw.CheckRange("low", low, -ir::LargestFinite(dtype), ir::LargestFinite(dtype));
-  draw.CheckRange("high", high, -ir::LargestFinite(dtype), ir::LargestFinite(dtype));
+  draw.CheckRange("low", low, -ir::LargestFinite(dtype),
+                  ir::LargestFinite(dtype));
+  draw.CheckRange("high", high, -ir::LargestFinite(dtype),
+                  ir::LargestFinite(dtype));
   if (low.array() == nullptr && high.array() == nullptr) {
     const auto rounded = [&](const Operand& bound) {
       return frontend::ToLiteral("uniform", bound.scalar(), dtype).as_double();
@@ -110,7 +112,8 @@ Array normal(Key key, const Shape& shape, DType dtype, const Operand& loc,
              const Operand& scale) {
   const DType wide = FloatType("normal", dtype);
   const Draw draw("normal", key, shape, {loc, scale});
-  draw.CheckRange("loc", loc, -ir::LargestFinite(dtype), ir::LargestFinite(dtype));
+  draw.CheckRange("loc", loc, -ir::LargestFinite(dtype),
+                  ir::LargestFinite(dtype));
   draw.CheckRange("scale", scale, 0, ir::LargestFinite(dtype));
   const Array bits = draw.Low();
   const Array turn =

@@ -67,7 +67,8 @@ void MultiplyIntegers(const Node& node, int64_t depth,
   for (int64_t i = 0; i < node.size(); ++i) {
     uint64_t total = 0;
     for (int64_t k = 0; k < depth; ++k)
-      total += at(0, i / n * depth + k) * at(1, (i / n / m * depth + k) * n + i % n);
+      total +=
+          at(0, i / n * depth + k) * at(1, (i / n / m * depth + k) * n + i % n);
     Literal{total}.Write(result + i * itemsize(i32), i32);
   }
 }
@@ -132,7 +133,8 @@ void SumProducts(const Graph& graph, const Node& node,
                  std::byte* result) {
   if (node.size() == 0) return;
   if (node.dtype == i32) {
-    return MultiplyIntegers(node, graph[node.operands[0]].shape.back(), operands, result);
+    return MultiplyIntegers(node, graph[node.operands[0]].shape.back(),
+                            operands, result);
   }
   if (IsComplex(node.dtype))
     return MultiplyComplex(graph, node, operands, result);

@@ -132,8 +132,9 @@ const Nvrtc& NvrtcFor(int arch) {
 std::vector<std::string> Options(const Nvrtc& nvrtc, int arch) {
   // Contraction is the code generator's decision. Only sm_90a has wgmma.
   std::vector<std::string> options = {
-      absl::StrCat("-arch=sm_", BestArchitecture(nvrtc, arch), arch == 90 ? "a" : ""), "--fmad=false",
-      "--std=c++17"};
+      absl::StrCat("-arch=sm_", BestArchitecture(nvrtc, arch),
+                   arch == 90 ? "a" : ""),
+      "--fmad=false", "--std=c++17"};
   // Leaves out declarations that kernels do not use, and a fifth of the time.
   if (nvrtc.version >= 12040) options.emplace_back("--minimal");
   // NVRTC's own cache would start the driver, which a later fork cannot undo.

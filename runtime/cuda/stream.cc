@@ -75,9 +75,9 @@ void CudaStream::Launch(const Kernel& loaded, const codegen::Launch& launch,
       .attrs = count == 0 ? nullptr : attributes,
       .numAttrs = count};
   KernelArguments arguments(launch, words);
-  Check(
-      driver->cuLaunchKernelEx(&config, kernel.function(), arguments.pointers(), nullptr),
-      kernel.launching());
+  Check(driver->cuLaunchKernelEx(&config, kernel.function(),
+                                 arguments.pointers(), nullptr),
+        kernel.launching());
 }
 
 void CudaStream::Clear(void* to, int64_t bytes) {

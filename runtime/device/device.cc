@@ -1,4 +1,3 @@
-#include "runtime/os/environment.h"
 #include "runtime/device/device.h"
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "runtime/device/device_resources.h"
+#include "runtime/os/environment.h"
 #include "tarry/error.h"
 
 namespace tarry::runtime {

@@ -50,7 +50,7 @@ TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
   // tests/library has the random graphs for these.
   ops.insert({Op::kConvolution, Op::kAttention, Op::kAttentionGradient,
               Op::kGroupedMatmul});
-  ops.insert(Op::kLoop);    // tests/python/loops_test.py draws random bodies.
+  ops.insert(Op::kLoop);  // tests/python/loops_test.py draws random bodies.
   ops.insert({Op::kSelect, Op::kTiles});  // Only the compiler makes these.
   // These run users' code, and are tested in tests/embed.
   ops.insert({Op::kCustom, Op::kSource});

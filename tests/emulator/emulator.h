@@ -1,7 +1,8 @@
 // Runs a CUDA plan with no GPU: the same kernel text is compiled for the host
 // and run under AddressSanitizer, with a fiber for each thread. It finds wrong
 // indices and missing barriers. It has a model of the tensor cores and the copy
-// engine, but says nothing about speed, the memory model, other inline PTX or the GPU's math library.
+// engine, but says nothing about speed, the memory model, other inline PTX or
+// the GPU's math library.
 
 #ifndef TARRY_TESTS_EMULATOR_EMULATOR_H_
 #define TARRY_TESTS_EMULATOR_EMULATOR_H_

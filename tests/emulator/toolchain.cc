@@ -85,7 +85,8 @@ Toolchain::Toolchain()
   const std::string runner = folder_ + "/runner";
   why_unavailable_ = Execute(
       {kCompiler, "-std=c++17", "-O1", "-I", folder_, "-ffp-contract=off", "-c",
-       "-include", sources + "grid.cc", "-include", sources + "tensor_cores.cc", sources + "main.cc", "-o", object});
+       "-include", sources + "grid.cc", "-include", sources + "tensor_cores.cc",
+       sources + "main.cc", "-o", object});
   if (!why_unavailable_.empty()) return;
   why_unavailable_ =
       Execute({kCompiler, kSanitizers, "-rdynamic", "-Wl,--no-as-needed",

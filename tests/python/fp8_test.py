@@ -24,7 +24,9 @@ def test_every_value_widens_exactly(each_device, dtype):
 def test_narrowing_rounds_to_even_and_saturates(each_device, dtype):
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     halves = np.where(np.isnan(halves), np.nan, halves).astype(np.float32)
-    x = np.concatenate([halves, np.nextafter(halves, np.inf), [1e30, -1e30]], dtype="f4")
+    x = np.concatenate(
+        [halves, np.nextafter(halves, np.inf), [1e30, -1e30]], dtype="f4"
+    )
     limits = ml_dtypes.finfo(every_value(dtype).dtype)
     held = np.clip(x, float(limits.min), float(limits.max))
     if dtype == ta.float8_e5m2:

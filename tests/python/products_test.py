@@ -251,11 +251,16 @@ def test_memory_is_linear_where_tiles_cannot_serve(target, dtype):
     text = plan(cross_entropy_gradients, x, w, label, target=target)
     assert largest_store(text) <= 4 * (x.size + w.size)
     q = ta.zeros((2, 65536, 64), dtype)
-    assert largest_store(plan(with_gradients(causal), q, q + 1, q + 2, target=target)) < 2**27
+    assert (
+        largest_store(plan(with_gradients(causal), q, q + 1, q + 2, target=target))
+        < 2**27
+    )
 
 
 def test_a_loss_in_blocks_has_the_gradients_of_the_whole(each_device):
-    rows, classes = (4500, 5000) if ta.default_device().name == "cpu" else (17000, 20000)
+    rows, classes = (
+        (4500, 5000) if ta.default_device().name == "cpu" else (17000, 20000)
+    )
     x, w = drawn(0, rows, 24, dtype=ta.float64), drawn(1, classes, 24, dtype=ta.float64)
     label = ta.random.integers((rows, 1), 0, classes, key=ta.random.key(2))
     assert "loop" in plan(cross_entropy_gradients, x, w, label, target="")
@@ -328,7 +333,9 @@ def test_quantised_weights_give_exact_sums(gpu, batch, dtype):
 @pytest.mark.parametrize("dtype", [ta.int8, ta.uint8, ta.int32, ta.uint32])
 def test_integer_products_wrap_as_in_numpy(each_device, dtype):
     rng = np.random.default_rng(0)
-    a, b = (rng.integers(0, 2**32, s).astype(dtype.name) for s in ((520, 700), (700, 530)))
+    a, b = (
+        rng.integers(0, 2**32, s).astype(dtype.name) for s in ((520, 700), (700, 530))
+    )
     x, y = ta.asarray(a), ta.asarray(b)
     assert_array_equal(x @ y, a @ b)
     assert_array_equal(
@@ -344,7 +351,9 @@ def test_a_lone_product_stays_a_library_call():
 
 def test_a_product_in_f64_of_widened_halves_is_not_tiled():
     a = ta.zeros((8192, 64), ta.bfloat16)
-    assert "tiles" not in plan(lambda x: logsumexp((y := x.astype(ta.float64)) @ y.mT), a)
+    assert "tiles" not in plan(
+        lambda x: logsumexp((y := x.astype(ta.float64)) @ y.mT), a
+    )
 
 
 def gated(x, gate, up):
@@ -354,7 +363,10 @@ def gated(x, gate, up):
 
 def test_a_gate_over_two_products_is_one_kernel(gpu):
     with ta.Scope(gpu):
-        arrays = drawn(0, 16000, 512), *(drawn(i, 4096, 512, scale=0.05) for i in (1, 2))
+        arrays = (
+            drawn(0, 16000, 512),
+            *(drawn(i, 4096, 512, scale=0.05) for i in (1, 2)),
+        )
         assert plan(gated, *arrays).startswith("1 kernel for")
         assert_as_accurate_as_unfused(gated, *arrays)
 

@@ -196,8 +196,7 @@ class StripWriter {
     }
     if (ir::IsNarrow(value.dtype)) {
       w_.Bind(id,
-              absl::StrCat("round_", name(value.dtype), "(",
-                           result, "[j])"));
+              absl::StrCat("round_", name(value.dtype), "(", result, "[j])"));
     } else {
       w_.BindElement(id, absl::StrCat(result, "[j]"));
     }

@@ -64,8 +64,8 @@ TA_FN void raise_maximum(Max<float>* top, const float (&x)[N], float* shift,
 }
 
 // helper: store_fragments
-// A warp stores its 16 rows by COLUMNS, as far as `rows` and `columns` reach. On
-// the way through its own shared memory at `at` they become whole lines. If
+// A warp stores its 16 rows by COLUMNS, as far as `rows` and `columns` reach.
+// On the way through its own shared memory at `at` they become whole lines. If
 // ALIGNED, each row is whole vectors.
 template <int COLUMNS, bool ALIGNED, typename T, typename Register>
 TA_FN void store_fragments(T* to, i64 stride, int rows, int columns,
@@ -116,9 +116,9 @@ TA_FN void store_fragments(T* to, i64 stride, int rows, int columns,
 }
 
 // helper: Leaders
-// The first K elements of a row in the order of a stable sort. The four threads that
-// have the row each keep a quarter, as keys that descend: an element's rank, its
-// inverted position, and the sign that a zero's rank loses.
+// The first K elements of a row in the order of a stable sort. The four threads
+// that have the row each keep a quarter, as keys that descend: an element's
+// rank, its inverted position, and the sign that a zero's rank loses.
 template <int K, bool DESCENDING>
 struct Leaders {
   static constexpr int kOwn = (K + 3) / 4;
@@ -134,13 +134,17 @@ struct Leaders {
   }
   static TA_FN float value_of(u64 key) {
     const u32 rank = (u32)(key >> 32) ^ kFlip;
-    return bits_to_float((rank < kSign ? kSign - rank : rank - kSign) | (u32)key << 31);
+    return bits_to_float((rank < kSign ? kSign - rank : rank - kSign) |
+                         (u32)key << 31);
   }
 
   // For an element that comes after all that have been offered.
-  TA_FN bool may_enter(float x) const { return !(DESCENDING ? x <= bar : x >= bar); }
+  TA_FN bool may_enter(float x) const {
+    return !(DESCENDING ? x <= bar : x >= bar);
+  }
 
-  // Element i among the COUNT from FIRST on. An index would put them all in memory.
+  // Element i among the COUNT from FIRST on. An index would put them all in
+  // memory.
   template <int FIRST, int COUNT>
   static TA_FN float pick(const float* row, int i) {
     if constexpr (COUNT == 1) {
@@ -152,8 +156,8 @@ struct Leaders {
     }
   }
 
-  // Bit i of `chosen` stands for element i of the thread's part of row `h`. In each
-  // round, every row takes in one.
+  // Bit i of `chosen` stands for element i of the thread's part of row `h`. In
+  // each round, every row takes in one.
   template <int N>
   TA_FN void offer(const float (&x)[N], int h, u32 chosen, int first) {
     const int lane = threadIdx.x % 32;
@@ -161,7 +165,10 @@ struct Leaders {
     if (waiting == 0) return;
     do {
       const int i = __ffs(chosen) - 1;
-      const u64 own = chosen == 0 ? 0 : key_of(pick<0, N / 2>(x + 2 * h, i), first + i / 2 * 8 + lane % 4 * 2 + i % 2);
+      const u64 own = chosen == 0
+                          ? 0
+                          : key_of(pick<0, N / 2>(x + 2 * h, i),
+                                   first + i / 2 * 8 + lane % 4 * 2 + i % 2);
       const int giver = lane / 4 * 4 + __ffs(waiting >> lane / 4 * 4 | 8) - 1;
       if (lane == giver) chosen &= chosen - 1;
       const u64 key = from_lane(own, giver);
@@ -173,7 +180,8 @@ struct Leaders {
       }
       waiting = __ballot_sync(~0U, chosen != 0);
     } while (waiting != 0);
-    const u64 last = from_lane(keys[(K - 1) % kOwn], lane / 4 * 4 + (K - 1) / kOwn);
+    const u64 last =
+        from_lane(keys[(K - 1) % kOwn], lane / 4 * 4 + (K - 1) / kOwn);
     if (last != 0) bar = value_of(last);
   }
 
@@ -184,7 +192,8 @@ struct Leaders {
       const int place = threadIdx.x % 4 * kOwn + n;
       if (place >= K) break;
       const float worst = bits_to_float(DESCENDING ? 0xff800000 : 0x7fc00000);
-      if (values != nullptr) values[place] = keys[n] == 0 ? worst : value_of(keys[n]);
+      if (values != nullptr)
+        values[place] = keys[n] == 0 ? worst : value_of(keys[n]);
       if (positions != nullptr) positions[place] = ~(u32)keys[n] >> 1;
     }
   }
@@ -225,7 +234,8 @@ TA_FN u32 shift_lanes_right(u32 x, u8 count) {
   const u32 by = lesser<u32>(count, SIGNED ? 7 : 8);
   const u32 kept = (255 >> by) * 0x10001;
   if constexpr (!SIGNED) return x >> by & kept;
-  return ((x ^ 0x800080) >> by & kept) + (256 - (128 >> by)) * 0x10001 & 0xff00ff;
+  return ((x ^ 0x800080) >> by & kept) + (256 - (128 >> by)) * 0x10001 &
+         0xff00ff;
 }
 
 // helper: Halves
@@ -253,7 +263,9 @@ struct Halves {
 #endif
   }
   static TA_FN u32 add(u32 a, u32 b) { return fused(a, kOnes, b); }
-  static TA_FN u32 subtract(u32 a, u32 b) { return fused(b, kOnes | kSigns, a); }
+  static TA_FN u32 subtract(u32 a, u32 b) {
+    return fused(b, kOnes | kSigns, a);
+  }
   static TA_FN u32 multiply(u32 a, u32 b) { return fused(a, b, kSigns); }
 
   // (byte + offset) / 64, in bf16.
@@ -262,8 +274,8 @@ struct Halves {
   }
   static TA_FN u32 times_64(u32 a) { return multiply(a, 0x42804280); }
 
-  // As a bf16, a byte is its value times 2^-133. Below an exponent, it is an f16
-  // of 1024 more than its value.
+  // As a bf16, a byte is its value times 2^-133. Below an exponent, it is an
+  // f16 of 1024 more than its value.
   template <bool SIGNED>
   static TA_FN u32 of_bytes(u32 lanes) {
     if (SIGNED) lanes ^= 0x800080;

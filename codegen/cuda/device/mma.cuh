@@ -1,9 +1,10 @@
 // Products on the tensor cores. A warp has 16 rows, and its thread t has the
-// sums at row t / 4 + 8 * (i / 2 % 2) and column 8 * (i / 4) + 2 * (t % 4) + i % 2.
-// A step takes 32 bytes of depth. Each kernel defines the `Instruction`s.
+// sums at row t / 4 + 8 * (i / 2 % 2) and column 8 * (i / 4) + 2 * (t % 4) + i
+// % 2. A step takes 32 bytes of depth. Each kernel defines the `Instruction`s.
 
 // helper: Tile
-// Boxes of LINES lines in shared memory. If DEEP, the lines run along the depth.
+// Boxes of LINES lines in shared memory. If DEEP, the lines run along the
+// depth.
 template <int LINES, bool DEEP>
 struct Tile {
   static constexpr int kBox = LINES * 128;
@@ -64,17 +65,19 @@ TA_FN void commit_products() {
 }
 
 // helper: await_products
-// Until only the latest PENDING commits are unfinished. The branch is never taken.
-// It ends the basic block, since ptxas 13.0 merges conversions to f16 and puts them
-// at the start of theirs, before the wait.
+// Until only the latest PENDING commits are unfinished. The branch is never
+// taken. It ends the basic block, since ptxas 13.0 merges conversions to f16
+// and puts them at the start of theirs, before the wait.
 template <int PENDING>
 TA_FN void await_products() {
 #ifdef TARRY_EMULATOR
   emulated_wgmma_wait(PENDING);
 #else
   asm volatile(
-      "{.reg .pred never; .reg .b32 n; mov.u32 n, %%nctaid.y; setp.eq.u32 never, n, 2;"
-      "again: wgmma.wait_group.sync.aligned %0; @never bra.uni again;}" ::"n"(PENDING)
+      "{.reg .pred never; .reg .b32 n; mov.u32 n, %%nctaid.y; setp.eq.u32 "
+      "never, n, 2;"
+      "again: wgmma.wait_group.sync.aligned %0; @never bra.uni again;}" ::"n"(
+          PENDING)
       : "memory");
 #endif
 }
@@ -137,7 +140,8 @@ template <typename Instruction, int STEPS, typename T, typename Left,
           typename Right>
 TA_FN void multiply_in_warp(T* sums, Left left, Right right, bool adds) {
 #pragma unroll
-  for (int i = 0; i < Instruction::kColumns / 2; ++i) sums[i] = adds ? sums[i] : 0;
+  for (int i = 0; i < Instruction::kColumns / 2; ++i)
+    sums[i] = adds ? sums[i] : 0;
 #pragma unroll
   for (int s = 0; s < STEPS; ++s) {
     u32 a[4];

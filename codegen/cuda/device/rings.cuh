@@ -1,6 +1,6 @@
-// How a tiled kernel's loading warp feeds its computing warps: rings of slots in
-// shared memory, the copies that fill them, and the order of the work. Places in
-// shared memory are offsets, named `at`.
+// How a tiled kernel's loading warp feeds its computing warps: rings of slots
+// in shared memory, the copies that fill them, and the order of the work.
+// Places in shared memory are offsets, named `at`.
 
 // helper: in_shared shared_address
 #ifdef TARRY_EMULATOR
@@ -125,8 +125,8 @@ TA_FN void publish_barriers() {
 
 // helper: Ring
 // SLOTS slots of BYTES from FIRST on, which are filled and used in turn. In a
-// cluster of BLOCKS, each block's copies land in every block's slot. Whole warps
-// make each call but `start`.
+// cluster of BLOCKS, each block's copies land in every block's slot. Whole
+// warps make each call but `start`.
 template <int SLOTS, int BYTES, int FIRST, int BARRIERS, int BLOCKS, bool TRAPS>
 struct Ring {
   u32 turn = 0;
@@ -244,7 +244,8 @@ TA_FN void copy_lines(u32 at, const MatrixWords& from, int x, int y, int z) {
     const u32 to = swizzled(at + line * 128 + lane % 8 * 16);
     offset += 4 * from.strides[0];
 #ifdef TARRY_EMULATOR
-    for (u32 i = 0; i < 16; ++i) tile_memory[to + i] = i < bytes ? source[i] : 0;
+    for (u32 i = 0; i < 16; ++i)
+      tile_memory[to + i] = i < bytes ? source[i] : 0;
 #else
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
                      shared_address(to)),

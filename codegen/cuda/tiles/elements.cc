@@ -1,6 +1,6 @@
-// The body of a tiled kernel and its uses; declared in tile_writer.h. Loops over a
-// thread's elements count `j` for each eight columns, `h` for its two rows, and
-// `e` for its two columns among the eight.
+// The body of a tiled kernel and its uses; declared in tile_writer.h. Loops
+// over a thread's elements count `j` for each eight columns, `h` for its two
+// rows, and `e` for its two columns among the eight.
 
 #include <algorithm>
 #include <set>
@@ -32,15 +32,18 @@ std::string IdentityOf(const Use& use) {
 
 std::string StateType(const Use& use) {
   const std::string_view descends = Descends(use) ? "true" : "false";
-  if (use.kind == Use::kSelect) return StrCat("Leaders<", use.kept, ", ", descends, ">");
+  if (use.kind == Use::kSelect)
+    return StrCat("Leaders<", use.kept, ", ", descends, ">");
   if (ir::GivesIndex(use.combiner))
     return StrCat("Best<", RegisterType(use.dtype), ", u32, ", descends, ">");
-  return StrCat(ReducerOf(use.combiner).cuda.state, "<", RegisterType(use.dtype), ">");
+  return StrCat(ReducerOf(use.combiner).cuda.state, "<",
+                RegisterType(use.dtype), ">");
 }
 
 // A long sum is more accurate if each tile has its own.
 bool SumsByTile(const Use& use) {
-  return use.kind == Use::kReduce && use.combiner == Combiner::kSum && use.dtype == f32;
+  return use.kind == Use::kReduce && use.combiner == Combiner::kSum &&
+         use.dtype == f32;
 }
 
 // Calls `write` with each use of this kind, and its number.
@@ -55,15 +58,19 @@ void ForEach(const TileWriter& w, Use::Kind kind, Write write) {
 std::string ColumnArray(const TileWriter& w, ValueId id) {
   int at = 0;
   for (const ValueId each : w.values.of_columns)
-    at += each < id ? w.tiling.columns * itemsize(ir::ComputeType(w.kernel[each].dtype)) : 0;
-  return StrCat("in_shared<", RegisterType(w.kernel[id].dtype), ">(columns_at", Plus(at), ")");
+    at += each < id ? w.tiling.columns *
+                          itemsize(ir::ComputeType(w.kernel[each].dtype))
+                    : 0;
+  return StrCat("in_shared<", RegisterType(w.kernel[id].dtype), ">(columns_at",
+                Plus(at), ")");
 }
 
-void StoreFragments(TileWriter& w, const Use& use, int columns, int64_t line_length,
-                    std::string_view arguments) {
-  const bool aligned = line_length * itemsize(use.dtype) % ir::kVectorBytes == 0;
-  w.code.Call(StrCat("store_fragments<", columns, ", ", aligned ? "true" : "false", ">(",
-                     arguments, ", own_at)"));
+void StoreFragments(TileWriter& w, const Use& use, int columns,
+                    int64_t line_length, std::string_view arguments) {
+  const bool aligned =
+      line_length * itemsize(use.dtype) % ir::kVectorBytes == 0;
+  w.code.Call(StrCat("store_fragments<", columns, ", ",
+                     aligned ? "true" : "false", ">(", arguments, ", own_at)"));
 }
 
 // One form of a tile's arithmetic.
@@ -86,8 +93,8 @@ class ElementWriter {
     std::move(*this).Consume();
   }
 
-  // The same for both forms at once, given that IsMaskedFirst. What the mask changes is
-  // then mended in place.
+  // The same for both forms at once, given that IsMaskedFirst. What the mask
+  // changes is then mended in place.
   void RunBoth(const std::string& partial) && {
     ForEach(w_, Use::kReduce, [&](const Use& use, int u) {
       if (!use.shift) return;
@@ -105,7 +112,8 @@ class ElementWriter {
  private:
   void Keep(const Use& use, int u) {
     OpenElements({ValueOf(use)}, "0", count_ / 4);
-    code_.Assign(StrCat("x", u, "[i]"), Guarded(use, w_.body.value_name(ValueOf(use))));
+    code_.Assign(StrCat("x", u, "[i]"),
+                 Guarded(use, w_.body.value_name(ValueOf(use))));
     CloseElements();
     w_.names[ValueOf(use)] = StrCat("x", u, "[i]");
   }
@@ -119,18 +127,23 @@ class ElementWriter {
       roots.push_back(ValueOf(use));
       Declare(use, u);
     }
-    const int chunk = w_.tiles.Has(Use::kStore) ? std::min(kStoredColumns, w_.tiling.columns)
-                                                : w_.tiling.columns;
+    const int chunk = w_.tiles.Has(Use::kStore)
+                          ? std::min(kStoredColumns, w_.tiling.columns)
+                          : w_.tiling.columns;
     code_.Unrolled("chunk", w_.tiling.columns / chunk);
     ForEach(w_, Use::kStore, [&](const Use& use, int u) {
-      code_.Registers(RegisterType(use.dtype), StrCat("stored", u), {chunk / 2});
+      code_.Registers(RegisterType(use.dtype), StrCat("stored", u),
+                      {chunk / 2});
     });
     OpenElements(roots, StrCat("chunk * ", chunk / 8), chunk / 8);
-    for (int u = 0; u < std::ssize(w_.tiles.uses); ++u) Take(w_.tiles.uses[u], u);
+    for (int u = 0; u < std::ssize(w_.tiles.uses); ++u)
+      Take(w_.tiles.uses[u], u);
     CloseElements();
-    ForEach(w_, Use::kStore, [&](const Use& use, int u) { Store(use, u, chunk); });
+    ForEach(w_, Use::kStore,
+            [&](const Use& use, int u) { Store(use, u, chunk); });
     code_.Close();
-    for (int u = 0; u < std::ssize(w_.tiles.uses); ++u) Conclude(w_.tiles.uses[u], u);
+    for (int u = 0; u < std::ssize(w_.tiles.uses); ++u)
+      Conclude(w_.tiles.uses[u], u);
     w_.names = outer_names_;
   }
 
@@ -138,7 +151,8 @@ class ElementWriter {
 
   // The element, or where it lies beyond the edge, one that changes nothing.
   std::string Guarded(const Use& use, const std::string& element) const {
-    return guards_ ? StrCat("inside ? ", element, " : ", IdentityOf(use)) : element;
+    return guards_ ? StrCat("inside ? ", element, " : ", IdentityOf(use))
+                   : element;
   }
 
   bool LoadsPairs(const Value& load) const {
@@ -148,13 +162,17 @@ class ElementWriter {
            pool.Stride(load.index, w_.tiles.column) == 1 &&
            (pool.NonlinearVars(load.index) & Bit(w_.tiles.column)) == 0 &&
            pool.DataValues(load.index).empty() && sum.constant % 2 == 0 &&
-           std::ranges::count_if(sum.terms, [](ir::Term t) { return t.weight % 2 != 0; }) == 1;
+           std::ranges::count_if(
+               sum.terms, [](ir::Term t) { return t.weight % 2 != 0; }) == 1;
   }
 
-  void OpenElements(absl::Span<const ValueId> roots, const std::string& first, int count) {
+  void OpenElements(absl::Span<const ValueId> roots, const std::string& first,
+                    int count) {
     const std::string column = VarName(w_.tiles.column);
     const std::vector<ValueId> needed =
-        Needed(w_.kernel, roots, [&](ValueId id) { return w_.names.contains(id) || w_.values.is_ready[id]; });
+        Needed(w_.kernel, roots, [&](ValueId id) {
+          return w_.names.contains(id) || w_.values.is_ready[id];
+        });
     names_ = w_.names;
     code_.Unrolled("step", count);
     code_.Let("int", "j", StrCat(first, " + step"));
@@ -163,22 +181,28 @@ class ElementWriter {
     for (const ValueId id : needed) {
       if (std::ranges::count(w_.values.of_columns, id) == 0) continue;
       code_.Let("auto", StrCat("pair", id),
-                StrCat("((const Pair<", RegisterType(w_.kernel[id].dtype), ">*)", ColumnArray(w_, id),
-                       ")[4 * j + quarter]"));
+                StrCat("((const Pair<", RegisterType(w_.kernel[id].dtype),
+                       ">*)", ColumnArray(w_, id), ")[4 * j + quarter]"));
       w_.names[id] = StrCat("pair", id, ".at[e]");
     }
     w_.OpenRows();
     for (const ValueId id : needed) {
       const Value& value = w_.kernel[id];
-      if (value.kind != Value::kLoad || w_.names.contains(id) || !LoadsPairs(value)) continue;
+      if (value.kind != Value::kLoad || w_.names.contains(id) ||
+          !LoadsPairs(value))
+        continue;
       code_.Let("auto", StrCat("pair", id),
-                StrCat("*(const Pair<", StorageType(value.dtype), ">*)&", w_.body.Element(value)));
+                StrCat("*(const Pair<", StorageType(value.dtype), ">*)&",
+                       w_.body.Element(value)));
       w_.names[id] = FromStorage(value.dtype, StrCat("pair", id, ".at[e]"));
     }
     code_.Unrolled("e", 2);
     code_.Let("int", "i", "4 * j + 2 * h + e");
-    if (guards_) code_.Let("bool", "inside", StrCat("column + e < ", w_.columns));
-    code_.Let("idx", column, guards_ ? StrCat("inside ? column + e : ", w_.columns, " - 1") : "column + e");
+    if (guards_)
+      code_.Let("bool", "inside", StrCat("column + e < ", w_.columns));
+    code_.Let("idx", column,
+              guards_ ? StrCat("inside ? column + e : ", w_.columns, " - 1")
+                      : "column + e");
     w_.Evaluate(roots);
   }
 
@@ -191,16 +215,20 @@ class ElementWriter {
     ForEach(w_, Use::kReduce, [&](const Use& use, int u) {
       if (!use.shift) return;
       code_.Registers("float", StrCat("shift", u), {2});
-      code_.Call(StrCat("raise_maximum(state", u, ", x", u, ", shift", u, ", repair", u, ")"));
+      code_.Call(StrCat("raise_maximum(state", u, ", x", u, ", shift", u,
+                        ", repair", u, ")"));
       w_.names[ValueOf(use)] = StrCat("x", u, "[i]");
       w_.names[*use.shift] = StrCat("shift", u, "[h]");
     });
   }
 
   void Declare(const Use& use, int u) {
-    if (SumsByTile(use)) code_.Variable("Sum<float>", StrCat("tile_sum", u, "[2]"), "{}");
-    if (use.kind == Use::kSelect) code_.Variable("u32", StrCat("chosen", u, "[2]"), "{}");
-    if (use.kind == Use::kSelect || (use.kind == Use::kProduct && !w_.tiling.overlaps))
+    if (SumsByTile(use))
+      code_.Variable("Sum<float>", StrCat("tile_sum", u, "[2]"), "{}");
+    if (use.kind == Use::kSelect)
+      code_.Variable("u32", StrCat("chosen", u, "[2]"), "{}");
+    if (use.kind == Use::kSelect ||
+        (use.kind == Use::kProduct && !w_.tiling.overlaps))
       code_.Registers("float", StrCat("weights", u), {count_});
   }
 
@@ -208,29 +236,41 @@ class ElementWriter {
     if (use.shift) return;
     const ValueId id = ValueOf(use);
     const std::string element = w_.body.value_name(id);
-    const std::string state = StrCat(SumsByTile(use) ? "tile_sum" : "state", u, "[h]");
+    const std::string state =
+        StrCat(SumsByTile(use) ? "tile_sum" : "state", u, "[h]");
     const std::string guard = guards_ ? "inside" : "";
     const Value& value = w_.kernel[id];
     if (use.transposes) {
-      code_.AddIf(StrCat("own_row + 8 * h < ", w_.rows, guards_ ? " && inside" : ""),
-                  {loop::Assign{StrCat(w_.Result(use.result, use.dtype), "[((i64)line * ", w_.columns,
-                                       " + column + e) * ", w_.rows, " + own_row + 8 * h]"),
-                                ToStorage(use.dtype, w_.Unrounded(id))}});
+      code_.AddIf(
+          StrCat("own_row + 8 * h < ", w_.rows, guards_ ? " && inside" : ""),
+          {loop::Assign{
+              StrCat(w_.Result(use.result, use.dtype), "[((i64)line * ",
+                     w_.columns, " + column + e) * ", w_.rows,
+                     " + own_row + 8 * h]"),
+              ToStorage(use.dtype, w_.Unrounded(id))}});
     } else if (use.kind == Use::kStore) {
-      code_.Assign(StrCat("stored", u, "[4 * step + 2 * h + e]"), w_.Unrounded(id));
+      code_.Assign(StrCat("stored", u, "[4 * step + 2 * h + e]"),
+                   w_.Unrounded(id));
     } else if (use.kind == Use::kProduct) {
-      code_.Assign(StrCat("weights", u, "[i]"),
-                   Guarded(use, value.dtype == f32 ? element : w_.Unrounded(id)));
+      code_.Assign(
+          StrCat("weights", u, "[i]"),
+          Guarded(use, value.dtype == f32 ? element : w_.Unrounded(id)));
     } else if (use.kind == Use::kSelect) {
       code_.Assign(StrCat("weights", u, "[i]"), element);
-      code_.AddIf(StrCat(guard, guards_ ? " && " : "", state, ".may_enter(", element, ")"),
-                  {loop::Call{StrCat("chosen", u, "[h] |= 1U << (2 * j + e)")}});
+      code_.AddIf(
+          StrCat(guard, guards_ ? " && " : "", state, ".may_enter(", element,
+                 ")"),
+          {loop::Call{StrCat("chosen", u, "[h] |= 1U << (2 * j + e)")}});
     } else if (ir::GivesIndex(use.combiner)) {
-      code_.AddIf(guard, {loop::Call{StrCat(state, ".add_later(", element, ", column + e)")}});
-    } else if (SumsByTile(use) && value.Is(Op::kMultiply) && value.math == Math::fast &&
-               !w_.names.contains(id)) {
-      code_.AddIf(guard, {loop::Call{StrCat(state, ".add(", w_.body.value_name(value.operands[0]), ", ",
-                                            w_.body.value_name(value.operands[1]), ")")}});
+      code_.AddIf(
+          guard,
+          {loop::Call{StrCat(state, ".add_later(", element, ", column + e)")}});
+    } else if (SumsByTile(use) && value.Is(Op::kMultiply) &&
+               value.math == Math::fast && !w_.names.contains(id)) {
+      code_.AddIf(guard,
+                  {loop::Call{StrCat(
+                      state, ".add(", w_.body.value_name(value.operands[0]),
+                      ", ", w_.body.value_name(value.operands[1]), ")")}});
     } else {
       code_.AddIf(guard, {loop::Call{StrCat(state, ".add(", element, ")")}});
     }
@@ -240,27 +280,32 @@ class ElementWriter {
     const std::string result = w_.Result(use.result, use.dtype);
     if (result.empty() || use.transposes) return;
     const std::string first = StrCat("(first_column + chunk * ", chunk, ")");
-    StoreFragments(w_, use, chunk, w_.tiles.columns,
-                   StrCat(result, " + ((i64)line * ", w_.rows, " + warp_row) * ", w_.columns, " + ", first,
-                          ", ", w_.columns, ", ", w_.rows, " - warp_row, ", w_.columns, " - ", first,
-                          ", stored", u));
+    StoreFragments(
+        w_, use, chunk, w_.tiles.columns,
+        StrCat(result, " + ((i64)line * ", w_.rows, " + warp_row) * ",
+               w_.columns, " + ", first, ", ", w_.columns, ", ", w_.rows,
+               " - warp_row, ", w_.columns, " - ", first, ", stored", u));
   }
 
   void Conclude(const Use& use, int u) {
     if (use.kind == Use::kProduct && !w_.tiling.overlaps) {
-      code_.Call(StrCat("pack_fragments<", name(w_.tiles.factors[use.factor].dtype), ">(left", u,
+      code_.Call(StrCat("pack_fragments<",
+                        name(w_.tiles.factors[use.factor].dtype), ">(left", u,
                         ", weights", u, ")"));
     }
     if (use.kind != Use::kSelect && !SumsByTile(use)) return;
     code_.Unrolled("h", 2);
     const std::string state = StrCat("state", u, "[h]");
     if (use.kind == Use::kSelect) {
-      code_.Call(StrCat(state, ".offer(weights", u, ", h, chosen", u, "[h], first_column)"));
+      code_.Call(StrCat(state, ".offer(weights", u, ", h, chosen", u,
+                        "[h], first_column)"));
     } else {
-      code_.Assign(StrCat(state, ".value"),
-                   StrCat("fma(", state, ".value, ",
-                          use.shifted_by ? StrCat("repair", *use.shifted_by, "[h]") : "1.0f",
-                          ", tile_sum", u, "[h].value)"));
+      code_.Assign(
+          StrCat(state, ".value"),
+          StrCat("fma(", state, ".value, ",
+                 use.shifted_by ? StrCat("repair", *use.shifted_by, "[h]")
+                                : "1.0f",
+                 ", tile_sum", u, "[h].value)"));
     }
     code_.Close();
   }
@@ -271,7 +316,8 @@ class ElementWriter {
   const bool guards_;
   const int count_;  // A thread's elements in a tile.
   const absl::flat_hash_map<ValueId, std::string> outer_names_;
-  absl::flat_hash_map<ValueId, std::string> names_;  // Outside the element loops.
+  absl::flat_hash_map<ValueId, std::string>
+      names_;  // Outside the element loops.
 };
 
 bool LoadsElements(const TileWriter& w) {
@@ -283,34 +329,45 @@ bool LoadsElements(const TileWriter& w) {
 
 // Whether whole tiles gain enough to be worth a form of their own.
 bool HasWholeForm(const TileWriter& w) {
-  if (std::ranges::any_of(w.tiles.uses, [](const Use& use) { return use.value[0] != use.value[1]; }))
+  if (std::ranges::any_of(w.tiles.uses, [](const Use& use) {
+        return use.value[0] != use.value[1];
+      }))
     return true;
-  return w.ragged() && w.tiles.columns > w.tiling.columns && (!w.tiles.Has(Use::kStore) || LoadsElements(w));
+  return w.ragged() && w.tiles.columns > w.tiling.columns &&
+         (!w.tiles.Has(Use::kStore) || LoadsElements(w));
 }
 
-// Whether the forms differ only in the elements of running maxima, so that all else can
-// be as in a whole tile. Beyond the edge, only a bare weight is sure to be zero.
+// Whether the forms differ only in the elements of running maxima, so that all
+// else can be as in a whole tile. Beyond the edge, only a bare weight is sure
+// to be zero.
 bool IsMaskedFirst(const TileWriter& w) {
   const auto has_shift = [](const Use& use) { return use.shift.has_value(); };
   const std::vector<Use>& uses = w.tiles.uses;
-  if (std::ranges::count_if(uses, has_shift) != 1 || (w.ragged() && LoadsElements(w))) return false;
+  if (std::ranges::count_if(uses, has_shift) != 1 ||
+      (w.ragged() && LoadsElements(w)))
+    return false;
   const TileKernel::Forms x = std::ranges::find_if(uses, has_shift)->value;
   std::set<TileKernel::Forms> pairs;
   for (const Use& use : uses) {
-    if (!use.shift && w.ragged() && !(use.shifted_by && w.kernel[use.value[0]].Is(Op::kExp))) return false;
+    if (!use.shift && w.ragged() &&
+        !(use.shifted_by && w.kernel[use.value[0]].Is(Op::kExp)))
+      return false;
     pairs.insert(use.value);
   }
   // Operands come before their users, so each pair is met once.
   while (!pairs.empty()) {
-    const TileKernel::Forms pair = pairs.extract(std::prev(pairs.end())).value();
+    const TileKernel::Forms pair =
+        pairs.extract(std::prev(pairs.end())).value();
     if (pair == x) continue;
     Value a = w.kernel[pair[0]];
     const Value& b = w.kernel[pair[1]];
     if (pair[0] == x[0] || pair[1] == x[1]) return false;
     if (pair[0] == pair[1] && w.values.is_ready[pair[0]]) continue;
-    if (w.values.is_ready[pair[0]] || a.operands.size() != b.operands.size()) return false;
+    if (w.values.is_ready[pair[0]] || a.operands.size() != b.operands.size())
+      return false;
     for (size_t i = 0; i < a.operands.size(); ++i)
-      pairs.insert({std::exchange(a.operands[i], b.operands[i]), b.operands[i]});
+      pairs.insert(
+          {std::exchange(a.operands[i], b.operands[i]), b.operands[i]});
     if (a != b) return false;
   }
   return true;
@@ -320,19 +377,26 @@ void StoreTotal(TileWriter& w, const Use& use, int u) {
   const std::string state = StrCat("state", u, "[h]");
   const std::string values = w.Result(use.result, use.dtype);
   const std::string positions =
-      use.kind == Use::kSelect || ir::GivesIndex(use.combiner) ? w.Result(use.result + 1, i64) : "";
+      use.kind == Use::kSelect || ir::GivesIndex(use.combiner)
+          ? w.Result(use.result + 1, i64)
+          : "";
   if (use.kind == Use::kSelect) {
     const auto own = [&](const std::string& pointer) {
-      return pointer.empty() ? "nullptr" : StrCat(pointer, " + place_of_row * ", use.kept);
+      return pointer.empty() ? "nullptr"
+                             : StrCat(pointer, " + place_of_row * ", use.kept);
     };
-    return w.code.AddIf("is_row", {loop::Call{StrCat(state, ".store(", own(values), ", ", own(positions), ")")}});
+    return w.code.AddIf("is_row",
+                        {loop::Call{StrCat(state, ".store(", own(values), ", ",
+                                           own(positions), ")")}});
   }
   w.code.Call(StrCat("merge_in_warp<1, 4>(", state, ")"));
   if (use.total) w.names[*use.total] = StrCat(state, ".value");
   w.code.If("is_row && quarter == 0");
-  if (!values.empty()) w.code.Assign(StrCat(values, "[place_of_row]"), StrCat(state, ".value"));
+  if (!values.empty())
+    w.code.Assign(StrCat(values, "[place_of_row]"), StrCat(state, ".value"));
   if (!positions.empty())
-    w.code.Assign(StrCat(positions, "[place_of_row]"), StrCat(state, ".result(", IdentityOf(use), ")"));
+    w.code.Assign(StrCat(positions, "[place_of_row]"),
+                  StrCat(state, ".result(", IdentityOf(use), ")"));
   w.code.Close();
 }
 
@@ -340,36 +404,47 @@ void StoreTotal(TileWriter& w, const Use& use, int u) {
 
 void StartRows(TileWriter& w) {
   for (const ValueId id : w.values.of_rows)
-    w.code.Registers(RegisterType(w.kernel[id].dtype), StrCat("of_row", id), {2});
+    w.code.Registers(RegisterType(w.kernel[id].dtype), StrCat("of_row", id),
+                     {2});
   for (int u = 0; u < std::ssize(w.tiles.uses); ++u) {
     const Use& use = w.tiles.uses[u];
     if (use.kind == Use::kProduct) {
-      w.code.Variable("float", StrCat("totals", u, "[", WidthOf(w.tiles.factors[use.factor]) / 2, "]"), "{}");
+      w.code.Variable("float",
+                      StrCat("totals", u, "[",
+                             WidthOf(w.tiles.factors[use.factor]) / 2, "]"),
+                      "{}");
     } else if (use.kind != Use::kStore) {
       w.code.Registers(StateType(use), StrCat("state", u), {2});
     }
   }
   w.OpenRows();
   w.Evaluate(w.values.of_rows);
-  for (const ValueId id : w.values.of_rows) w.code.Assign(StrCat("of_row", id, "[h]"), StrCat("v", id));
+  for (const ValueId id : w.values.of_rows)
+    w.code.Assign(StrCat("of_row", id, "[h]"), StrCat("v", id));
   ForEach(w, Use::kReduce, [&](const Use& use, int u) {
     w.code.Assign(StrCat("state", u, "[h]"),
-                  StrCat("{", IdentityOf(use), ir::GivesIndex(use.combiner) ? ", ~0U}" : "}"));
+                  StrCat("{", IdentityOf(use),
+                         ir::GivesIndex(use.combiner) ? ", ~0U}" : "}"));
   });
   w.code.Close();
-  for (const ValueId id : w.values.of_rows) w.names[id] = StrCat("of_row", id, "[h]");
+  for (const ValueId id : w.values.of_rows)
+    w.names[id] = StrCat("of_row", id, "[h]");
 }
 
 void WriteColumns(TileWriter& w) {
   w.OpenItems();
   w.OpenTiles();
   w.code.Let("u32", "columns_at", "columns.claim()");
-  w.code.Unrolled("j", ir::CeilDiv(w.tiling.columns, 32 * int64_t{kSpareWarps}));
-  w.code.Let("int", "own", StrCat(32 * kSpareWarps, " * j + thread % 128 - 32"));
-  w.code.Let("idx", VarName(w.tiles.column), StrCat("lesser<idx>(first_column + own, ", w.columns, " - 1)"));
+  w.code.Unrolled("j",
+                  ir::CeilDiv(w.tiling.columns, 32 * int64_t{kSpareWarps}));
+  w.code.Let("int", "own",
+             StrCat(32 * kSpareWarps, " * j + thread % 128 - 32"));
+  w.code.Let("idx", VarName(w.tiles.column),
+             StrCat("lesser<idx>(first_column + own, ", w.columns, " - 1)"));
   w.Evaluate(w.values.of_columns);
   w.code.If(StrCat("own < ", w.tiling.columns));
-  for (const ValueId id : w.values.of_columns) w.code.Assign(StrCat(ColumnArray(w, id), "[own]"), StrCat("v", id));
+  for (const ValueId id : w.values.of_columns)
+    w.code.Assign(StrCat(ColumnArray(w, id), "[own]"), StrCat("v", id));
   w.code.Close();
   w.code.Close();
   w.code.Call("__syncwarp()");
@@ -382,13 +457,16 @@ void PrefetchElements(TileWriter& w) {
   const ir::IndexPool& pool = w.kernel.indices;
   for (const Value& load : w.kernel.values()) {
     if (load.kind != Value::kLoad || (load.vars & Bit(w.tiles.row)) == 0 ||
-        pool.Stride(load.index, w.tiles.column) != 1 || !pool.DataValues(load.index).empty()) {
+        pool.Stride(load.index, w.tiles.column) != 1 ||
+        !pool.DataValues(load.index).empty()) {
       continue;
     }
     const int in_line = kLineBytes / itemsize(load.dtype);
     w.OpenRows();
-    w.code.For("own", StrCat("quarter * ", in_line), StrCat(w.tiling.columns), StrCat(4 * in_line));
-    w.code.Let("idx", VarName(w.tiles.column), StrCat("lesser<idx>(first_column + own, ", w.columns, " - 1)"));
+    w.code.For("own", StrCat("quarter * ", in_line), StrCat(w.tiling.columns),
+               StrCat(4 * in_line));
+    w.code.Let("idx", VarName(w.tiles.column),
+               StrCat("lesser<idx>(first_column + own, ", w.columns, " - 1)"));
     w.code.Call(StrCat("prefetch(&", w.body.Element(load), ")"));
     w.code.Close();
     w.code.Close();
@@ -403,7 +481,8 @@ void WriteElements(TileWriter& w, std::string_view partial) {
       w.code.Registers("float", StrCat("weights", u), {w.tiling.columns / 2});
   }
   const bool has_whole_form = HasWholeForm(w);
-  if (has_whole_form && IsMaskedFirst(w)) return ElementWriter(w, true).RunBoth(std::string(partial));
+  if (has_whole_form && IsMaskedFirst(w))
+    return ElementWriter(w, true).RunBoth(std::string(partial));
   w.code.If(has_whole_form ? std::string(partial) : "");
   ElementWriter(w, false).Run();
   w.code.Close();
@@ -422,7 +501,8 @@ void FinishRows(TileWriter& w) {
   w.OpenRows();
   w.code.Let("bool", "is_row", StrCat("own_row + 8 * h < ", w.rows));
   w.code.Let("i64", "place_of_row",
-             StrCat("((i64)line * ", w.rows, " + own_row + 8 * h) * ", w.parts, " + part"));
+             StrCat("((i64)line * ", w.rows, " + own_row + 8 * h) * ", w.parts,
+                    " + part"));
   for (const Use::Kind kind : {Use::kReduce, Use::kSelect})
     ForEach(w, kind, [&](const Use& use, int u) { StoreTotal(w, use, u); });
   ForEach(w, Use::kProduct, [&](const Use& use, int u) {
@@ -438,11 +518,13 @@ void FinishRows(TileWriter& w) {
     if (result.empty()) return;
     const TileKernel::Factor& factor = w.tiles.factors[use.factor];
     const std::string width = w.parameters.Size("width", factor.other);
-    if (use.scale) w.code.Call(StrCat("scale_rows(totals", u, ", scale", u, ")"));
-    StoreFragments(w, use, WidthOf(factor), factor.other,
-                   StrCat(result, " + (((i64)line * ", w.rows, " + warp_row) * ", w.parts, " + part) * ",
-                          width, ", ", w.parts, " * ", width, ", ", w.rows, " - warp_row, ", width,
-                          ", totals", u));
+    if (use.scale)
+      w.code.Call(StrCat("scale_rows(totals", u, ", scale", u, ")"));
+    StoreFragments(
+        w, use, WidthOf(factor), factor.other,
+        StrCat(result, " + (((i64)line * ", w.rows, " + warp_row) * ", w.parts,
+               " + part) * ", width, ", ", w.parts, " * ", width, ", ", w.rows,
+               " - warp_row, ", width, ", totals", u));
   });
 }
 

@@ -33,7 +33,9 @@ class BlockWriter {
     code_.Let("u32", "group", "__shfl_sync(~0U, (u32)thread / 128, 0)");
     const bool moves_registers = w_.wgmma && tiling_.groups > 1;
     code_.If(StrCat("group == ", tiling_.groups));
-    if (moves_registers) code_.Call(StrCat("keep_registers<", tiling_.groups == 2 ? 24 : 32, ", false>()"));
+    if (moves_registers)
+      code_.Call(StrCat("keep_registers<", tiling_.groups == 2 ? 24 : 32,
+                        ", false>()"));
     code_.If("thread % 128 < 32");
     WriteLoader(w_);
     code_.Close();
@@ -45,7 +47,8 @@ class BlockWriter {
     code_.Close();
     code_.Else();
     if (moves_registers)
-      code_.Call(StrCat("keep_registers<", RegisterLimit(tiling_.groups, w_.target), ", true>()"));
+      code_.Call(StrCat("keep_registers<",
+                        RegisterLimit(tiling_.groups, w_.target), ", true>()"));
     WriteItems();
     code_.Close();
     // Other blocks may still signal this one's barriers.
@@ -56,31 +59,44 @@ class BlockWriter {
   void StartRings() {
     const std::string_view traps = w_.target.traps_hangs ? "true" : "false";
     std::vector<std::string> starts;
-    const auto declare = [&](const std::string& name, const TileRing& ring, int blocks, int fillers, int spare = 0) {
-      code_.Variable(StrCat("Ring<", ring.slots, ", ", ring.slot_bytes, ", ", ring.at, ", ", ring.barriers_at,
-                            ", ", blocks, ", ", traps, ">"), name);
-      starts.push_back(StrCat(name, ".start(", fillers, ", ", 4 * tiling_.groups + spare, ")"));
+    const auto declare = [&](const std::string& name, const TileRing& ring,
+                             int blocks, int fillers, int spare = 0) {
+      code_.Variable(
+          StrCat("Ring<", ring.slots, ", ", ring.slot_bytes, ", ", ring.at,
+                 ", ", ring.barriers_at, ", ", blocks, ", ", traps, ">"),
+          name);
+      starts.push_back(StrCat(name, ".start(", fillers, ", ",
+                              4 * tiling_.groups + spare, ")"));
     };
     for (const TileRing& ring : w_.layout.rings) {
       const bool copied = ring.role != TileRing::kColumns;
-      declare(RingName(ring.role), ring, copied ? tiling_.cluster : 1, !copied ? kSpareWarps : w_.wgmma ? 1 : 32);
+      declare(RingName(ring.role), ring, copied ? tiling_.cluster : 1,
+              !copied    ? kSpareWarps
+              : w_.wgmma ? 1
+                         : 32);
     }
     if (tiles_.states) {
       declare("notes",
-              {.slot_bytes = 4, .slots = kNoteSlots, .at = w_.layout.notes_at,
-               .barriers_at = w_.layout.notes_at + 4 * kNoteSlots}, 1, 1, HasRing(TileRing::kColumns) ? kSpareWarps : 0);
+              {.slot_bytes = 4,
+               .slots = kNoteSlots,
+               .at = w_.layout.notes_at,
+               .barriers_at = w_.layout.notes_at + 4 * kNoteSlots},
+              1, 1, HasRing(TileRing::kColumns) ? kSpareWarps : 0);
     }
     code_.If("thread == 0");
     for (std::string& start : starts) code_.Call(std::move(start));
     code_.Call("publish_barriers()");
     code_.Close();
-    code_.Add({tiling_.cluster > 1 ? loop::Barrier::kCluster : loop::Barrier::kBlock});
+    code_.Add({tiling_.cluster > 1 ? loop::Barrier::kCluster
+                                   : loop::Barrier::kBlock});
   }
 
   void WriteItems() {
     code_.Let("int", "quarter", "thread % 4");
-    code_.Let("u32", "own_at", StrCat(w_.layout.staging_at, " + thread / 32 * ", kStagingBytes));
-    if (alternates_) code_.AddIf("group == 1", {loop::Call{"pass_turn(group)"}});
+    code_.Let("u32", "own_at",
+              StrCat(w_.layout.staging_at, " + thread / 32 * ", kStagingBytes));
+    if (alternates_)
+      code_.AddIf("group == 1", {loop::Call{"pass_turn(group)"}});
     w_.OpenItems();
     code_.Let("int", "warp_row", "first_row + thread / 32 * 16");
     code_.Let("int", "own_row", "warp_row + thread % 32 / 4");
@@ -106,7 +122,8 @@ class BlockWriter {
       Release(TileRing::kFirst);
     } else {
       PrefetchElements(w_);
-      for (size_t m = 0; m < w_.layout.multiplications.size(); ++m) MultiplyStreamed(m);
+      for (size_t m = 0; m < w_.layout.multiplications.size(); ++m)
+        MultiplyStreamed(m);
     }
     Elements();
     if (tiles_.Has(Use::kProduct)) {
@@ -132,7 +149,8 @@ class BlockWriter {
     Issue([&] { MultiplyResident(); });
     AwaitSums(0);
     Release(TileRing::kFirst);
-    code_.Open({loop::For::kRolled, "bool", "started", "false", "true", "started = true"});
+    code_.Open({loop::For::kRolled, "bool", "started", "false", "true",
+                "started = true"});
     Elements();
     AwaitSeconds();
     code_.If("started");
@@ -167,7 +185,9 @@ class BlockWriter {
   void Elements() {
     std::vector<std::string> reasons;
     if (tiles_.states) reasons.emplace_back("note % 2 != 0");
-    if (w_.ragged()) reasons.push_back(StrCat("first_column + ", tiling_.columns, " > ", w_.columns));
+    if (w_.ragged())
+      reasons.push_back(
+          StrCat("first_column + ", tiling_.columns, " > ", w_.columns));
     Take(TileRing::kColumns);
     WriteElements(w_, absl::StrJoin(reasons, " || "));
     Release(TileRing::kColumns);
@@ -178,7 +198,9 @@ class BlockWriter {
   }
 
   void Take(TileRing::Role role) {
-    if (HasRing(role)) code_.Let("u32", StrCat(RingName(role), "_at"), StrCat(RingName(role), ".take()"));
+    if (HasRing(role))
+      code_.Let("u32", StrCat(RingName(role), "_at"),
+                StrCat(RingName(role), ".take()"));
   }
 
   void Release(TileRing::Role role) {
@@ -191,7 +213,8 @@ class BlockWriter {
   }
 
   std::string_view SumType(const Multiplication& each) const {
-    return RegisterType(tiles_.body[tiles_.products[each.products[0]].sums].dtype);
+    return RegisterType(
+        tiles_.body[tiles_.products[each.products[0]].sums].dtype);
   }
 
   int ColumnsOf(const Multiplication& each) const {
@@ -214,54 +237,69 @@ class BlockWriter {
             StrCat("sums", m, "[i", Plus(i * tiling_.columns / 2), "]");
       }
     }
-    ForEachSecond([&](const Use&, int u) { code_.Registers("u32", StrCat("left", u), {tiling_.columns / 4}); });
+    ForEachSecond([&](const Use&, int u) {
+      code_.Registers("u32", StrCat("left", u), {tiling_.columns / 4});
+    });
   }
 
-  // The factor's tile in the slot at `slot`, or by default in the one that its ring
-  // has just given.
-  std::string TileOf(int factor, std::initializer_list<TileRing::Role> roles, bool deep,
-                     size_t filling = 0, std::string_view both_at = "rights_at") const {
+  // The factor's tile in the slot at `slot`, or by default in the one that its
+  // ring has just given.
+  std::string TileOf(int factor, std::initializer_list<TileRing::Role> roles,
+                     bool deep, size_t filling = 0,
+                     std::string_view both_at = "rights_at") const {
     for (const TileRing& ring : w_.layout.rings) {
       if (std::ranges::count(roles, ring.role) == 0) continue;
       for (const TilePlace& place : ring.fillings[filling]) {
         if (place.factor != factor) continue;
         return StrCat("Tile<", place.lines, ", ", deep ? "true" : "false", ">{",
-                      ring.role == TileRing::kBoth ? both_at : RingName(ring.role) + "_at",
-                      Plus(place.at), "}", tiles_.factors[factor].on_rows ? ".of_group(group)" : "");
+                      ring.role == TileRing::kBoth
+                          ? both_at
+                          : RingName(ring.role) + "_at",
+                      Plus(place.at), "}",
+                      tiles_.factors[factor].on_rows ? ".of_group(group)" : "");
       }
     }
     TARRY_UNREACHABLE();
   }
 
-  void Multiply(const Instruction& instruction, int steps, std::string_view arguments) {
+  void Multiply(const Instruction& instruction, int steps,
+                std::string_view arguments) {
     std::string& name = instructions_[instruction.Definition("", w_.wgmma)];
-    if (name.empty()) w_.types += instruction.Definition(name = w_.NewName("Step"), w_.wgmma);
-    code_.Call(StrCat(w_.wgmma ? "multiply_async<" : "multiply_in_warp<", name, ", ", steps, ">(",
-                      arguments, ")"));
+    if (name.empty())
+      w_.types += instruction.Definition(name = w_.NewName("Step"), w_.wgmma);
+    code_.Call(StrCat(w_.wgmma ? "multiply_async<" : "multiply_in_warp<", name,
+                      ", ", steps, ">(", arguments, ")"));
   }
 
   void MultiplyFirst(size_t m, std::string_view sums, std::string_view adds) {
     const Multiplication& each = w_.layout.multiplications[m];
     const TileKernel::Product& product = tiles_.products[each.products[0]];
     const TileKernel::Factor& right = tiles_.factors[product.right];
-    const TileKernel::Factor& left = tiles_.factors[product.left.value_or(product.right)];
+    const TileKernel::Factor& left =
+        tiles_.factors[product.left.value_or(product.right)];
     const auto tile = [&](int factor) {
       const bool deep = tiles_.factors[factor].other_is_contiguous;
-      return tiling_.resident ? TileOf(factor, {TileRing::kLeft, TileRing::kFirst, TileRing::kBoth}, deep)
-                              : TileOf(factor, {TileRing::kStreamed}, deep, m);
+      return tiling_.resident
+                 ? TileOf(factor,
+                          {TileRing::kLeft, TileRing::kFirst, TileRing::kBoth},
+                          deep)
+                 : TileOf(factor, {TileRing::kStreamed}, deep, m);
     };
-    Multiply({left.dtype, right.dtype, ColumnsOf(each), !product.left, left.other_is_contiguous,
-              right.other_is_contiguous},
+    Multiply({left.dtype, right.dtype, ColumnsOf(each), !product.left,
+              left.other_is_contiguous, right.other_is_contiguous},
              each.steps,
-             StrCat(sums, ", ", product.left ? tile(*product.left) : "Fragments{fragments}", ", ",
-                    tile(product.right), ", ", adds));
+             StrCat(sums, ", ",
+                    product.left ? tile(*product.left) : "Fragments{fragments}",
+                    ", ", tile(product.right), ", ", adds));
   }
 
   // These do nothing for mma.sync, which has ended when it returns.
   void Async(std::string call) {
     if (w_.wgmma) code_.Call(std::move(call));
   }
-  void Pin(std::string_view registers) { Async(StrCat("pin(", registers, ")")); }
+  void Pin(std::string_view registers) {
+    Async(StrCat("pin(", registers, ")"));
+  }
 
   void Issue(absl::FunctionRef<void()> products) {
     if (alternates_) code_.Call("take_turn(group)");
@@ -271,13 +309,15 @@ class BlockWriter {
 
   void MultiplyResident() {
     Async("start_products()");
-    for (size_t m = 0; m < w_.layout.multiplications.size(); ++m) MultiplyFirst(m, StrCat("sums", m), "false");
+    for (size_t m = 0; m < w_.layout.multiplications.size(); ++m)
+      MultiplyFirst(m, StrCat("sums", m), "false");
     Async("commit_products()");
   }
 
   void AwaitSums(int pending) {
     Async(StrCat("await_products<", pending, ">()"));
-    for (size_t m = 0; m < w_.layout.multiplications.size(); ++m) Pin(StrCat("sums", m));
+    for (size_t m = 0; m < w_.layout.multiplications.size(); ++m)
+      Pin(StrCat("sums", m));
   }
 
   // A piece's product that has ended when the next piece starts.
@@ -304,7 +344,8 @@ class BlockWriter {
         MultiplyPiece(m, sums, "true");
       });
     }
-    code_.For("piece", "0", w_.parameters.Size("pieces", each.pieces), "1", loop::For::kRolled);
+    code_.For("piece", "0", w_.parameters.Size("pieces", each.pieces), "1",
+              loop::For::kRolled);
     if (each.promotes) {
       code_.Registers("float", "few", {ColumnsOf(each) / 2});
       MultiplyPiece(m, "few", "false");
@@ -335,9 +376,13 @@ class BlockWriter {
   // Readies the registers of the second products.
   void Repair() {
     ForEachSecond([&](const Use& use, int u) {
-      if (use.shifted_by) code_.Call(StrCat("scale_rows(totals", u, ", repair", *use.shifted_by, ")"));
+      if (use.shifted_by)
+        code_.Call(
+            StrCat("scale_rows(totals", u, ", repair", *use.shifted_by, ")"));
       if (tiling_.overlaps) {
-        code_.Call(StrCat("pack_fragments<", name(tiles_.factors[use.factor].dtype), ">(left", u, ", weights", u, ")"));
+        code_.Call(StrCat("pack_fragments<",
+                          name(tiles_.factors[use.factor].dtype), ">(left", u,
+                          ", weights", u, ")"));
       }
       Pin(StrCat("totals", u));
       Pin(StrCat("left", u));
@@ -349,9 +394,12 @@ class BlockWriter {
     ForEachSecond([&](const Use& use, int u) {
       const TileKernel::Factor& factor = tiles_.factors[use.factor];
       const bool deep = !factor.other_is_contiguous;
-      Multiply({factor.dtype, factor.dtype, WidthOf(factor), true, true, deep}, tiling_.columns / 16,
+      Multiply({factor.dtype, factor.dtype, WidthOf(factor), true, true, deep},
+               tiling_.columns / 16,
                StrCat("totals", u, ", Fragments{left", u, "}, ",
-                      TileOf(use.factor, {TileRing::kBoth, TileRing::kSecond}, deep, 0, both_at), ", true"));
+                      TileOf(use.factor, {TileRing::kBoth, TileRing::kSecond},
+                             deep, 0, both_at),
+                      ", true"));
     });
     Async("commit_products()");
   }
@@ -371,15 +419,19 @@ class BlockWriter {
 
 std::string Detail(const TileWriter& w) {
   const Tiling& tiling = w.tiling;
-  return StrCat(tiling.rows(), " x ", tiling.columns, " by ", w.wgmma ? "wgmma" : "mma.sync",
+  return StrCat(tiling.rows(), " x ", tiling.columns, " by ",
+                w.wgmma ? "wgmma" : "mma.sync",
                 w.tiles.computed ? ", one factor computed in registers" : "",
                 w.tiles.states ? ", skipping masked tiles" : "",
-                tiling.parts > 1 && !w.tiles.Has(Use::kStore) ? StrCat(", rows in ", tiling.parts, " parts") : "");
+                tiling.parts > 1 && !w.tiles.Has(Use::kStore)
+                    ? StrCat(", rows in ", tiling.parts, " parts")
+                    : "");
 }
 
 std::vector<std::string_view> Tags(const TileWriter& w) {
-  std::vector<std::string_view> tags = {w.wgmma ? "wgmma" : "mma.sync",
-                                        w.tiling.resident ? "resident" : "streamed"};
+  std::vector<std::string_view> tags = {
+      w.wgmma ? "wgmma" : "mma.sync",
+      w.tiling.resident ? "resident" : "streamed"};
   const std::pair<bool, std::string_view> others[] = {
       {w.tiling.overlaps, "overlapped"},
       {w.tiling.cluster > 1, "cluster"},
@@ -405,12 +457,15 @@ Emitted EmitTiles(const TileKernel& kernel, absl::Span<const Memory> operands,
     TARRY_CHECK(operands[factor.operand].alignment == ir::kVectorBytes);
   cuda::BlockWriter(w).Run();
   constexpr size_t kMapWords = sizeof(MatrixWords) / sizeof(uint64_t);
-  while (w.wgmma && w.parameters.arguments().size() % kMapWords != 0) w.parameters.Size("unused", 0);
+  while (w.wgmma && w.parameters.arguments().size() % kMapWords != 0)
+    w.parameters.Size("unused", 0);
   w.tags = cuda::Tags(w);
   const Tiling& tiling = kernel.tiling;
   Emitted emitted = w.Finish(
       "tiles", cuda::Detail(w),
-      {.blocks = std::min<int64_t>(w.item_count(), target.processors / tiling.cluster) * tiling.cluster,
+      {.blocks = std::min<int64_t>(w.item_count(),
+                                   target.processors / tiling.cluster) *
+                 tiling.cluster,
        .threads = 128 * (tiling.groups + 1),
        .cluster = tiling.cluster});
   EmittedLaunch& only = emitted.launches[0];
@@ -419,13 +474,15 @@ Emitted EmitTiles(const TileKernel& kernel, absl::Span<const Memory> operands,
   only.report.operations = kernel.operations;
   if (w.wgmma) {
     only.launch.tensor_maps = static_cast<int>(w.maps.size());
-    only.launch.size_in_maps = static_cast<int>(only.launch.arguments.size() / kMapWords);
+    only.launch.size_in_maps =
+        static_cast<int>(only.launch.arguments.size() / kMapWords);
   }
   for (Argument& argument : only.launch.arguments) {
     if (argument.kind == Argument::kIndexError) argument.index = index_flag;
     if (argument.kind != Argument::kBuffer) continue;
     const size_t at = argument.index;
-    argument.index = at < operands.size() ? operands[at].buffer : results[at - operands.size()];
+    argument.index = at < operands.size() ? operands[at].buffer
+                                          : results[at - operands.size()];
   }
   return emitted;
 }

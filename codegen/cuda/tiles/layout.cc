@@ -14,7 +14,9 @@ constexpr int kMostColumns = 256;  // Of an instruction.
 constexpr int kMostSlots = 8;
 constexpr int kBarrierBytes = 16;  // For a slot.
 
-int Whole(int64_t n, int unit) { return static_cast<int>(ir::RoundUp(n, unit)); }
+int Whole(int64_t n, int unit) {
+  return static_cast<int>(ir::RoundUp(n, unit));
+}
 
 class Planner {
  public:
@@ -45,8 +47,9 @@ class Planner {
 
   TileRing& RingOf(TileRing::Role role) {
     const auto found = std::ranges::find(layout_.rings, role, &TileRing::role);
-    return found != layout_.rings.end() ? *found
-                                        : layout_.rings.emplace_back(TileRing{role});
+    return found != layout_.rings.end()
+               ? *found
+               : layout_.rings.emplace_back(TileRing{role});
   }
 
   // Adds `other` of a factor's other axis, or all of it, to the last filling.
@@ -61,12 +64,14 @@ class Planner {
     }
     const int in_line = kLineBytes / itemsize(factor.dtype);
     const int side = factor.on_rows ? tiling_.rows() : tiling_.columns;
-    if (other == 0) other = Whole(factor.other, kStepBytes / itemsize(factor.dtype));
+    if (other == 0)
+      other = Whole(factor.other, kStepBytes / itemsize(factor.dtype));
     const TilePlace place = {
         .factor = index,
         .at = filling.empty() ? 0 : filling.back().at + filling.back().bytes(),
         .other = other,
-        .boxes = Whole(factor.other_is_contiguous ? other : side, in_line) / in_line,
+        .boxes =
+            Whole(factor.other_is_contiguous ? other : side, in_line) / in_line,
         .lines = factor.other_is_contiguous ? side : other};
     filling.push_back(place);
     ring.slot_bytes = std::max(ring.slot_bytes, place.at + place.bytes());
@@ -90,20 +95,23 @@ class Planner {
     const int size = itemsize(right.dtype);
     if (tiling_.resident && product.left) {
       layout_.multiplications.push_back(
-          {.products = {i}, .steps = Whole(right.other * size, kStepBytes) / kStepBytes});
+          {.products = {i},
+           .steps = Whole(right.other * size, kStepBytes) / kStepBytes});
       Place(TileRing::kLeft, *product.left);
       Place(IsSecondFactor(product.right) ? TileRing::kBoth : TileRing::kFirst,
             product.right);
       return;
     }
-    const int depth = product.left ? kLineBytes / size : TileKernel::Computed::kDepth;
+    const int depth =
+        product.left ? kLineBytes / size : TileKernel::Computed::kDepth;
     if (MayJoinLast(product)) {
       layout_.multiplications.back().products.push_back(i);
     } else {
-      layout_.multiplications.push_back({.products = {i},
-                                         .pieces = ir::CeilDiv(right.other, depth),
-                                         .steps = depth * size / kStepBytes,
-                                         .promotes = ir::IsFp8(right.dtype)});
+      layout_.multiplications.push_back(
+          {.products = {i},
+           .pieces = ir::CeilDiv(right.other, depth),
+           .steps = depth * size / kStepBytes,
+           .promotes = ir::IsFp8(right.dtype)});
       RingOf(TileRing::kStreamed).fillings.emplace_back();
       if (product.left) Place(TileRing::kStreamed, *product.left, depth);
     }
@@ -115,8 +123,10 @@ class Planner {
   TileLayout layout_;
 };
 
-// Gives each ring the slots that it needs, and then more in turn while they fit.
-bool ShareOut(std::vector<TileRing>& rings, const Tiling& tiling, int64_t free) {
+// Gives each ring the slots that it needs, and then more in turn while they
+// fit.
+bool ShareOut(std::vector<TileRing>& rings, const Tiling& tiling,
+              int64_t free) {
   for (TileRing& ring : rings) {
     const bool held_longer = ring.role == TileRing::kStreamed ||
                              (ring.role == TileRing::kBoth && tiling.overlaps);
@@ -154,12 +164,14 @@ std::vector<ValueId> Needed(const Kernel& body, absl::Span<const ValueId> roots,
   return values;
 }
 
-TileValues::TileValues(const TileKernel& kernel) : is_ready(kernel.body.size()) {
+TileValues::TileValues(const TileKernel& kernel)
+    : is_ready(kernel.body.size()) {
   const Kernel& body = kernel.body;
   std::vector<bool> loads(body.size());
   std::vector<bool> carried(body.size());
   for (ValueId id = 0; id < body.size(); ++id) {
-    loads[id] = body[id].kind == Value::kLoad && (body[id].vars & Bit(kernel.column)) != 0;
+    loads[id] = body[id].kind == Value::kLoad &&
+                (body[id].vars & Bit(kernel.column)) != 0;
     carried[id] = body[id].kind == Value::kCarried;
     for (const ValueId use : body.Uses(id)) {
       loads[id] = loads[id] || loads[use];
@@ -194,17 +206,19 @@ std::optional<TileLayout> TileLayout::For(const TileKernel& kernel,
   const int staging_bytes = stages ? 4 * tiling.groups * kStagingBytes : 0;
   if (!values.of_columns.empty()) layout.rings.push_back({TileRing::kColumns});
   for (const ValueId id : values.of_columns)
-    layout.rings.back().slot_bytes += tiling.columns * itemsize(ir::ComputeType(kernel.body[id].dtype));
+    layout.rings.back().slot_bytes +=
+        tiling.columns * itemsize(ir::ComputeType(kernel.body[id].dtype));
   const int barrier_bytes = kMostSlots * kBarrierBytes;
   const int note_bytes = kNoteSlots * (4 + kBarrierBytes);
-  const int64_t rest = staging_bytes +
-                       std::ssize(layout.rings) * barrier_bytes + note_bytes;
+  const int64_t rest =
+      staging_bytes + std::ssize(layout.rings) * barrier_bytes + note_bytes;
   if (!ShareOut(layout.rings, tiling, target.most_shared_bytes - rest))
     return std::nullopt;
   const auto take = [&layout](int64_t bytes) {
     return std::exchange(layout.bytes, layout.bytes + static_cast<int>(bytes));
   };
-  for (TileRing& ring : layout.rings) ring.at = take(int64_t{ring.slots} * ring.slot_bytes);
+  for (TileRing& ring : layout.rings)
+    ring.at = take(int64_t{ring.slots} * ring.slot_bytes);
   layout.staging_at = take(staging_bytes);
   for (TileRing& ring : layout.rings) ring.barriers_at = take(barrier_bytes);
   layout.notes_at = take(note_bytes);

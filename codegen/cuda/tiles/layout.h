@@ -49,8 +49,8 @@ struct TileRing {
   int barriers_at = 0;
 };
 
-// Products that are one instruction. If there are several, they share their left
-// factor, and their right ones lie side by side.
+// Products that are one instruction. If there are several, they share their
+// left factor, and their right ones lie side by side.
 struct Multiplication {
   std::vector<int> products;
   int64_t pieces = 1;  // Of the depth.
@@ -59,7 +59,8 @@ struct Multiplication {
   bool promotes = false;
 };
 
-// The values that `roots` need, in order, as far as those that `stops` holds for.
+// The values that `roots` need, in order, as far as those that `stops` holds
+// for.
 std::vector<ValueId> Needed(const Kernel& body, absl::Span<const ValueId> roots,
                             absl::FunctionRef<bool(ValueId)> stops);
 

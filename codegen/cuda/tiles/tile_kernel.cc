@@ -4,7 +4,8 @@
 
 namespace tarry::codegen {
 
-std::vector<std::pair<int, int>> OverwritableOperands(const TileKernel& kernel) {
+std::vector<std::pair<int, int>> OverwritableOperands(
+    const TileKernel& kernel) {
   const std::vector<Value>& values = kernel.body.values();
   ir::IndexPool pool = kernel.body.indices;
   ir::Indices coordinates;
@@ -13,7 +14,8 @@ std::vector<std::pair<int, int>> OverwritableOperands(const TileKernel& kernel) 
     coordinates.push_back(pool.Var(var));
     shape.push_back(pool.extent(var));
   }
-  coordinates.insert(coordinates.end(), {pool.Var(kernel.row), pool.Var(kernel.column)});
+  coordinates.insert(coordinates.end(),
+                     {pool.Var(kernel.row), pool.Var(kernel.column)});
   shape.insert(shape.end(), {kernel.rows, kernel.columns});
   const Index own = pool.Flatten(coordinates, shape);
   std::vector<std::pair<int, int>> pairs;
@@ -21,13 +23,17 @@ std::vector<std::pair<int, int>> OverwritableOperands(const TileKernel& kernel) 
     const auto reads_it = [&](const Value& other) {
       return other.kind == Value::kLoad && other.memory == load.memory;
     };
-    if (load.kind != Value::kLoad || load.index != own || load.memory.size != ir::ElementCount(shape) ||
-        load.memory.alignment < ir::kVectorBytes || std::ranges::count_if(values, reads_it) > 1 ||
-        std::ranges::count(kernel.factors, load.memory.buffer, &TileKernel::Factor::operand) > 0) {
+    if (load.kind != Value::kLoad || load.index != own ||
+        load.memory.size != ir::ElementCount(shape) ||
+        load.memory.alignment < ir::kVectorBytes ||
+        std::ranges::count_if(values, reads_it) > 1 ||
+        std::ranges::count(kernel.factors, load.memory.buffer,
+                           &TileKernel::Factor::operand) > 0) {
       continue;
     }
     for (const TileKernel::Use& use : kernel.uses) {
-      if (use.kind == TileKernel::Use::kStore && !use.transposes && itemsize(use.dtype) == itemsize(load.dtype))
+      if (use.kind == TileKernel::Use::kStore && !use.transposes &&
+          itemsize(use.dtype) == itemsize(load.dtype))
         pairs.emplace_back(use.result, load.memory.buffer);
     }
   }

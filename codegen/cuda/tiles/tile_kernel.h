@@ -1,12 +1,12 @@
-// A kernel that multiplies on the tensor cores, and consumes the sums where they
-// lie. Its domain is a batch of matrices, rows x columns.
+// A kernel that multiplies on the tensor cores, and consumes the sums where
+// they lie. Its domain is a batch of matrices, rows x columns.
 //
-// A block takes a tile of rows, and goes along some or all of the columns a tile
-// at a time. One warp loads the factors into rings in shared memory. Each other
-// warp has 16 rows: it forms the `products`, evaluates the body on their sums,
-// and either stores the results or takes them into the `totals` of its rows. A
-// total may be another product. Blocks stay resident, and take one such item
-// after another.
+// A block takes a tile of rows, and goes along some or all of the columns a
+// tile at a time. One warp loads the factors into rings in shared memory. Each
+// other warp has 16 rows: it forms the `products`, evaluates the body on their
+// sums, and either stores the results or takes them into the `totals` of its
+// rows. A total may be another product. Blocks stay resident, and take one such
+// item after another.
 
 #ifndef TARRY_CODEGEN_CUDA_TILES_TILE_KERNEL_H_
 #define TARRY_CODEGEN_CUDA_TILES_TILE_KERNEL_H_
@@ -41,9 +41,9 @@ struct Tiling {
 };
 
 struct TileKernel {
-  // A factor in memory. One axis of its matrices is the rows or the columns, and
-  // the `other` is a depth or a second product's width. All is in elements, and
-  // the offset and strides are whole vectors.
+  // A factor in memory. One axis of its matrices is the rows or the columns,
+  // and the `other` is a depth or a second product's width. All is in elements,
+  // and the offset and strides are whole vectors.
   struct Factor {
     int operand = 0;
     DType dtype = f16;
@@ -101,12 +101,14 @@ struct TileKernel {
     Combiner combiner = Combiner::kSum;  // kMax or kMin for a selection.
     int64_t kept = 0;
     int factor = 0;
-    bool transposes = false;  // A store of few columns may give [batch, columns, rows].
+    bool transposes =
+        false;  // A store of few columns may give [batch, columns, rows].
     // These are kCarried values of a row. `total` is a reduction's, at the end.
     // A maximum with a `shift` gives its value so far to other uses' terms.
     std::optional<ValueId> total = {};
     std::optional<ValueId> shift = {};
-    // The use whose shift this sum's terms have. It is repaired when that rises.
+    // The use whose shift this sum's terms have. It is repaired when that
+    // rises.
     std::optional<int> shifted_by = {};
     std::optional<ValueId> scale = {};  // Of a product's rows, at the end.
   };
@@ -149,8 +151,8 @@ struct TileKernel {
   std::vector<std::string_view> operations;  // For `explain`.
 };
 
-// Each stored result, with each operand that is read only at the elements that it would
-// overwrite.
+// Each stored result, with each operand that is read only at the elements that
+// it would overwrite.
 std::vector<std::pair<int, int>> OverwritableOperands(const TileKernel& kernel);
 
 // `results` has a buffer for each result that is wanted, and otherwise -1.

@@ -18,7 +18,8 @@ constexpr int64_t kRowsInBand = 2048;
 
 TileLayout LayoutOf(const TileKernel& kernel, const TileValues& values,
                     const Target& target) {
-  std::optional<TileLayout> layout = TileLayout::For(kernel, values, kernel.tiling, target);
+  std::optional<TileLayout> layout =
+      TileLayout::For(kernel, values, kernel.tiling, target);
   TARRY_CHECK(layout.has_value());
   return *std::move(layout);
 }
@@ -26,7 +27,8 @@ TileLayout LayoutOf(const TileKernel& kernel, const TileValues& values,
 }  // namespace
 
 std::string RingName(TileRing::Role role) {
-  constexpr const char* kNames[] = {"lefts", "pieces", "firsts", "rights", "seconds", "columns"};
+  constexpr const char* kNames[] = {"lefts",  "pieces",  "firsts",
+                                    "rights", "seconds", "columns"};
   return kNames[role];
 }
 
@@ -64,10 +66,11 @@ void TileWriter::DeclareMap(const TilePlace& place) {
   const int64_t size = itemsize(factor.dtype);
   const int64_t side = factor.on_rows ? tiles.rows : tiles.columns;
   const bool deep = factor.other_is_contiguous;
-  std::vector<Argument> words = {{Argument::kBuffer, factor.operand, factor.offset * size}};
+  std::vector<Argument> words = {
+      {Argument::kBuffer, factor.operand, factor.offset * size}};
   for (const int64_t word :
-       {size, deep ? factor.other : side, deep ? side : factor.other, factor.matrices,
-        factor.line_stride * size, factor.matrix_stride * size,
+       {size, deep ? factor.other : side, deep ? side : factor.other,
+        factor.matrices, factor.line_stride * size, factor.matrix_stride * size,
         int64_t{place.lines / (factor.on_rows ? 1 : tiling.cluster)}}) {
     words.push_back({.value = word});
   }
@@ -86,70 +89,93 @@ void TileWriter::DecodeItem() {
   if (tiles.states) {
     int64_t bytes = 0;
     for (const TileKernel::Factor& factor : tiles.factors)
-      bytes += factor.on_rows ? 0 : factor.other * tiles.columns * itemsize(factor.dtype);
-    const int64_t band = std::max<int64_t>(target.cache_bytes * 2 / 3 * tiling.parts / bytes, 1);
-    lines.Let("Raster", "place",
-              StrCat("Raster(item, ", other_count, ", ", unit_count, ", ",
-                     parameters.Size("band", ir::CeilDiv(others, ir::CeilDiv(others, band))), ")"));
+      bytes += factor.on_rows
+                   ? 0
+                   : factor.other * tiles.columns * itemsize(factor.dtype);
+    const int64_t band =
+        std::max<int64_t>(target.cache_bytes * 2 / 3 * tiling.parts / bytes, 1);
+    lines.Let(
+        "Raster", "place",
+        StrCat("Raster(item, ", other_count, ", ", unit_count, ", ",
+               parameters.Size("band",
+                               ir::CeilDiv(others, ir::CeilDiv(others, band))),
+               ")"));
     lines.Let("int", "other", "place.across");
     lines.Let("int", "row_tile",
-              tiles.states->last_rows_first ? StrCat(unit_count, " - 1 - place.along") : "place.along");
+              tiles.states->last_rows_first
+                  ? StrCat(unit_count, " - 1 - place.along")
+                  : "place.along");
   } else {
     const int64_t band = std::min(
-        row_units(), ir::CeilDiv(kRowsInBand, int64_t{tiling.rows()} * tiling.cluster));
+        row_units(),
+        ir::CeilDiv(kRowsInBand, int64_t{tiling.rows()} * tiling.cluster));
     lines.Let("Raster", "place",
               StrCat("Raster(item, ", unit_count, ", ", other_count, ", ",
                      parameters.Size("band", band), ")"));
     lines.Let("int", "other", "place.along");
     lines.Let("int", "row_tile",
-              StrCat("place.across * ", tiling.cluster, " + block % ", tiling.cluster));
+              StrCat("place.across * ", tiling.cluster, " + block % ",
+                     tiling.cluster));
   }
   lines.Add(Divide("other", others, tiling.parts, "line", "part"));
   lines.Add(Decode(tiles.batch, {}, "line", tiles.batches()));
-  const std::string each = parameters.Size("tiles_in_part", TilesInPart(tiles, tiling));
+  const std::string each =
+      parameters.Size("tiles_in_part", TilesInPart(tiles, tiling));
   lines.Let("int", "first_row", StrCat("row_tile * ", tiling.rows()));
   lines.Let("int", "first_tile", StrCat("part * ", each));
   lines.Let("int", "end_tile",
             StrCat("lesser<idx>(first_tile + ", each, ", ",
-                   parameters.Size("tiles", ir::CeilDiv(tiles.columns, tiling.columns)), ")"));
+                   parameters.Size("tiles",
+                                   ir::CeilDiv(tiles.columns, tiling.columns)),
+                   ")"));
   code.Add(decoding_ = lines.Finish());
 }
 
 void TileWriter::OpenItems() {
   if (tiles.states) {
-    code.Open({loop::For::kRolled, "int", "item", "notes.receive()", "item >= 0", "item = notes.receive()"});
+    code.Open({loop::For::kRolled, "int", "item", "notes.receive()",
+               "item >= 0", "item = notes.receive()"});
   } else {
-    code.Open({loop::For::kRolled, "int", "item", StrCat("block / ", tiling.cluster), StrCat("item < ", items),
+    code.Open({loop::For::kRolled, "int", "item",
+               StrCat("block / ", tiling.cluster), StrCat("item < ", items),
                StrCat("item += gridDim.x / ", tiling.cluster)});
   }
   DecodeItem();
-  code.Variable("int", "note", tiles.states ? "notes.receive()" : "2 * first_tile");
+  code.Variable("int", "note",
+                tiles.states ? "notes.receive()" : "2 * first_tile");
 }
 
 void TileWriter::OpenTiles() {
-  code.Open({loop::For::kRolled, "int", "first_column", FirstColumn(), "note >= 0",
-             StrCat("note = ", NextNote(), ", first_column = ", FirstColumn())});
+  code.Open(
+      {loop::For::kRolled, "int", "first_column", FirstColumn(), "note >= 0",
+       StrCat("note = ", NextNote(), ", first_column = ", FirstColumn())});
 }
 
 std::string TileWriter::NextNote() const {
-  return tiles.states ? "notes.receive()" : "note + 2 < 2 * end_tile ? note + 2 : -1";
+  return tiles.states ? "notes.receive()"
+                      : "note + 2 < 2 * end_tile ? note + 2 : -1";
 }
 
-std::string TileWriter::FirstColumn() const { return StrCat("(note >> 1) * ", tiling.columns); }
+std::string TileWriter::FirstColumn() const {
+  return StrCat("(note >> 1) * ", tiling.columns);
+}
 
 void TileWriter::OpenRows() {
   code.Unrolled("h", 2);
-  code.Let("idx", VarName(tiles.row), StrCat("lesser<idx>(own_row + 8 * h, ", rows, " - 1)"));
+  code.Let("idx", VarName(tiles.row),
+           StrCat("lesser<idx>(own_row + 8 * h, ", rows, " - 1)"));
 }
 
 std::string TileWriter::Unrounded(ValueId id) {
   const Value& value = kernel[id];
-  if (names.contains(id) || value.kind != Value::kApply) return body.value_name(id);
+  if (names.contains(id) || value.kind != Value::kApply)
+    return body.value_name(id);
   if (value.math == Math::fast && ir::ComputeType(value.dtype) == f32) {
     const std::string first = body.value_name(value.operands[0]);
     if (value.Is(Op::kExp)) return StrCat("exp_near(", first, ")");
     if (value.Is(Op::kDivide))
-      return StrCat("divide_near(", first, ", ", body.value_name(value.operands[1]), ")");
+      return StrCat("divide_near(", first, ", ",
+                    body.value_name(value.operands[1]), ")");
   }
   return body.Unrounded(id);
 }
@@ -159,7 +185,8 @@ void TileWriter::Evaluate(absl::Span<const ValueId> roots) {
   for (const ValueId id : Needed(kernel, roots, is_named)) {
     if (is_named(id)) continue;
     const Value& value = kernel[id];
-    std::string text = value.math == Math::fast ? Unrounded(id) : body.Expression(id);
+    std::string text =
+        value.math == Math::fast ? Unrounded(id) : body.Expression(id);
     if (value.math == Math::fast && ir::IsNarrow(value.dtype))
       text = StrCat("round_", name(value.dtype), "(", text, ")");
     code.Let(RegisterType(value.dtype), StrCat("v", id), std::move(text));

@@ -1,10 +1,10 @@
 // A TileKernel while it is written. emit.cc writes the computing warps' loops,
 // and each of the other parts has a file.
 //
-// Within an item, the code sees the batch variables, `line` (the batch's number),
-// `part`, `first_row`, `first_tile` and `end_tile`. A computing thread also has
-// `group`, `warp_row`, `own_row` and `quarter`, and `own_at`, its warp's staging
-// space. Within a tile it has `first_column`.
+// Within an item, the code sees the batch variables, `line` (the batch's
+// number), `part`, `first_row`, `first_tile` and `end_tile`. A computing thread
+// also has `group`, `warp_row`, `own_row` and `quarter`, and `own_at`, its
+// warp's staging space. Within a tile it has `first_column`.
 
 #ifndef TARRY_CODEGEN_CUDA_TILES_TILE_WRITER_H_
 #define TARRY_CODEGEN_CUDA_TILES_TILE_WRITER_H_
@@ -25,8 +25,8 @@ struct TileWriter : KernelWriter {
 
   // Defines the names of an item, from `item`.
   void DecodeItem();
-  // For all but the loader: open the loops over items and their tiles, which are told by
-  // a `note` as from LiveTiles.
+  // For all but the loader: open the loops over items and their tiles, which
+  // are told by a `note` as from LiveTiles.
   void OpenItems();
   void OpenTiles();
   std::string NextNote() const;
@@ -74,19 +74,21 @@ std::string VarName(VarId var);
 // loader.cc: all that the loading warp does.
 void WriteLoader(TileWriter& writer);
 
-// elements.cc: all that the spare warps do; and the rest, in the order in which it runs.
+// elements.cc: all that the spare warps do; and the rest, in the order in which
+// it runs.
 void WriteColumns(TileWriter& writer);
 void StartRows(TileWriter& writer);
 void PrefetchElements(TileWriter& writer);
 // Leaves the left factor of use `u`'s product in `weights<u>` if the tiling
-// overlaps, and otherwise packed in `left<u>`. Gives `repair<u>` for each shift.
+// overlaps, and otherwise packed in `left<u>`. Gives `repair<u>` for each
+// shift.
 void WriteElements(TileWriter& writer, std::string_view partial);
 void FinishRows(TileWriter& writer);
 
 // computed.cc: the loop over the depth for a computed left factor. `multiply`
 // adds the product of `fragments` for `piece`.
-void WriteComputed(TileWriter& writer, const TileKernel::Computed& computed, int64_t pieces,
-                   absl::FunctionRef<void()> multiply);
+void WriteComputed(TileWriter& writer, const TileKernel::Computed& computed,
+                   int64_t pieces, absl::FunctionRef<void()> multiply);
 
 }  // namespace tarry::codegen::cuda
 

@@ -12,18 +12,18 @@ namespace {
 using Factor = TileKernel::Factor;
 using Use = TileKernel::Use;
 
-
 // For addresses, counters and values in flight.
 constexpr int kSpareRegisters = 34;
 // A deeper left factor leaves no room for the rings.
 constexpr int64_t kMostResidentBytes = 512;
 constexpr int64_t kMostFp8Depth = 128;
 constexpr int64_t kMostParts = 256;
-// Shares of the libraries' rate. On Hopper, mma.sync cannot fill the tensor cores.
+// Shares of the libraries' rate. On Hopper, mma.sync cannot fill the tensor
+// cores.
 constexpr double kWgmmaShare = 1.04;
 constexpr double kMmaSyncShare = 0.6;
-// What a multiprocessor can read from the L2 for each instruction that one of its
-// lanes runs.
+// What a multiprocessor can read from the L2 for each instruction that one of
+// its lanes runs.
 constexpr double kCacheBytesInCycle = 40;
 // Starting and ending an item, and inserting one element into a selection.
 constexpr double kItemCycles = 2000;
@@ -44,8 +44,11 @@ double CyclesOf(const Kernel& body, absl::Span<const ValueId> values) {
   double special = 0;
   for (const ValueId id : values) {
     const Value& value = body[id];
-    const bool near = value.math == Math::fast && (value.Is(Op::kExp) || value.Is(Op::kDivide));
-    plain += near ? 3 : value.kind == Value::kCarried ? 0 : InstructionCost(value);
+    const bool near = value.math == Math::fast &&
+                      (value.Is(Op::kExp) || value.Is(Op::kDivide));
+    plain += near                            ? 3
+             : value.kind == Value::kCarried ? 0
+                                             : InstructionCost(value);
     special += near ? kSpecialCycles : 0;
   }
   return std::max(plain, special);
@@ -62,10 +65,11 @@ class Chooser {
         cycle_(128 * target.processors / target.instructions_per_second) {
     std::vector<ValueId> roots;
     for (const Use& use : kernel.uses) roots.push_back(use.value[1]);
-    std::vector<ValueId> each =
-        Needed(kernel.body, roots, [&](ValueId id) { return values_.is_ready[id]; });
+    std::vector<ValueId> each = Needed(
+        kernel.body, roots, [&](ValueId id) { return values_.is_ready[id]; });
     std::erase_if(each, [&](ValueId id) { return values_.is_ready[id]; });
-    element_cycles_ = CyclesOf(kernel.body, each) + 1.5 * static_cast<double>(roots.size());
+    element_cycles_ =
+        CyclesOf(kernel.body, each) + 1.5 * static_cast<double>(roots.size());
     for (const ValueId id : each) {
       const Value& value = kernel.body[id];
       if (value.kind != Value::kLoad) continue;
@@ -76,7 +80,8 @@ class Chooser {
     for (const Factor& factor : kernel.factors) {
       other_bytes_ += static_cast<double>(
           std::min(factor.matrices, kernel.batches()) * factor.other *
-          (factor.on_rows ? kernel.rows : kernel.columns) * itemsize(factor.dtype));
+          (factor.on_rows ? kernel.rows : kernel.columns) *
+          itemsize(factor.dtype));
     }
     if (kernel.computed) MeasureComputed(*kernel.computed);
   }
@@ -91,7 +96,10 @@ class Chooser {
         if (columns > 16 && kernel_.columns <= columns / 2) continue;
         for (const bool resident : {true, false}) {
           for (const bool overlaps : {true, false})
-            Try({.groups = groups, .columns = columns, .resident = resident, .overlaps = overlaps});
+            Try({.groups = groups,
+                 .columns = columns,
+                 .resident = resident,
+                 .overlaps = overlaps});
         }
       }
     }
@@ -101,7 +109,8 @@ class Chooser {
  private:
   double Bytes(const Value& load) const {
     return static_cast<double>(
-        std::min(load.memory.size, kernel_.body.Extent(load.vars)) * itemsize(load.dtype));
+        std::min(load.memory.size, kernel_.body.Extent(load.vars)) *
+        itemsize(load.dtype));
   }
 
   void MeasureComputed(const TileKernel::Computed& computed) {
@@ -112,9 +121,10 @@ class Chooser {
       if (value.kind == Value::kLoad) other_bytes_ += Bytes(value);
       if ((value.vars & Bit(computed.piece)) == 0) continue;
       // Narrow values are computed two at a time.
-      computed_cycles_ += value.kind == Value::kLoad || itemsize(value.dtype) <= 2
-                              ? 0.75
-                              : InstructionCost(value);
+      computed_cycles_ +=
+          value.kind == Value::kLoad || itemsize(value.dtype) <= 2
+              ? 0.75
+              : InstructionCost(value);
     }
   }
 
@@ -142,18 +152,25 @@ class Chooser {
     int kept = 0;  // For a tile. They replace the sums as those are consumed.
     for (const Use& use : kernel_.uses) {
       if (use.kind == Use::kProduct)
-        held += WidthOf(kernel_.factors[use.factor]) / 2 + (tiling.overlaps ? tile / 2 : 0);
-      if (use.kind == Use::kProduct) widest = std::max(widest, WidthOf(kernel_.factors[use.factor]) / 2);
-      if (use.kind == Use::kProduct && !use.shifted_by) kept += tiling.overlaps ? tile : tile / 2;
+        held += WidthOf(kernel_.factors[use.factor]) / 2 +
+                (tiling.overlaps ? tile / 2 : 0);
+      if (use.kind == Use::kProduct)
+        widest = std::max(widest, WidthOf(kernel_.factors[use.factor]) / 2);
+      if (use.kind == Use::kProduct && !use.shifted_by)
+        kept += tiling.overlaps ? tile : tile / 2;
       if (use.shift || use.kind == Use::kSelect) kept += tile;
-      if (use.kind == Use::kReduce || use.kind == Use::kSelect) held += 2 + static_cast<int>(use.kept);
+      if (use.kind == Use::kReduce || use.kind == Use::kSelect)
+        held += 2 + static_cast<int>(use.kept);
     }
     for (const ValueId id : values_.of_rows)
       held += (kernel_.body[id].vars & Bit(kernel_.row)) != 0 ? 1 : 0;
-    if (kernel_.Has(Use::kProduct)) held += 2 * static_cast<int>(values_.of_columns.size()) + (tile > 64 ? 16 : 0);
+    if (kernel_.Has(Use::kProduct))
+      held += 2 * static_cast<int>(values_.of_columns.size()) +
+              (tile > 64 ? 16 : 0);
     constexpr int kForComputed = 64;
     // Each instruction must fit the registers that the block is launched with.
-    const int at_launch = static_cast<int>(target_.registers) / (128 * (tiling.groups + 1));
+    const int at_launch =
+        static_cast<int>(target_.registers) / (128 * (tiling.groups + 1));
     if (wgmma_ && widest + kSpareRegisters - 2 > at_launch) return INT32_MAX;
     return kSpareRegisters + held + std::max(sums + promoted, kept) +
            (kernel_.computed ? kForComputed - kSpareRegisters / 2 : 0);
@@ -163,10 +180,13 @@ class Chooser {
   // it has many columns.
   double ProductCycles(const Tiling& tiling, int columns, int64_t steps,
                        bool reads_left) const {
-    const double flops_in_cycle = target_.half_flops / target_.processors * cycle_ *
+    const double flops_in_cycle = target_.half_flops / target_.processors *
+                                  cycle_ *
                                   (wgmma_ ? kWgmmaShare : kMmaSyncShare);
-    const int bound = std::max(columns + (reads_left ? 4 : 0), reads_left ? 96 : 32);
-    return static_cast<double>(steps) * tiling.rows() * bound * kStepBytes / flops_in_cycle;
+    const int bound =
+        std::max(columns + (reads_left ? 4 : 0), reads_left ? 96 : 32);
+    return static_cast<double>(steps) * tiling.rows() * bound * kStepBytes /
+           flops_in_cycle;
   }
 
   double TileCycles(const Tiling& tiling, const TileLayout& layout) const {
@@ -175,17 +195,20 @@ class Chooser {
     double bytes = 0;
     for (size_t i = 0; i < layout.multiplications.size(); ++i) {
       const Multiplication& each = layout.multiplications[i];
-      const int columns = tiling.columns * static_cast<int>(each.products.size());
-      products += ProductCycles(tiling, columns, each.pieces * each.steps, !kernel_.computed);
+      const int columns =
+          tiling.columns * static_cast<int>(each.products.size());
+      products += ProductCycles(tiling, columns, each.pieces * each.steps,
+                                !kernel_.computed);
       arithmetic += 2 * computed_cycles_ * static_cast<double>(each.pieces);
     }
     for (const TileRing& ring : layout.rings) {
       if (ring.role == TileRing::kLeft) continue;
       for (size_t i = 0; i < ring.fillings.size(); ++i) {
         for (const TilePlace& place : ring.fillings[i]) {
-          bytes += static_cast<double>(
-                       place.bytes() *
-                       (ring.role == TileRing::kStreamed ? layout.multiplications[i].pieces : 1)) /
+          bytes += static_cast<double>(place.bytes() *
+                                       (ring.role == TileRing::kStreamed
+                                            ? layout.multiplications[i].pieces
+                                            : 1)) /
                    (kernel_.factors[place.factor].on_rows ? 1 : tiling.cluster);
         }
       }
@@ -198,9 +221,11 @@ class Chooser {
     }
     // One warp for each scheduler leaves gaps between its instructions.
     arithmetic *= tiling.groups + (tiling.resident ? 0.5 : 0.2);
-    const bool alternates = tiling.groups > 1 && (tiling.resident || kernel_.computed);
-    double cycles = alternates || tiling.overlaps ? Overlapped(products, arithmetic)
-                                                  : products + arithmetic;
+    const bool alternates =
+        tiling.groups > 1 && (tiling.resident || kernel_.computed);
+    double cycles = alternates || tiling.overlaps
+                        ? Overlapped(products, arithmetic)
+                        : products + arithmetic;
     if (tiling.overlaps) cycles *= 0.94;
     if (tiling.groups == 1) cycles *= 1.1;
     return std::max(cycles, bytes / kCacheBytesInCycle);
@@ -209,29 +234,40 @@ class Chooser {
   double Seconds(const Tiling& tiling, double tile_cycles) const {
     const auto tiles = static_cast<double>(TilesInPart(kernel_, tiling));
     const double live = masked_ ? kLiveShare : 1;
-    double item = (tiling.resident || kernel_.computed ? kItemCycles : kItemCycles / 4) + live * tiles * tile_cycles;
+    double item =
+        (tiling.resident || kernel_.computed ? kItemCycles : kItemCycles / 4) +
+        live * tiles * tile_cycles;
     double written = 0;  // For a row of an item.
     for (const Use& use : kernel_.uses) {
       const auto kept = static_cast<double>(use.kept);
       if (use.kind == Use::kSelect)
-        item += kInsertionCycles * 8 * kept * (2 + std::log1p(tiles * tiling.columns / kept));
-      written += use.kind == Use::kStore     ? tiles * tiling.columns * itemsize(use.dtype)
-                 : use.kind == Use::kProduct ? 4.0 * WidthOf(kernel_.factors[use.factor])
-                                             : 4 + 12 * kept;
+        item += kInsertionCycles * 8 * kept *
+                (2 + std::log1p(tiles * tiling.columns / kept));
+      written += use.kind == Use::kStore
+                     ? tiles * tiling.columns * itemsize(use.dtype)
+                 : use.kind == Use::kProduct
+                     ? 4.0 * WidthOf(kernel_.factors[use.factor])
+                     : 4 + 12 * kept;
     }
     const auto lines = static_cast<double>(kernel_.batches() * tiling.parts);
-    const double items = lines * static_cast<double>(ir::RoundUp(
-                                     ir::CeilDiv(kernel_.rows, tiling.rows()), tiling.cluster));
-    const double waves = masked_ ? std::max(items / target_.processors + 0.5, 1.0)
-                                 : std::ceil(items / target_.processors);
+    const double items =
+        lines * static_cast<double>(ir::RoundUp(
+                    ir::CeilDiv(kernel_.rows, tiling.rows()), tiling.cluster));
+    const double waves = masked_
+                             ? std::max(items / target_.processors + 0.5, 1.0)
+                             : std::ceil(items / target_.processors);
     written *= lines * static_cast<double>(kernel_.rows);
     const bool combines = tiling.parts > 1 && !kernel_.Has(Use::kStore);
     // A few idle multiprocessors cost no bandwidth.
-    const double busy = std::min(1.0, (masked_ ? 1 : 1.15) * items / (waves * target_.processors));
-    const double memory = (live * other_bytes_ + written) / (target_.bytes_per_second * busy);
+    const double busy = std::min(
+        1.0, (masked_ ? 1 : 1.15) * items / (waves * target_.processors));
+    const double memory =
+        (live * other_bytes_ + written) / (target_.bytes_per_second * busy);
     return target_.launch_seconds + std::max(waves * item * cycle_, memory) +
            0.05 * std::min(waves * item * cycle_, memory) +
-           (combines ? target_.launch_seconds + written / target_.bytes_per_second : 0);
+           (combines
+                ? target_.launch_seconds + written / target_.bytes_per_second
+                : 0);
   }
 
   void Try(Tiling tiling) {
@@ -239,23 +275,31 @@ class Chooser {
     if (tiling.resident != MayReside() && (tiling.resident || best_)) return;
     if (tiling.overlaps && !(seconds && tiling.resident && wgmma_)) return;
     if (kernel_.Has(Use::kSelect) && tiling.columns > 128) return;
-    const bool shares = wgmma_ && target_.max_cluster > 1 && !masked_ && !tiling.resident &&
-                        !kernel_.computed && !seconds && tiling.columns >= 128 &&
-                        ir::CeilDiv(kernel_.rows, tiling.rows()) % 2 == 0 && target_.processors % 2 == 0;
+    const bool shares = wgmma_ && target_.max_cluster > 1 && !masked_ &&
+                        !tiling.resident && !kernel_.computed && !seconds &&
+                        tiling.columns >= 128 &&
+                        ir::CeilDiv(kernel_.rows, tiling.rows()) % 2 == 0 &&
+                        target_.processors % 2 == 0;
     tiling.cluster = shares ? 2 : 1;
-    const std::optional<TileLayout> layout = TileLayout::For(kernel_, values_, tiling, target_);
-    if (!layout || Registers(tiling, *layout) > RegisterLimit(tiling.groups, target_)) return;
+    const std::optional<TileLayout> layout =
+        TileLayout::For(kernel_, values_, tiling, target_);
+    if (!layout ||
+        Registers(tiling, *layout) > RegisterLimit(tiling.groups, target_))
+      return;
     const double tile_cycles = TileCycles(tiling, *layout);
     const int64_t tiles = ir::CeilDiv(kernel_.columns, tiling.columns);
     const bool stores = kernel_.Has(Use::kStore);
-    for (int64_t parts = stores ? tiles : 1; parts <= (stores ? tiles : std::min(tiles, kMostParts));
+    for (int64_t parts = stores ? tiles : 1;
+         parts <= (stores ? tiles : std::min(tiles, kMostParts));
          parts += 1 + parts / 8) {
       tiling.parts = ir::CeilDiv(tiles, ir::CeilDiv(tiles, parts));
       tiling.seconds = Seconds(tiling, tile_cycles);
       const bool countable =
           static_cast<double>(kernel_.batches() * tiling.parts) *
-              static_cast<double>(ir::CeilDiv(kernel_.rows, tiling.rows())) < 0x1p30;
-      if (countable && (!best_ || tiling.seconds < best_->seconds)) best_ = tiling;
+              static_cast<double>(ir::CeilDiv(kernel_.rows, tiling.rows())) <
+          0x1p30;
+      if (countable && (!best_ || tiling.seconds < best_->seconds))
+        best_ = tiling;
     }
   }
 
@@ -276,7 +320,8 @@ class Chooser {
 int RegisterLimit(int groups, const Target& target) {
   constexpr int kWithWgmma[] = {255, 240, 160, 112};
   constexpr int kOtherwise[] = {255, 168, 128, 96};
-  return (target.tensor_cores == Target::kWgmma ? kWithWgmma : kOtherwise)[groups - 1];
+  return (target.tensor_cores == Target::kWgmma ? kWithWgmma
+                                                : kOtherwise)[groups - 1];
 }
 
 int64_t TilesInPart(const TileKernel& kernel, const Tiling& tiling) {
@@ -285,7 +330,8 @@ int64_t TilesInPart(const TileKernel& kernel, const Tiling& tiling) {
 
 std::optional<Tiling> ChooseTiling(const TileKernel& kernel, bool masked,
                                    const Target& target) {
-  if (std::max(kernel.rows, kernel.columns) >= int64_t{1} << 30) return std::nullopt;
+  if (std::max(kernel.rows, kernel.columns) >= int64_t{1} << 30)
+    return std::nullopt;
   return Chooser(kernel, masked, target).Run();
 }
 

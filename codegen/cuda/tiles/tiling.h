@@ -7,8 +7,8 @@
 
 namespace tarry::codegen::cuda {
 
-// The quickest tiling that fits the registers and the shared memory, by estimate.
-// A `masked` kernel will have states, and so items of uneven length.
+// The quickest tiling that fits the registers and the shared memory, by
+// estimate. A `masked` kernel will have states, and so items of uneven length.
 std::optional<Tiling> ChooseTiling(const TileKernel& kernel, bool masked,
                                    const Target& target);
 

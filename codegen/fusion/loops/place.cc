@@ -159,9 +159,11 @@ void PlaceLoop(const ir::Graph& graph, const Target& target, Group& group) {
     report.bytes_written += graph[id].bytes();
   LibraryCall call = RepeatingCall(body);
   for (size_t k = 0; k < call.loop->started; ++k) {
-    const NodeId first = call.arrays[k + size_t{call.loop->count_in_memory}].buffer;
+    const NodeId first =
+        call.arrays[k + size_t{call.loop->count_in_memory}].buffer;
     const NodeId last = body.stored[body.needed[k]];
-    if (last >= 0 && std::ranges::count(call.arrays, first, &StridedArray::buffer) == 1 &&
+    if (last >= 0 &&
+        std::ranges::count(call.arrays, first, &StridedArray::buffer) == 1 &&
         MemoryOf(graph, first).alignment == ir::kVectorBytes) {
       group.in_place.push_back({first, last});
     }

@@ -27,7 +27,8 @@ enum class DType : std::uint8_t {
   c64,
   c128,
   // Floats of 8 bits, with 4 or 5 of exponent. A finite value that is too large
-  // becomes the largest, 448 or 57,344. So does infinity in e4m3, which has none.
+  // becomes the largest, 448 or 57,344. So does infinity in e4m3, which has
+  // none.
   e4m3,
   e5m2,
 };

@@ -137,7 +137,8 @@ TEST(CpuMath, ConvertsEveryHalfAndRoundsEveryTieToEven) {
     for (size_t i = 0; i < x.size(); ++i) {
       const double expected =
           ir::NarrowToDouble(ir::NarrowFromDouble(x[i], dtype), dtype);
-      ASSERT_EQ(UlpError(ir::NarrowToDouble(narrow[i], dtype), expected, f32), 0)
+      ASSERT_EQ(UlpError(ir::NarrowToDouble(narrow[i], dtype), expected, f32),
+                0)
           << x[i];
       ASSERT_EQ(UlpError(rounded[i], expected, f32), 0) << x[i];
     }

@@ -13,7 +13,8 @@ struct EmulatedKernel {
   unsigned long argument_bytes;
 };
 
-// One step of a product. The types have their names in PTX. The rest is for wgmma.
+// One step of a product. The types have their names in PTX. The rest is for
+// wgmma.
 struct EmulatedStep {
   const char* left;
   const char* right;
@@ -51,10 +52,11 @@ void emulated_barrier_start(void* barrier, int arrivals);
 void emulated_barrier_count(void* barrier, int arrivals, int bytes);
 void emulated_barrier_wait(void* barrier, unsigned parity);
 
-// A copy lands at once, and a wgmma runs only when it is awaited. So a slot that is
-// released too early gives a wrong result, and so do sums that are read too early.
-void emulated_copy_box(unsigned char* shared, unsigned at, const void* matrix_words,
-                       int x, int y, int z);
+// A copy lands at once, and a wgmma runs only when it is awaited. So a slot
+// that is released too early gives a wrong result, and so do sums that are read
+// too early.
+void emulated_copy_box(unsigned char* shared, unsigned at,
+                       const void* matrix_words, int x, int y, int z);
 void emulated_wgmma(EmulatedStep step, void* sums, const unsigned* left_words,
                     unsigned left, unsigned right, bool adds);
 void emulated_wgmma_commit();

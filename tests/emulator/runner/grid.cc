@@ -156,7 +156,8 @@ uint64_t SyncWarp(unsigned mask, const void* site) {
 
 Phases& PhasesAt(const void* barrier) {
   const auto found = machine.phases.find(barrier);
-  if (found == machine.phases.end()) FailInThread("a barrier was never started");
+  if (found == machine.phases.end())
+    FailInThread("a barrier was never started");
   return found->second;
 }
 
@@ -330,7 +331,8 @@ void* emulated_shared(const void* declaration, unsigned long bytes) {
     }
     total += (machine.shared[i].bytes + 15) / 16 * 16;
   }
-  if (total > kSharedLimit + machine.dynamic_shared_bytes) FailInThread("too much shared memory");
+  if (total > kSharedLimit + machine.dynamic_shared_bytes)
+    FailInThread("too much shared memory");
   machine.shared.push_back({declaration, bytes});
   for (Block& block : machine.blocks) {
     char* array = static_cast<char*>(std::malloc(bytes));
@@ -343,13 +345,15 @@ void* emulated_shared(const void* declaration, unsigned long bytes) {
 }
 
 void* emulated_dynamic_shared() {
-  return emulated_shared(&machine.dynamic_shared_bytes, machine.dynamic_shared_bytes);
+  return emulated_shared(&machine.dynamic_shared_bytes,
+                         machine.dynamic_shared_bytes);
 }
 
 const unsigned (*emulated_exchange(const unsigned* words, int count))[8] {
   Warp& warp = *machine.warp;
-  std::memcpy(warp.exchanged[warp.barrier.generation % 2][threadIdx.x % kWarpSize], words,
-              count * sizeof(unsigned));
+  std::memcpy(
+      warp.exchanged[warp.barrier.generation % 2][threadIdx.x % kWarpSize],
+      words, count * sizeof(unsigned));
   return warp.exchanged[SyncWarp(~0U, __builtin_return_address(0)) % 2];
 }
 
@@ -361,7 +365,8 @@ void emulated_barrier_count(void* barrier, int arrivals, int bytes) {
   Phases& phases = PhasesAt(barrier);
   phases.bytes += bytes;
   phases.barrier.arrived += arrivals;
-  if (phases.barrier.arrived > phases.expected) FailInThread("too many arrive at a barrier");
+  if (phases.barrier.arrived > phases.expected)
+    FailInThread("too many arrive at a barrier");
   if (phases.barrier.arrived < phases.expected || phases.bytes != 0) return;
   phases.barrier.arrived = 0;
   ++phases.barrier.generation;
