@@ -14,26 +14,23 @@ from bench.products.declare import Function, Workload
 Call = Callable[[], Any]
 
 
-class _Torch:
-    inf, float32, bfloat16 = torch.inf, torch.float32, torch.bfloat16
-    erf, exp, log, rsqrt, tanh = (
-        torch.erf,
-        torch.exp,
-        torch.log,
-        torch.rsqrt,
-        torch.tanh,
-    )
-    argmin, max, mean, sum = torch.argmin, torch.amax, torch.mean, torch.sum
-    reshape, stack, top_k, where = torch.reshape, torch.stack, torch.topk, torch.where
-    astype = torch.Tensor.to
-
-    @staticmethod
-    def arange(count: int) -> torch.Tensor:
-        return torch.arange(count, device="cuda")
-
-    @staticmethod
-    def take_along_axis(x: torch.Tensor, index: torch.Tensor, axis: int) -> Any:
-        return torch.gather(x, axis, index)
+_TORCH = types.SimpleNamespace(
+    **{
+        name: getattr(torch, name)
+        for name in ("inf", "float32", "bfloat16", "erf", "exp", "log", "rsqrt", "tanh")
+    },
+    arange=lambda count: torch.arange(count, device="cuda"),
+    argmin=lambda x, axis: x.argmin(axis),
+    astype=lambda x, dtype: x.to(dtype),
+    max=lambda x, axis, keepdims: x.amax(axis, keepdims),
+    mean=lambda x, axis=None, keepdims=False: x.mean(axis, keepdims),
+    reshape=torch.reshape,
+    stack=lambda parts, axis: torch.stack(parts, axis),
+    sum=lambda x, axis=None, keepdims=False: x.sum(axis, keepdims),
+    take_along_axis=lambda x, index, axis: x.gather(axis, index),
+    top_k=torch.topk,
+    where=torch.where,
+)
 
 
 def _torch_call(function: Function, tensors: list[torch.Tensor], grad: int) -> Call:
@@ -49,13 +46,13 @@ def _torch_call(function: Function, tensors: list[torch.Tensor], grad: int) -> C
 
 
 def compiled_by_torch(workload: Workload, tensors: list[torch.Tensor]) -> Call:
-    function = torch.compile(lambda *x: workload.function(_Torch, *x))
+    function = torch.compile(lambda *x: workload.function(_TORCH, *x), fullgraph=True)
     return _torch_call(function, tensors, workload.grad)
 
 
 def compiled_by_jax(workload: Workload, tensors: list[torch.Tensor]) -> Call:
-    extras = {"top_k": jax.lax.top_k, "erf": jax.lax.erf}
-    xp = types.SimpleNamespace(**vars(jax.numpy), **extras)
+    extras = {name: getattr(jax.lax, name) for name in ("erf", "rsqrt", "top_k")}
+    xp = types.SimpleNamespace(**vars(jax.numpy) | extras)
     function: Function = functools.partial(workload.function, xp)
     if workload.grad:
         function = jax.value_and_grad(function, tuple(range(workload.grad)))

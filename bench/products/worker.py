@@ -7,6 +7,7 @@ while they time.
 import fcntl
 import functools
 import json
+import statistics
 import sys
 import time
 from typing import Any
@@ -18,6 +19,8 @@ import torch
 from bench.compare.timing import seconds_per_call
 from bench.products import others, peers, workloads  # noqa: F401
 from bench.products.declare import WORKLOADS, Function
+
+ROUNDS = 3
 
 
 def synchronise(_: Any) -> None:
@@ -62,9 +65,14 @@ def measure(name: str, lock: Any) -> dict[str, Any]:
     row["difference"] = {
         peer: float((ours - x).norm() / x.norm()) for peer, x in results.items()
     }
+    # A card slows as it warms, so they take turns.
+    everyone = {"Tarry": (own, ta.wait), **calls}
+    rounds = [
+        {who: seconds_per_call(*pair) for who, pair in everyone.items()}
+        for _ in range(ROUNDS)
+    ]
     row["seconds"] = {
-        who: seconds_per_call(*pair)
-        for who, pair in {"Tarry": (own, ta.wait), **calls}.items()
+        who: statistics.median(r[who] for r in rounds) for who in everyone
     }
     if "specialist" in calls:
         torch.cuda.reset_peak_memory_stats()

@@ -23,6 +23,9 @@ constexpr int kMostInlinedNodes = 40;
 constexpr int64_t kMostColumns = 256;
 constexpr double kPackedShare = 0.7;
 constexpr int64_t kMostSplits = 32;
+// For each term of a sum of halves in an ordinary kernel, whose conversions are
+// slow.
+constexpr double kSumInstructions = 10;
 
 // Whether two values are computed alike, from different elements.
 bool AreAlike(const Kernel& body, ValueId a, ValueId b, int depth = 12) {
@@ -233,12 +236,14 @@ bool FusePrologue(Editor& editor, NodeId product, bool only_packed,
   }
   if (!best) return false;
   const auto size = [](int64_t n) { return static_cast<double>(n); };
-  Work making = {.bytes_read = static_cast<int64_t>(best->SourceBytes()),
-                 .instructions = (best->Instructions() + 1) * size(elements)};
   // A product with a vector becomes a sum, which does not store the factor
   // either.
   const bool is_sum = other.shape(-2) == 1;
-  making.bytes_written = is_sum ? 0 : 2 * elements;
+  const Work making = {
+      .bytes_read = static_cast<int64_t>(best->SourceBytes()),
+      .bytes_written = is_sum ? 0 : 2 * elements,
+      .instructions = (best->Instructions() + (is_sum ? kSumInstructions : 1)) *
+                      size(elements)};
   const double unfused =
       Seconds(making, target) +
       (is_sum

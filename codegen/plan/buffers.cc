@@ -123,8 +123,9 @@ Plan AssignBuffers(const ir::Graph& graph, NamedSteps named) {
     spare[input] = false;
     plan.first_overwrite = std::min(plan.first_overwrite, step);
   };
-  for (const auto [step, result, operand] : named.in_place) {
-    if (last_use[home[operand]] == step) hand_over(home[operand], result, step);
+  for (const auto [step, result, operand, may_fail] : named.in_place) {
+    if (last_use[home[operand]] == step && !may_fail)
+      hand_over(home[operand], result, step);
   }
   for (const ir::InputInfo& input : graph.inputs) {
     if (input.successor < 0 || input.alignment < ir::kVectorBytes) continue;
@@ -143,8 +144,23 @@ Plan AssignBuffers(const ir::Graph& graph, NamedSteps named) {
   }
 
   Arena arena;
+  auto in_place = named.in_place.begin();
   std::vector<std::pair<LibraryCall*, int64_t>> used_ends;
   for (size_t i = 0; i < named.steps.size(); ++i) {
+    // A temporary that ends here may leave its place to one that starts.
+    for (; in_place != named.in_place.end() && in_place->step == i;
+         ++in_place) {
+      const BufferId result = in_place->result;
+      const BufferId operand = home[in_place->operand];
+      if (last_use[operand] != i || buffer_of[result] >= 0 ||
+          buffer_of[operand] < 0 ||
+          plan.buffers[buffer_of[operand]].kind != PlanBuffer::kTemporary) {
+        continue;
+      }
+      add(result, PlanBuffer::kTemporary);
+      plan.buffers.back().offset = plan.buffers[buffer_of[operand]].offset;
+      last_use[operand] = named.steps.size();
+    }
     std::set<BufferId> ending;
     ForEachBuffer(named.steps[i], [&](BufferId& name) {
       if (buffer_of[name] < 0) {

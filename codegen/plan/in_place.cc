@@ -9,12 +9,19 @@ std::vector<BufferId> OverwritableLoads(const Kernel& kernel,
   std::vector<BufferId> buffers;
   const Value& stored = kernel[store.value];
   if (store.memory.size != kernel.row_count() * kernel.column_count() ||
-      stored.phase + 1 != kernel.passes() || kernel.Has(Value::kCheckedIndex)) {
+      stored.phase + 1 != kernel.passes()) {
     return buffers;
   }
   absl::flat_hash_map<BufferId, int> loads;
-  for (const Value& value : kernel.values()) {
-    if (value.kind == Value::kLoad) ++loads[value.memory.buffer];
+  // Threads beyond an edge may repeat a load after its element has been
+  // overwritten. That is harmless, unless they then check it as an index.
+  std::vector<bool> is_index(kernel.size());
+  for (ValueId id = kernel.size(); id-- > 0;) {
+    const Value& value = kernel[id];
+    if (value.kind == Value::kLoad)
+      loads[value.memory.buffer] += is_index[id] ? 2 : 1;
+    if (!is_index[id] && value.kind != Value::kCheckedIndex) continue;
+    for (const ValueId use : kernel.Uses(id)) is_index[use] = true;
   }
   for (const Value& value : kernel.values()) {
     if (value.kind == Value::kLoad && loads[value.memory.buffer] == 1 &&

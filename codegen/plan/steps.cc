@@ -146,7 +146,8 @@ class StepMaker {
     }
     for (size_t g : batch) {
       for (const auto& [base, result] : groups_[g].in_place)
-        out_.in_place.push_back({out_.steps.size(), result, base});
+        out_.in_place.push_back(
+            {out_.steps.size(), result, base, groups_[g].call.has_value()});
       const std::optional<Kernel>& kernel = groups_[g].kernel;
       if (!kernel || !emitted_[g].allows_in_place ||
           !groups_[g].takeovers.empty()) {
@@ -156,8 +157,8 @@ class StepMaker {
         for (BufferId operand : OverwritableLoads(*kernel, store)) {
           // Packed kernels run at once, so another may still be reading.
           if (readers[operand] > 1) continue;
-          out_.in_place.push_back(
-              {out_.steps.size(), store.memory.buffer, operand});
+          out_.in_place.push_back({out_.steps.size(), store.memory.buffer,
+                                   operand, kernel->Has(Value::kCheckedIndex)});
         }
       }
     }

@@ -19,6 +19,8 @@ struct NamedSteps {
     size_t step;
     BufferId result;
     BufferId operand;
+    bool
+        may_fail;  // It may check indices, and an error must not cost an input.
   };
 
   std::vector<Step> steps;

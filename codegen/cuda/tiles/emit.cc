@@ -221,13 +221,6 @@ class BlockWriter {
     return tiling_.columns * static_cast<int>(each.products.size());
   }
 
-  template <typename Write>
-  void ForEachSecond(Write write) const {
-    for (int u = 0; u < std::ssize(tiles_.uses); ++u) {
-      if (tiles_.uses[u].kind == Use::kProduct) write(tiles_.uses[u], u);
-    }
-  }
-
   void DeclareTileRegisters() {
     for (size_t m = 0; m < w_.layout.multiplications.size(); ++m) {
       const Multiplication& each = w_.layout.multiplications[m];
@@ -237,7 +230,7 @@ class BlockWriter {
             StrCat("sums", m, "[i", Plus(i * tiling_.columns / 2), "]");
       }
     }
-    ForEachSecond([&](const Use&, int u) {
+    ForEach(w_, Use::kProduct, [&](const Use&, int u) {
       code_.Registers("u32", StrCat("left", u), {tiling_.columns / 4});
     });
   }
@@ -375,7 +368,7 @@ class BlockWriter {
 
   // Readies the registers of the second products.
   void Repair() {
-    ForEachSecond([&](const Use& use, int u) {
+    ForEach(w_, Use::kProduct, [&](const Use& use, int u) {
       if (use.shifted_by)
         code_.Call(
             StrCat("scale_rows(totals", u, ", repair", *use.shifted_by, ")"));
@@ -391,7 +384,7 @@ class BlockWriter {
 
   void MultiplySeconds(std::string_view both_at) {
     Async("start_products()");
-    ForEachSecond([&](const Use& use, int u) {
+    ForEach(w_, Use::kProduct, [&](const Use& use, int u) {
       const TileKernel::Factor& factor = tiles_.factors[use.factor];
       const bool deep = !factor.other_is_contiguous;
       Multiply({factor.dtype, factor.dtype, WidthOf(factor), true, true, deep},
@@ -406,7 +399,8 @@ class BlockWriter {
 
   void AwaitSeconds() {
     Async("await_products<0>()");
-    ForEachSecond([&](const Use&, int u) { Pin(StrCat("totals", u)); });
+    ForEach(w_, Use::kProduct,
+            [&](const Use&, int u) { Pin(StrCat("totals", u)); });
   }
 
   TileWriter& w_;

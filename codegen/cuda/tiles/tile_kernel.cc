@@ -6,6 +6,7 @@ namespace tarry::codegen {
 
 std::vector<std::pair<int, int>> OverwritableOperands(
     const TileKernel& kernel) {
+  if (kernel.body.Has(Value::kCheckedIndex)) return {};
   const std::vector<Value>& values = kernel.body.values();
   ir::IndexPool pool = kernel.body.indices;
   ir::Indices coordinates;

@@ -72,18 +72,33 @@ std::string RingName(TileRing::Role role);
 std::string VarName(VarId var);
 
 // loader.cc: all that the loading warp does.
-void WriteLoader(TileWriter& writer);
+void WriteLoader(TileWriter& w);
 
-// elements.cc: all that the spare warps do; and the rest, in the order in which
-// it runs.
-void WriteColumns(TileWriter& writer);
-void StartRows(TileWriter& writer);
-void PrefetchElements(TileWriter& writer);
+// Calls `write` with each use of this kind, and its number.
+template <typename Write>
+void ForEach(const TileWriter& w, TileKernel::Use::Kind kind, Write write) {
+  for (int u = 0; u < std::ssize(w.tiles.uses); ++u) {
+    if (w.tiles.uses[u].kind == kind) write(w.tiles.uses[u], u);
+  }
+}
+
+// lines.cc: all that the spare warps do; and the start and end of an item.
+void WriteColumns(TileWriter& w);
+void StartRows(TileWriter& w);
+void FinishRows(TileWriter& w);
+// A column value's array in the slot at `columns_at`.
+std::string ColumnArray(const TileWriter& w, ValueId id);
+std::string IdentityOf(const TileKernel::Use& use);
+// `arguments` are those of store_fragments but the last.
+void StoreFragments(TileWriter& w, const TileKernel::Use& use, int columns,
+                    int64_t line_length, std::string_view arguments);
+
+// elements.cc: a tile's arithmetic.
+void PrefetchElements(TileWriter& w);
 // Leaves the left factor of use `u`'s product in `weights<u>` if the tiling
 // overlaps, and otherwise packed in `left<u>`. Gives `repair<u>` for each
 // shift.
-void WriteElements(TileWriter& writer, std::string_view partial);
-void FinishRows(TileWriter& writer);
+void WriteElements(TileWriter& w, std::string_view partial);
 
 // computed.cc: the loop over the depth for a computed left factor. `multiply`
 // adds the product of `fragments` for `piece`.
