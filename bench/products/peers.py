@@ -85,7 +85,9 @@ def _flex(q: Any, k: Any, v: Any, sees: Function, change: Function | None) -> Ca
 
 def _window_softcap(q: Any, k: Any, v: Any) -> Call:
     return _flex(
-        *(x.flatten(1, 2) for x in (q, k, v)),
+        q.flatten(1, 2),
+        k[:, :, 0],
+        v[:, :, 0],
         sees=lambda _b, _h, i, j: (i >= j) & (i - j < 1024),
         change=lambda score, *_: 30 * torch.tanh(score / 30),
     )
@@ -118,7 +120,7 @@ SPECIALISTS: dict[str, Callable[..., Call]] = {
     "attention_window_softcap": _window_softcap,
     "attention_decode": _decode,
     "int4_projection": _int4,
-    "attention_unmasked_64": lambda *x: lambda: _cudnn(*x, causal=False),
+    "attention_unmasked_64": lambda q, k, v: lambda: _cudnn(q, k, v, causal=False),
     "attention_causal_256": lambda *x: lambda: _cudnn(*x),
     "attention_training_64": _cudnn_training,
     "attention_large_fill": lambda *x: lambda: _cudnn(*x),

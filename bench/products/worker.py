@@ -41,7 +41,7 @@ def measure(name: str, lock: Any) -> dict[str, Any]:
     fcntl.flock(lock, fcntl.LOCK_SH)
     arrays = workload.arrays()
     tensors = [torch.from_dlpack(x) for x in arrays]
-    calls = {
+    calls: dict[str, tuple[peers.Call, Function]] = {
         "torch.compile": (peers.compiled_by_torch(workload, tensors), synchronise),
         "JAX": (peers.compiled_by_jax(workload, tensors), jax.block_until_ready),
     }
@@ -66,7 +66,10 @@ def measure(name: str, lock: Any) -> dict[str, Any]:
         peer: float((ours - x).norm() / x.norm()) for peer, x in results.items()
     }
     # A card slows as it warms, so they take turns.
-    everyone = {"Tarry": (own, ta.wait), **calls}
+    everyone: dict[str, tuple[peers.Call, Function]] = {
+        "Tarry": (own, ta.wait),
+        **calls,
+    }
     rounds = [
         {who: seconds_per_call(*pair) for who, pair in everyone.items()}
         for _ in range(ROUNDS)

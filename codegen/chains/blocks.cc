@@ -11,7 +11,6 @@
 namespace tarry::codegen {
 namespace {
 
-using ir::Combiner;
 using ir::Expression;
 using ir::NodeId;
 using ir::Op;

@@ -244,6 +244,23 @@ class EpilogueSearch {
     return FindStoringChain(editor_, listed);
   }
 
+  // An ordinary kernel could have taken in the work that now reads a stored
+  // result.
+  double Rereading(const std::set<NodeId>& nodes) const {
+    double seconds = 0;
+    for (const NodeId id : nodes) {
+      const bool read =
+          std::ranges::any_of(editor_.users(id), [&](NodeId user) {
+            return !nodes.contains(user) && !IsOpaque(graph_[user]) &&
+                   !(graph_[user].is_view() && IsStored(editor_, user));
+          });
+      if (read)
+        seconds = std::max(seconds, static_cast<double>(graph_[id].bytes()) /
+                                        target_.bytes_per_second);
+    }
+    return seconds;
+  }
+
   void Consider(std::set<NodeId> nodes) {
     std::optional<Chain> chain =
         nodes.contains(product_) ? ChainOf(nodes) : std::nullopt;
@@ -253,7 +270,8 @@ class EpilogueSearch {
         TilePass(*chain, Whole(*chain), target_);
     if (!seconds) return;
     const double gain = target_.always_tiles ? static_cast<double>(nodes.size())
-                                             : Gain(*seconds, unfused, target_);
+                                             : Gain(*seconds + Rereading(nodes),
+                                                    unfused, target_);
     if (gain <= gain_) return;
     gain_ = gain;
     best_ = std::move(nodes);

@@ -126,8 +126,10 @@ TA_FN void publish_barriers() {
 // helper: Ring
 // SLOTS slots of BYTES from FIRST on, which are filled and used in turn. In a
 // cluster of BLOCKS, each block's copies land in every block's slot. Whole
-// warps make each call but `start`.
-template <int SLOTS, int BYTES, int FIRST, int BARRIERS, int BLOCKS, bool TRAPS>
+// warps make each call but `start`. If ASYNC, only wgmma reads a slot, so one
+// lane can speak for its warp.
+template <int SLOTS, int BYTES, int FIRST, int BARRIERS, int BLOCKS, bool ASYNC,
+          bool TRAPS>
 struct Ring {
   u32 turn = 0;
   u32 released = 0;
@@ -138,7 +140,7 @@ struct Ring {
   static TA_FN void start(u32 fillers, u32 warps) {
     for (u32 n = 0; n < SLOTS; ++n) {
       full(n).start(fillers);
-      empty(n).start(warps * BLOCKS);
+      empty(n).start(warps * (ASYNC ? BLOCKS : 32));
     }
   }
 
@@ -156,10 +158,10 @@ struct Ring {
     return FIRST + turn++ % SLOTS * BYTES;
   }
   TA_FN void release() {
-    __syncwarp();
+    if constexpr (ASYNC) __syncwarp();
     const u32 lane = threadIdx.x % 32;
     if constexpr (BLOCKS == 1) {
-      if (lane == 0) empty(released).arrive();
+      if (!ASYNC || lane == 0) empty(released).arrive();
     } else if (lane < BLOCKS) {
       empty(released).arrive(lane);
     }

@@ -60,20 +60,22 @@ class BlockWriter {
     const std::string_view traps = w_.target.traps_hangs ? "true" : "false";
     std::vector<std::string> starts;
     const auto declare = [&](const std::string& name, const TileRing& ring,
-                             int blocks, int fillers, int spare = 0) {
+                             bool async, int fillers, int readers) {
       code_.Variable(
           StrCat("Ring<", ring.slots, ", ", ring.slot_bytes, ", ", ring.at,
-                 ", ", ring.barriers_at, ", ", blocks, ", ", traps, ">"),
+                 ", ", ring.barriers_at, ", ", async ? tiling_.cluster : 1,
+                 async ? ", true, " : ", false, ", traps, ">"),
           name);
-      starts.push_back(StrCat(name, ".start(", fillers, ", ",
-                              4 * tiling_.groups + spare, ")"));
+      starts.push_back(StrCat(name, ".start(", fillers, ", ", readers, ")"));
     };
+    const int warps = 4 * tiling_.groups;
     for (const TileRing& ring : w_.layout.rings) {
       const bool copied = ring.role != TileRing::kColumns;
-      declare(RingName(ring.role), ring, copied ? tiling_.cluster : 1,
-              !copied    ? kSpareWarps
+      declare(RingName(ring.role), ring, copied && w_.wgmma,
+              !copied    ? 32 * kSpareWarps
               : w_.wgmma ? 1
-                         : 32);
+                         : 32,
+              warps);
     }
     if (tiles_.states) {
       declare("notes",
@@ -81,7 +83,8 @@ class BlockWriter {
                .slots = kNoteSlots,
                .at = w_.layout.notes_at,
                .barriers_at = w_.layout.notes_at + 4 * kNoteSlots},
-              1, 1, HasRing(TileRing::kColumns) ? kSpareWarps : 0);
+              false, 1,
+              warps + (HasRing(TileRing::kColumns) ? kSpareWarps : 0));
     }
     code_.If("thread == 0");
     for (std::string& start : starts) code_.Call(std::move(start));

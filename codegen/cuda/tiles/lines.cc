@@ -124,8 +124,7 @@ void WriteColumns(TileWriter& w) {
     w.code.Assign(StrCat(ColumnArray(w, id), "[own]"), StrCat("v", id));
   w.code.Close();
   w.code.Close();
-  w.code.Call("__syncwarp()");
-  w.code.AddIf("thread % 32 == 0", {loop::Call{"columns.claimed().arrive()"}});
+  w.code.Call("columns.claimed().arrive()");
   w.code.Close();
   w.code.Close();
 }

@@ -20,7 +20,7 @@ constexpr int64_t kMostFp8Depth = 128;
 constexpr int64_t kMostParts = 256;
 // Shares of the libraries' rate. On Hopper, mma.sync cannot fill the tensor
 // cores.
-constexpr double kWgmmaShare = 1.04;
+constexpr double kWgmmaShare = 1.09;
 constexpr double kMmaSyncShare = 0.6;
 // What a multiprocessor can read from the L2 for each instruction that one of
 // its lanes runs.
@@ -74,9 +74,12 @@ class Chooser {
       const Value& value = kernel.body[id];
       if (value.kind != Value::kLoad) continue;
       // Such loads are narrow, and little hides their latency.
-      element_cycles_ += 8;
+      element_cycles_ += 16;
+      element_bytes_ += itemsize(value.dtype);
       other_bytes_ += Bytes(value);
     }
+    for (const Use& use : kernel.uses)
+      element_bytes_ += use.kind == Use::kStore ? itemsize(use.dtype) : 0;
     for (const Factor& factor : kernel.factors) {
       other_bytes_ += static_cast<double>(
           std::min(factor.matrices, kernel.batches()) * factor.other *
@@ -184,7 +187,7 @@ class Chooser {
                                   cycle_ *
                                   (wgmma_ ? kWgmmaShare : kMmaSyncShare);
     const int bound =
-        std::max(columns + (reads_left ? 4 : 0), reads_left ? 96 : 32);
+        std::max(columns + (reads_left ? 16 : 0), reads_left ? 96 : 32);
     return static_cast<double>(steps) * tiling.rows() * bound * kStepBytes /
            flops_in_cycle;
   }
@@ -221,6 +224,13 @@ class Chooser {
     }
     // One warp for each scheduler leaves gaps between its instructions.
     arithmetic *= tiling.groups + (tiling.resident ? 0.5 : 0.2);
+    // The blocks reach their epilogues together, and then wait for memory.
+    if (kernel_.Has(Use::kStore)) {
+      arithmetic =
+          Overlapped(arithmetic, element_bytes_ * tiling.rows() *
+                                     tiling.columns * target_.processors /
+                                     (target_.bytes_per_second * cycle_));
+    }
     const bool alternates =
         tiling.groups > 1 && (tiling.resident || kernel_.computed);
     double cycles = alternates || tiling.overlaps
@@ -310,6 +320,7 @@ class Chooser {
   const bool wgmma_;
   const double cycle_;  // In seconds.
   double element_cycles_ = 0;
+  double element_bytes_ = 0;    // Loaded and stored.
   double computed_cycles_ = 0;  // For a row's values in a piece.
   double other_bytes_ = 0;      // Read from memory.
   std::optional<Tiling> best_;
