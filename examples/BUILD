@@ -46,6 +46,7 @@ filegroup(
 )
 
 exports_files([
+    "attention.ta",
     "cuda_host.cu",
     "softmax.c",
 ])

@@ -37,7 +37,7 @@ def attention_alibi_documents(xp: Any, q: Any, k: Any, v: Any, slope: Any) -> An
 @workload(q=HEADS, k=HEADS, v=HEADS)
 def attention_large_fill(xp: Any, q: Any, k: Any, v: Any) -> Any:
     i = xp.arange(q.shape[-2])
-    scores = xp.where(i[:, None] >= i, wide(xp, q @ k.mT) * 0.09, -1e30)
+    scores = xp.where(i[:, None] >= i, wide(xp, q @ k.mT) * 128**-0.5, -1e30)
     return narrow(xp, softmax(xp, scores)) @ v
 
 

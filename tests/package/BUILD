@@ -24,6 +24,7 @@ pytest_test(
     data = INSTALLED + [
         "//:manual",
         "//bench:workloads",
+        "//examples:attention.ta",
         "//frontend/python:package",
         "//tools:reference.py",
     ],

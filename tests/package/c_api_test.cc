@@ -120,7 +120,7 @@ TEST(CApi, AFailureNamesItsCauseAndGivesNoHandle) {
                "tpu");
   EXPECT_FAILS(
       tarry_from_host("", nullptr, 0, static_cast<tarry_dtype>(17), &result),
-      TARRY_DTYPE_ERROR, "15");
+      TARRY_DTYPE_ERROR, "17");
   float small[5];
   EXPECT_FAILS(tarry_to_host(x.get(), small, sizeof small, TARRY_F32),
                TARRY_VALUE_ERROR, "24 bytes");

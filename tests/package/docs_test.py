@@ -75,7 +75,8 @@ def folder(tmp_path):
     save_file(
         {"wte.weight": np.ones((5, 2), np.float32)}, tmp_path / "model.safetensors"
     )
-    (tmp_path / "bench").symlink_to(ROOT / "bench")
+    for name in ("bench", "examples"):
+        (tmp_path / name).symlink_to(ROOT / name)
     return tmp_path
 
 

@@ -1,4 +1,4 @@
-"""Plain array code around products, at sizes that a GPU tiles and a CPU cuts in blocks."""
+"""Plain array code around products, at sizes that are tiled or cut in blocks."""
 
 import re
 
