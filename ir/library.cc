@@ -1,6 +1,7 @@
 #include "ir/library.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "ir/attention.h"
@@ -66,6 +67,8 @@ std::optional<double> KnownScalarOf(Literal scalar, DType dtype) {
                               kGeluSlope * kGeluCubic}) {
     if (scalar == Literal::FromDouble(number, dtype)) return number;
   }
+  if (std::isfinite(scalar.as_double()) && scalar.as_double() <= kLargeFill)
+    return kLargeFill;
   return std::nullopt;
 }
 

@@ -17,9 +17,14 @@ enum class Activation : uint8_t { kNone, kRelu, kTanhGelu };
 inline constexpr double kGeluSlope = 0.7978845608028654;
 inline constexpr double kGeluCubic = 0.044715;
 
+// Masks are filled with finite numbers such as -1e4 and -1e30. This stands for
+// all that are no greater.
+inline constexpr double kLargeFill = -4096;
+
 // Scalars are arguments, but an activation can only be recognised by its
 // numbers. So a plan with a library node depends on which scalars are one of
-// those few, rounded to their dtype. This gives that number, unrounded.
+// those few, rounded to their dtype. This gives that number, unrounded, or
+// kLargeFill.
 std::optional<double> KnownScalarOf(Literal scalar, DType dtype);
 
 // What a kMatmul or a kConvolution does with its sums before it rounds them:

@@ -8,6 +8,7 @@ cc_library(
     deps = [
         "//codegen/cuda",
         "//codegen/fusion",
+        "//codegen/graph",
         "//codegen/library",
         "//third_party:absl",
     ],

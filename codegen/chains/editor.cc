@@ -33,8 +33,8 @@ void PostOrder(NodeId root, Operands operands, IsDone is_done, Leave leave) {
 
 }  // namespace
 
-Editor::Editor(const ir::Graph& original)
-    : uses_(original, {}), graph_(original), taken_(original.size()) {}
+Editor::Editor(const Uses& original)
+    : uses_(original), graph_(original.graph), taken_(graph_.size()) {}
 
 NodeId Editor::BehindViews(NodeId id) const {
   while (graph_[id].is_view()) id = graph_[id].operands[0];

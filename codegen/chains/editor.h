@@ -15,7 +15,7 @@ namespace tarry::codegen {
 // of the old ones, and then replace some. Whatever is left unused is dropped.
 class Editor {
  public:
-  explicit Editor(const ir::Graph& original);
+  explicit Editor(const Uses& original);
 
   const ir::Graph& original() const { return uses_.graph; }
   ir::Graph& graph() { return graph_; }
@@ -25,6 +25,9 @@ class Editor {
     return uses_.users[id];
   }
   bool is_output(ir::NodeId id) const { return uses_.is_output[id]; }
+  bool IsLargeFill(ir::NodeId id) const {
+    return id < original().size() && uses_.IsLargeFill(id);
+  }
 
   // The node that an old one is a view of, or itself.
   ir::NodeId BehindViews(ir::NodeId id) const;

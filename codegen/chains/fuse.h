@@ -9,6 +9,7 @@
 #include <deque>
 
 #include "codegen/cuda/tiles/tile_kernel.h"
+#include "codegen/graph/uses.h"
 #include "ir/region.h"
 
 namespace tarry::codegen {
@@ -21,7 +22,7 @@ struct ChainStorage {
 
 // For products whose results or factors need never be stored. They become tiled
 // kernels, or if they are large and cannot, loops over blocks.
-ir::Graph FuseChains(const ir::Graph& graph, const Target& target,
+ir::Graph FuseChains(const Uses& uses, const Target& target,
                      ChainStorage& storage);
 
 // For products whose results are changed and then stored, once libraries have

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "codegen/chains/extremes.h"
 #include "codegen/library/operands.h"
 
 namespace tarry::codegen {
@@ -17,6 +18,10 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // A mask that has no bounds is read whole, if it is this much smaller than the
 // chain.
 constexpr int64_t kLeastSharing = 4;
+// The exponential of this is zero in f32.
+constexpr double kUnderflow = -110;
+// With a shorter side, bounding a product costs more than it may save.
+constexpr int64_t kLeastBoundedSide = 1024;
 
 // A bool for each tile. If absent, it is false.
 using Known = std::optional<Expression>;
@@ -33,16 +38,16 @@ struct Truth {
   Known none;
 };
 
-// In f64. Both are NaN if an integer may have wrapped.
-struct Bounds {
-  Expression least;
-  Expression most;
-};
-
 class Analysis {
  public:
-  Analysis(const Chain& chain, Side kept, std::array<int64_t, 2> tile)
-      : chain_(chain), along_(Opposite(kept)), tile_(tile) {}
+  Analysis(const Chain& chain, Side kept, std::array<int64_t, 2> tile,
+           const Target& target)
+      : chain_(chain),
+        along_(Opposite(kept)),
+        tile_(tile),
+        bounds_products_(target.always_tiles ||
+                         std::min(chain.size(kRows), chain.size(kColumns)) >=
+                             kLeastBoundedSide) {}
 
   std::optional<Masks> Run(absl::Span<const Total> totals) && {
     Known dead;
@@ -54,10 +59,10 @@ class Analysis {
                             total.combiner == Combiner::kMin) &&
                            ir::IsFloat(chain_[total.term].dtype());
       if (!sums && !extreme) return std::nullopt;
-      const Known own =
-          Equals(total.term, sums                               ? 0
-                             : total.combiner == Combiner::kMax ? -kInfinity
-                                                                : kInfinity);
+      const Known own = sums ? Equals(total.term, 0)
+                        : total.combiner == Combiner::kMax
+                            ? IsOutweighed(total.term)
+                            : Equals(total.term, kInfinity);
       dead = dead ? Both(dead, own) : own;
       if (!dead) return std::nullopt;
     }
@@ -97,12 +102,61 @@ class Analysis {
         .Reshape(grid);
   }
 
+  bool IsShared(const Expression& x) const {
+    return ir::ElementCount(x.shape()) * kLeastSharing <=
+           ir::ElementCount(chain_.shape);
+  }
+
   std::optional<Expression> Elements(TermId id) const {
     if (!IsGiven(id)) return std::nullopt;
     const Expression x = chain_.Evaluate(id);
-    const bool shared = ir::ElementCount(x.shape()) * kLeastSharing <=
-                        ir::ElementCount(chain_.shape);
-    return shared || !chain_[id].is_wide() ? std::optional(x) : std::nullopt;
+    return IsShared(x) || !chain_[id].is_wide() ? std::optional(x)
+                                                : std::nullopt;
+  }
+
+  std::optional<Bounds> FilledElements(TermId id) const {
+    if (!bounds_products_ || !MayHaveLargeFill(chain_, id)) return std::nullopt;
+    const std::optional<Bounds> bounds = ExtremesOf(chain_, id);
+    return bounds && IsShared(bounds->most) ? bounds : std::nullopt;
+  }
+
+  // Whether a tile adds nothing to its lines' maxima, nor to the exponentials
+  // that are shifted by those.
+  Known IsOutweighed(TermId id) {
+    const Known infinite = Equals(id, -kInfinity);
+    const std::optional<Bounds> x = FilledElements(id);
+    if (!x) return infinite;
+    const Expression floor = OverTiles(
+        x->least.Reduce(Combiner::kMax, AxisOf(along_)), Combiner::kMin);
+    return Either(infinite, OverTiles(x->most, Combiner::kMax) - floor <
+                                floor.Float(kUnderflow));
+  }
+
+  // A bound on each tile of a filled term, less shifts such as its maximum from
+  // an earlier pass, which are not shared.
+  std::optional<Expression> MostOfShifted(TermId id) const {
+    const Term& term = chain_[id];
+    if (!ir::IsFloat(term.dtype())) return std::nullopt;
+    const bool shifts = term.Is(Op::kSubtract) &&
+                        !chain_[term.operands[1]].of_products &&
+                        !chain_[term.operands[1]].is_wide();
+    if (const std::optional<Expression> most =
+            shifts || term.Is(Op::kCast) ? MostOfShifted(term.operands[0])
+                                         : std::nullopt) {
+      return shifts ? *most - OverTiles(chain_.Evaluate(term.operands[1]),
+                                        Combiner::kMin)
+                    : most->Cast(term.dtype());
+    }
+    const std::optional<Bounds> x = FilledElements(id);
+    if (!x) return std::nullopt;
+    return OverTiles(x->most, Combiner::kMax).Cast(term.dtype());
+  }
+
+  Known Underflows(TermId id) {
+    const Known infinite = Equals(id, -kInfinity);
+    const std::optional<Expression> most = MostOfShifted(id);
+    if (!most || most->dtype() == f64) return infinite;
+    return Either(infinite, *most < most->Float(kUnderflow));
   }
 
   // For a line of positions, which needs no reduction.
@@ -124,6 +178,7 @@ class Analysis {
     return Bounds{first, first + number(tile_[side] - 1)};
   }
 
+  // In f64. Both are NaN if an integer may have wrapped.
   std::optional<Bounds> BoundsOf(TermId id) {
     const auto [it, added] = bounds_.try_emplace(id);
     if (!added || !ir::IsInteger(chain_[id].dtype())) return it->second;
@@ -261,8 +316,10 @@ class Analysis {
     const auto operand = [&](int i, double own) {
       return Equals(term.operands[i], own);
     };
-    if (term.kind == Term::kWeight || term.Is(Op::kExp))
-      return value == 0 ? operand(0, -kInfinity) : std::nullopt;
+    if (term.kind == Term::kWeight)
+      return value == 0 ? IsOutweighed(term.operands[0]) : std::nullopt;
+    if (term.Is(Op::kExp))
+      return value == 0 ? Underflows(term.operands[0]) : std::nullopt;
     if (term.Is(Op::kWhere)) return Chosen(term, value);
     if (term.Is(Op::kNegative)) return operand(0, -value);
     if (term.dtype() == bool_)
@@ -302,6 +359,7 @@ class Analysis {
   const Chain& chain_;
   const Side along_;
   const std::array<int64_t, 2> tile_;
+  const bool bounds_products_;
   std::map<TermId, bool> assumed_;
   std::map<TermId, std::optional<Bounds>> bounds_;
   std::map<TermId, Truth> truths_;
@@ -312,8 +370,9 @@ class Analysis {
 
 std::optional<Masks> FindMasks(const Chain& chain,
                                absl::Span<const Total> totals, Side kept,
-                               std::array<int64_t, 2> tile) {
-  return Analysis(chain, kept, tile).Run(totals);
+                               std::array<int64_t, 2> tile,
+                               const Target& target) {
+  return Analysis(chain, kept, tile, target).Run(totals);
 }
 
 }  // namespace tarry::codegen

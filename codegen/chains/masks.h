@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "codegen/chains/factor.h"
+#include "codegen/plan/target.h"
 
 namespace tarry::codegen {
 
@@ -24,7 +25,8 @@ struct Masks {
 // `tile` has the size along each Side. Nothing if no tile could be skipped.
 std::optional<Masks> FindMasks(const Chain& chain,
                                absl::Span<const Total> totals, Side kept,
-                               std::array<int64_t, 2> tile);
+                               std::array<int64_t, 2> tile,
+                               const Target& target);
 
 }  // namespace tarry::codegen
 

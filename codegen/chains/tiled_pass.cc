@@ -109,7 +109,7 @@ class PassTiler {
     std::array<int64_t, 2> tile = {};
     tile[pass_.kept] = tiling.rows();
     tile[Opposite(pass_.kept)] = tiling.columns;
-    return FindMasks(chain_, totals_, pass_.kept, tile);
+    return FindMasks(chain_, totals_, pass_.kept, tile, target_);
   }
 
   std::vector<TermId> Terms() const {

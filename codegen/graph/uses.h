@@ -1,15 +1,17 @@
 #ifndef TARRY_CODEGEN_GRAPH_USES_H_
 #define TARRY_CODEGEN_GRAPH_USES_H_
 
+#include <cmath>
 #include <optional>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "ir/graph.h"
+#include "ir/library.h"
 
 namespace tarry::codegen {
 
-// What matching an epilogue needs to know about a graph with no dead node.
+// What matching a pattern needs to know about a graph with no dead node.
 struct Uses {
   Uses(const ir::Graph& of, absl::Span<const std::optional<double>> scalars)
       : graph(of),
@@ -25,7 +27,21 @@ struct Uses {
 
   // The value of a float constant, or of a scalar that is a known_scalar.
   std::optional<double> Value(ir::NodeId id) const {
-    const ir::Node& node = graph[id];
+    return IsLargeFill(id) ? std::nullopt : Known(graph[id]);
+  }
+
+  bool IsLargeFill(ir::NodeId id) const {
+    const std::optional<double> known = Known(graph[id]);
+    return known && std::isfinite(*known) && *known <= ir::kLargeFill;
+  }
+
+  const ir::Graph& graph;
+  absl::Span<const std::optional<double>> known_scalars;
+  std::vector<absl::InlinedVector<ir::NodeId, 2>> users;  // One for each edge.
+  std::vector<bool> is_output;
+
+ private:
+  std::optional<double> Known(const ir::Node& node) const {
     if (node.op == ir::Op::kConstant && ir::IsFloat(node.dtype)) {
       return ir::Literal{static_cast<uint64_t>(node.attrs[0])}.as_double();
     }
@@ -33,11 +49,6 @@ struct Uses {
       return std::nullopt;
     return known_scalars[node.attrs[0]];
   }
-
-  const ir::Graph& graph;
-  absl::Span<const std::optional<double>> known_scalars;
-  std::vector<absl::InlinedVector<ir::NodeId, 2>> users;  // One for each edge.
-  std::vector<bool> is_output;
 };
 
 }  // namespace tarry::codegen

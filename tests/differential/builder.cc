@@ -1,5 +1,7 @@
 #include "tests/differential/builder.h"
 
+#include "ir/library.h"
+
 namespace tarry::differential {
 namespace {
 
@@ -66,6 +68,14 @@ Case Builder::Finish(const std::vector<Term>& outputs) const {
   std::vector<ir::NodeId> ids;
   for (const Term& output : outputs) ids.push_back(output.id);
   return Prune(case_, ids);
+}
+
+Case WithKnownScalars(Case test) {
+  for (size_t i = 0; i < test.scalars.size(); ++i) {
+    test.graph.known_scalars.push_back(ir::KnownScalarOf(
+        test.scalars[i], test.graph[test.graph.scalars[i]].dtype));
+  }
+  return test;
 }
 
 std::optional<Shape> BroadcastShapes(const Shape& a, const Shape& b) {

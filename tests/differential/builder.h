@@ -51,6 +51,9 @@ class Builder {
   std::vector<Term> terms_;
 };
 
+// As a live evaluation's graph has them.
+Case WithKnownScalars(Case test);
+
 std::optional<Shape> BroadcastShapes(const Shape& a, const Shape& b);
 
 // Any elementwise primitive but the two casts.

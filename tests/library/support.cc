@@ -56,14 +56,6 @@ Term Number(const Term& like, double value) {
 
 Term Relu(const Term& x) { return Apply(Op::kMaximum, {x, Number(x, 0)}); }
 
-Case WithKnownScalars(Case test) {
-  for (size_t i = 0; i < test.scalars.size(); ++i) {
-    test.graph.known_scalars.push_back(ir::KnownScalarOf(
-        test.scalars[i], test.graph[test.graph.scalars[i]].dtype));
-  }
-  return test;
-}
-
 std::vector<Doubles> Reference(const Case& test, const ir::Graph& graph) {
   std::vector<Bytes> outputs;
   std::vector<void*> pointers;

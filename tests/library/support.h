@@ -34,9 +34,6 @@ Term Convolve(const Term& image, const Term& filter,
 Term Number(const Term& like, double value);
 Term Relu(const Term& x);
 
-// As a live evaluation's graph has them.
-Case WithKnownScalars(Case test);
-
 // The outputs of `graph`, which has the inputs of `test`.
 std::vector<Doubles> Reference(const Case& test, const ir::Graph& graph);
 std::vector<Doubles> RunOn(runtime::Device& device, const Case& test);

@@ -101,8 +101,22 @@ def named(q, k, v):
     return ta.nn.scaled_dot_product_attention(*odd, causal=True)
 
 
+def large_fill(q, k, v):
+    i, j = positions(q, k)
+    scores = ta.where(i >= j, wide(q @ k.mT) * 0.125, -1e9)
+    return softmax(scores).astype(v.dtype) @ v
+
+
+def added_fill(q, k, v):
+    i, j = positions(q, k)
+    mask = (abs(i - j) > 200).astype(q.dtype) * -1e4
+    return ta.nn.softmax(q @ k.mT / 8 + mask, -1) @ v
+
+
 ATTENTIONS = [
     causal,
+    large_fill,
+    added_fill,
     capped_window,
     all_in_halves,
     library_softmax,
@@ -219,6 +233,25 @@ def test_a_row_that_is_all_masked_gives_what_the_program_says(gpu, fill):
     assert_array_equal(out[1], np.broadcast_to(v[1, :, :1], out[1].shape))
     blind = v[0].mean(-2, keepdims=True) if np.isfinite(fill) else np.nan
     assert_allclose(out[0], np.broadcast_to(blind, out[0].shape), atol=5e-4)
+
+
+@pytest.mark.parametrize("fill", [-1e4, -1e9, -3.4e38])
+@pytest.mark.parametrize("size", [1, 2.0**10, 2.0**100])
+def test_a_large_fill_counts_wherever_scores_come_near_it(gpu, fill, size):
+    def attend(q, k, v):
+        i, j = positions(q, k)
+        # The first rows see only padding, so they attend to later keys too.
+        padded = wide(q @ k.mT) + ta.where(j < 300, fill, 0)
+        return softmax(ta.where(i >= j, padded, fill)).astype(v.dtype) @ v
+
+    with ta.Scope(gpu):
+        v = heads(2048)[0]
+        arrays = ta.full_like(v, size), ta.full_like(v, -1), v
+        assert "skipping masked tiles" in plan(attend, *arrays, target="")
+        got = np.asarray(wide(ta.compile(attend)(*arrays)))
+        with ta.Scope(ta.Math.strict):
+            expected = np.asarray(wide(attend(*arrays)))
+    assert_allclose(got, expected, rtol=0.02, atol=1e-4)
 
 
 def test_scores_that_are_huge_or_nan(gpu):

@@ -143,7 +143,7 @@ class Drawing {
           Cast(Masked(Apply(kMaximum, {x, Number(0)}), Number(0)), half_), v)});
     // With a gradient, every row keeps an element.
     if (random_.Chance(0.8))
-      x = Masked(x, Number(random_.Chance(0.8) ? -INFINITY : -1e30),
+      x = Masked(x, Number(random_.Chance(0.5) ? -INFINITY : -1e30),
                  with_gradient);
     const Term e = Apply(kExp, {x - Along(kMax, x, -1)});
     const Term total = Along(kSum, e, -1);
@@ -210,7 +210,7 @@ class Drawing {
 
  private:
   DrawnChain Finish(const std::vector<Term>& outputs) const {
-    return {b_.Finish(outputs), exact_};
+    return {WithKnownScalars(b_.Finish(outputs)), exact_};
   }
 
   // bf16 does not hold the sums, and a product that is widened need not be
