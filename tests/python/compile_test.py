@@ -8,6 +8,7 @@ import math
 import os
 import random
 import types
+from collections.abc import Callable
 
 import numpy as np
 import pytest
@@ -158,6 +159,37 @@ def test_closures_and_globals_are_current(monkeypatch):
     assert step(x).item() == 6
     monkeypatch.setitem(SETTINGS, "shift", 4.0)
     assert step(x).item() == 7
+
+
+def test_a_module_that_is_read_whole_may_have_type_aliases():
+    module = types.ModuleType("settings")
+    module.Rule, module.Sizes, module.gain = Callable[..., float], list[int], 2.0
+    scaled = ta.compile(lambda x: x * vars(module)["gain"])
+    x = ta.ones(())
+    assert scaled(x).item() == 2
+    assert traces(lambda: scaled(x)) == 0
+    module.gain = 3.0
+    assert scaled(x).item() == 3
+
+
+def test_attributes_that_are_made_on_demand_are_current():
+    class Path:
+        def __init__(self, gains):
+            self.gains = gains
+
+        def __getattr__(self, name):
+            if name != "parent":
+                raise AttributeError(name)
+            return Path(self.gains)
+
+        def detach(self):
+            self.parent = None
+
+    path = Path([2.0])
+    scaled = ta.compile(lambda x: x * path.parent.gains[0])
+    assert scaled(ta.ones(())).item() == 2
+    path.gains[0] = 3.0
+    assert scaled(ta.ones(())).item() == 3
 
 
 @pytest.mark.parametrize(

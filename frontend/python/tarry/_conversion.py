@@ -5,8 +5,8 @@ from typing import Any
 
 from . import _core
 from ._core import Array, DType, Scope
-from ._dtypes import _BITS
 from ._dlpack import borrowed, check_unmasked
+from ._dtypes import _BITS
 from ._registry import Function
 from ._types import ArrayLike, DeviceLike, Ints
 

@@ -41,6 +41,8 @@ _CONSTRUCTORS = frozenset({"__new__", "__init__", "__post_init__"})
 # Past these, tracing each call is no slower than searching and comparing.
 _MOST_FUNCTIONS = 2000
 _MOST_BYTES = 1 << 24
+# Attributes that are made on demand may lead on for ever.
+_MOST_DEPTH = 64
 
 _MISSING = object()
 
@@ -164,7 +166,7 @@ class State:
                 yield "an array that it captures", x, undo
 
     def _search(self) -> None:
-        while self._pending:
+        for _ in range(_MOST_DEPTH):
             while self._pending:
                 x = self._pending.pop()
                 if x is not _MISSING and id(x) not in self._seen:
@@ -172,6 +174,9 @@ class State:
                     self._visit(x)
             for x, done in self._objects:
                 self._look_into(x, done)
+            if not self._pending:
+                return
+        self.volatile = True
 
     def _visit(self, x: Any) -> None:
         kind = type(x)
@@ -274,7 +279,9 @@ class State:
         classes = x.__mro__ if is_class else type(x).__mro__
         names = self._names | _CONSTRUCTORS if is_class else self._names
         if self._is_read_whole(x):
-            self._pending += [own] if id(own) not in self._seen and own else []
+            # A type alias gives a new view of its class's variables each time.
+            if own and isinstance(own, dict) and id(own) not in self._seen:
+                self._pending.append(own)
             mine = (c for c in classes if not _is_library(c.__module__))
             names = names | {n for c in mine for n in vars(c) if n[:2] != "__"}
         for name in sorted(names - done):
