@@ -72,7 +72,7 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
   if (cuda && extras && has(Op::kMatmul))
     real = NarrowProducts(tidy(real), target);
   if (chains && has(Op::kMatmul))
-    real = FuseChains({tidy(real), graph.known_scalars}, target, *storage);
+    real = FuseChains(tidy(real), graph.known_scalars, target, *storage);
   if (has(Op::kSort)) real = ChooseSelections(real, target, options.fuse);
   if (has(Op::kConvolution)) {
     real = ChooseLayouts(tidy(real), target);

@@ -91,8 +91,9 @@ class Blocks {
     std::vector<Expression> results = {Concat(of_q, 2), Concat(of_k, 2),
                                        Concat(of_v, 2)};
     if (call_.has_bias)
-      results.push_back(
-          Concat(of_bias, 2).SumTo(bias().shape()).Cast(bias().dtype()));
+      results.push_back(Concat(of_bias, 2)
+                            .ReduceTo(Combiner::kSum, bias().shape())
+                            .Cast(bias().dtype()));
     return results;
   }
 
@@ -245,7 +246,7 @@ class Blocks {
     Shape shape = bias().shape();
     if (shape[2] > 1) shape[2] = of_scores.shape(2);
     shape[3] = columns.length;
-    const Expression share = of_scores.SumTo(shape);
+    const Expression share = of_scores.ReduceTo(Combiner::kSum, shape);
     shape[3] = keys();
     return share.Make(Op::kPad, wide_, shape, {0, 0, 0, columns.start},
                       {share, share.Float(0)});

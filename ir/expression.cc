@@ -109,13 +109,13 @@ Expression Expression::Reduce(Combiner combiner, int axis) const {
       {static_cast<int64_t>(combiner), int64_t{1} << Axis(axis)}, {*this});
 }
 
-Expression Expression::SumTo(Shape shape) const {
+Expression Expression::ReduceTo(Combiner combiner, Shape shape) const {
   int64_t axes = 0;
   for (int axis = 0; axis < rank(); ++axis) {
     if (shape[axis] != this->shape(axis)) axes |= int64_t{1} << axis;
   }
   return Make(Op::kReduce, dtype(), std::move(shape),
-              {static_cast<int64_t>(Combiner::kSum), axes}, {*this});
+              {static_cast<int64_t>(combiner), axes}, {*this});
 }
 
 Expression Expression::Take(const Expression& positions) const {

@@ -49,8 +49,8 @@ class Expression {
   // At the end of each axis, by default with zeros.
   Expression Pad(Shape shape, Literal fill = {}) const;
   Expression Reduce(Combiner combiner, int axis) const;
-  // Sums the axes on which `shape` has 1.
-  Expression SumTo(Shape shape) const;
+  // Combines the axes on which `shape` has 1.
+  Expression ReduceTo(Combiner combiner, Shape shape) const;
   // Along the last axis.
   Expression Take(const Expression& positions) const;
 

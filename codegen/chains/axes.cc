@@ -200,15 +200,12 @@ Expression Axes::Restored(const Expression& x, const Labels& labels,
   if (x.rank() > batch_rank + 2) sizes.push_back(x.shape(-1));
   Expression result = x.Reshape(sizes);
   Shape order = positions;
-  int64_t combined = 0;
   for (int64_t i = 0; i < std::ssize(sizes); ++i) {
     if (std::ranges::count(positions, i) > 0) continue;
     order.push_back(i);
-    if (std::exchange(sizes[i], 1) > 1) combined |= int64_t{1} << i;
+    sizes[i] = 1;
   }
-  if (combined != 0)
-    result = result.Make(Op::kReduce, x.dtype(), sizes,
-                         {static_cast<int64_t>(combiner), combined}, {result});
+  if (sizes != result.shape()) result = result.ReduceTo(combiner, sizes);
   return result.Permute(order).Reshape(shape);
 }
 

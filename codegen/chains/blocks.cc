@@ -20,7 +20,6 @@ using ir::Op;
 // with those.
 constexpr int64_t kLeastOnGpu = int64_t{64} << 20;
 constexpr int64_t kLeastOnCpu = int64_t{4} << 20;
-constexpr int64_t kElementsForEachOutside = 1;
 // Products of thinner blocks are slow.
 constexpr int64_t kLeastLines = 64;
 constexpr int64_t kLeastBlocks = 4;
@@ -40,9 +39,8 @@ int64_t LinesInBlock(const Chain& chain, Side kept, const Target& target) {
     outside += chain.editor.original()[sink.node].size();
   const int64_t lines = chain.size(kept);
   if (target.always_tiles) return lines / 3 + (lines % 3 == 2 ? 1 : 0);
-  const int64_t elements =
-      std::max(target.kind == Target::kCuda ? kLeastOnGpu : kLeastOnCpu,
-               kElementsForEachOutside * outside);
+  const int64_t elements = std::max(
+      target.kind == Target::kCuda ? kLeastOnGpu : kLeastOnCpu, outside);
   const int64_t fit = elements / (ir::ElementCount(chain.shape) / lines);
   const auto block = std::max<int64_t>(
       static_cast<int64_t>(std::bit_floor<uint64_t>(fit)), kLeastLines);

@@ -33,8 +33,8 @@ void PostOrder(NodeId root, Operands operands, IsDone is_done, Leave leave) {
 
 }  // namespace
 
-Editor::Editor(const Uses& original)
-    : uses_(original), graph_(original.graph), taken_(graph_.size()) {}
+Editor::Editor(Uses original)
+    : uses_(std::move(original)), graph_(uses_.graph), taken_(graph_.size()) {}
 
 NodeId Editor::BehindViews(NodeId id) const {
   while (graph_[id].is_view()) id = graph_[id].operands[0];

@@ -15,7 +15,7 @@ namespace tarry::codegen {
 // of the old ones, and then replace some. Whatever is left unused is dropped.
 class Editor {
  public:
-  explicit Editor(const Uses& original);
+  explicit Editor(Uses original);
 
   const ir::Graph& original() const { return uses_.graph; }
   ir::Graph& graph() { return graph_; }

@@ -51,10 +51,8 @@ bool IsMonotone(const Chain& chain, TermId id) {
 }
 
 Expression LargestMagnitude(const Expression& x) {
-  return x.Make(
-      Op::kReduce, f32, ir::Shape(x.rank(), 1),
-      {static_cast<int64_t>(ir::Combiner::kMax), (int64_t{1} << x.rank()) - 1},
-      {Apply(Op::kAbs, {x.Cast(f32)})});
+  return Apply(Op::kAbs, {x.Cast(f32)})
+      .ReduceTo(ir::Combiner::kMax, ir::Shape(x.rank(), 1));
 }
 
 }  // namespace

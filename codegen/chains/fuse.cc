@@ -285,14 +285,15 @@ class EpilogueSearch {
   double gain_ = 0;
 };
 
-ir::Graph ForEachProduct(const Uses& uses, const Target& target,
+ir::Graph ForEachProduct(const ir::Graph& graph,
+                         absl::Span<const std::optional<double>> known_scalars,
+                         const Target& target,
                          absl::FunctionRef<void(Editor&, NodeId)> fuse) {
-  const ir::Graph& graph = uses.graph;
   const auto is_worth = [&](const Node& node) {
     return IsWorthLooking(graph, node, target);
   };
   if (std::ranges::none_of(graph.nodes, is_worth)) return graph;
-  Editor editor(uses);
+  Editor editor({graph, known_scalars});
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (is_worth(graph[id]) && !editor.is_taken(id)) fuse(editor, id);
   }
@@ -301,29 +302,31 @@ ir::Graph ForEachProduct(const Uses& uses, const Target& target,
 
 }  // namespace
 
-ir::Graph FuseChains(const Uses& uses, const Target& target,
-                     ChainStorage& storage) {
-  return ForEachProduct(uses, target, [&](Editor& editor, NodeId id) {
-    const auto prologue = [&](bool only_packed) {
-      return target.tensor_cores != Target::kUnused &&
-             uses.graph[id].math != Math::strict &&
-             FusePrologue(
-                 editor, id, only_packed, target,
-                 [&](double fused, double unfused) {
-                   return Pays(fused, unfused, target);
-                 },
-                 storage.kernels);
-    };
-    if (!prologue(true) &&
-        !(StartsChain(editor, id) && FuseChain(editor, id, target, storage)))
-      prologue(false);
-  });
+ir::Graph FuseChains(const ir::Graph& graph,
+                     absl::Span<const std::optional<double>> known_scalars,
+                     const Target& target, ChainStorage& storage) {
+  return ForEachProduct(
+      graph, known_scalars, target, [&](Editor& editor, NodeId id) {
+        const auto prologue = [&](bool only_packed) {
+          return target.tensor_cores != Target::kUnused &&
+                 graph[id].math != Math::strict &&
+                 FusePrologue(
+                     editor, id, only_packed, target,
+                     [&](double fused, double unfused) {
+                       return Pays(fused, unfused, target);
+                     },
+                     storage.kernels);
+        };
+        if (!prologue(true) && !(StartsChain(editor, id) &&
+                                 FuseChain(editor, id, target, storage)))
+          prologue(false);
+      });
 }
 
 ir::Graph FuseEpilogues(const ir::Graph& graph, const Target& target,
                         ChainStorage& storage) {
   if (target.tensor_cores == Target::kUnused) return graph;
-  return ForEachProduct({graph, {}}, target, [&](Editor& editor, NodeId id) {
+  return ForEachProduct(graph, {}, target, [&](Editor& editor, NodeId id) {
     if (StartsChain(editor, id))
       EpilogueSearch(editor, id, target).Run(storage);
   });

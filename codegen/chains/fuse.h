@@ -7,9 +7,9 @@
 #define TARRY_CODEGEN_CHAINS_FUSE_H_
 
 #include <deque>
+#include <optional>
 
 #include "codegen/cuda/tiles/tile_kernel.h"
-#include "codegen/graph/uses.h"
 #include "ir/region.h"
 
 namespace tarry::codegen {
@@ -22,8 +22,9 @@ struct ChainStorage {
 
 // For products whose results or factors need never be stored. They become tiled
 // kernels, or if they are large and cannot, loops over blocks.
-ir::Graph FuseChains(const Uses& uses, const Target& target,
-                     ChainStorage& storage);
+ir::Graph FuseChains(const ir::Graph& graph,
+                     absl::Span<const std::optional<double>> known_scalars,
+                     const Target& target, ChainStorage& storage);
 
 // For products whose results are changed and then stored, once libraries have
 // taken the epilogues that they can.

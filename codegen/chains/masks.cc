@@ -95,11 +95,7 @@ class Analysis {
     }
     x = x.Pad(padded, ir::Identity(combiner, x.dtype())).Reshape(split);
     split.end()[-1] = split.end()[-3] = 1;
-    return x
-        .Make(Op::kReduce, x.dtype(), split,
-              {static_cast<int64_t>(combiner), int64_t{5} << (x.rank() - 3)},
-              {x})
-        .Reshape(grid);
+    return x.ReduceTo(combiner, split).Reshape(grid);
   }
 
   bool IsShared(const Expression& x) const {

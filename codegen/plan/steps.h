@@ -19,8 +19,8 @@ struct NamedSteps {
     size_t step;
     BufferId result;
     BufferId operand;
-    bool
-        may_fail;  // It may check indices, and an error must not cost an input.
+    // It may check indices, and an error must not cost an input.
+    bool may_fail;
   };
 
   std::vector<Step> steps;
