@@ -11,7 +11,9 @@
 #include "codegen/graph/products.h"
 #include "codegen/graph/reductions.h"
 #include "codegen/graph/selection.h"
+#include "codegen/graph/solvers.h"
 #include "codegen/graph/thin.h"
+#include "codegen/graph/transforms.h"
 #include "codegen/plan/buffers.h"
 #include "codegen/plan/group_order.h"
 #include "codegen/plan/steps.h"
@@ -66,6 +68,9 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
     return ir::Simplify(untidy, simplify);
   };
   const bool chains = extras && storage != nullptr;
+  if (has(Op::kSolver)) real = GenerateSmallSolvers(real);
+  if (extras && has(Op::kSmallSolver)) real = SumTinyProducts(real);
+  if (cuda && has(Op::kFourier)) real = FitTransformsToCufft(real);
   if (has(Op::kAttention) || has(Op::kAttentionGradient)) {
     real = ChooseAttention(tidy(real), target, extras, options.declined);
   }
@@ -109,7 +114,7 @@ Plan Compile(const ir::Graph& graph, const Target& target,
   std::vector<int32_t> input_sets;
   for (ir::NodeId id = 0; id < optimized.size(); ++id) {
     ir::Node& node = optimized.nodes[id];
-    if (node.may_index()) node.attrs.push_back(dependents.set_of[id]);
+    if (node.may_index()) node.set_index_flag(dependents.set_of[id]);
   }
   for (const ir::InputInfo& input : optimized.inputs)
     input_sets.push_back(dependents.set_of[input.node]);

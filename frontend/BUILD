@@ -28,6 +28,7 @@ cc_library(
         "embed/*.cc",
         "grad/*.cc",
         "io/*.cc",
+        "linalg/*.cc",
         "nn/*.cc",
         "ops/*.cc",
         "transforms/*.cc",
@@ -37,6 +38,7 @@ cc_library(
         "embed/*.h",
         "grad/*.h",
         "io/*.h",
+        "linalg/*.h",
         "nn/*.h",
         "ops/*.h",
         "transforms/*.h",
@@ -44,6 +46,7 @@ cc_library(
     deps = [
         ":public_headers",
         "//codegen",
+        "//codegen/library",
         "//codegen/plan",
         "//ir",
         "//ir/reference",

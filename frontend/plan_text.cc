@@ -9,6 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "codegen/library/descriptor.h"
 #include "ir/print.h"
 
 namespace tarry::frontend {
@@ -94,8 +95,7 @@ bool NeedsHost(const Plan& plan) {
     if (call == nullptr) return false;
     return call->loop != nullptr
                ? NeedsHost(*call->loop->plan)
-               : call->operation.op == ir::Op::kCustom ||
-                     call->operation.op == ir::Op::kGroupedMatmul;
+               : codegen::NeedsHost(*call);
   });
 }
 

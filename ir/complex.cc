@@ -5,6 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "ir/fourier.h"
+#include "ir/solver.h"
+
 namespace tarry::ir {
 namespace {
 
@@ -21,6 +24,19 @@ struct Forms {
 Operation Interleaved(Operation operation) {
   operation.dtype = PartType(operation.dtype);
   operation.shape.push_back(2);
+  return operation;
+}
+
+// The same for a kSolver or a kFourier, whose attributes say so.
+Operation OnPairs(Operation operation) {
+  const auto marked = [](auto call) {
+    call.interleaved = true;
+    return call.ToAttrs();
+  };
+  operation.dtype = PartType(operation.dtype);
+  operation.attrs = operation.op == Op::kSolver
+                        ? marked(Solver::Of(operation))
+                        : marked(Fourier::Of(operation));
   return operation;
 }
 
@@ -54,6 +70,7 @@ class Expander {
     if (node.op == Op::kComplex) {
       return {.parts = {Whole(node.operands[0]), Whole(node.operands[1])}};
     }
+    if (HasResults(node.op)) return {.whole = OnWholes(OnPairs(node), node)};
     // These stay interleaved, so that they can be done in place, or by a
     // library.
     if (node.op == Op::kScatter || node.op == Op::kUpdate ||

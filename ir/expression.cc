@@ -87,8 +87,13 @@ Expression Expression::Permute(ShapeSpan order) const {
 }
 
 Expression Expression::Slice(int axis, int64_t start, int64_t length) const {
-  if (length == shape(axis)) return *this;
+  return length == shape(axis) ? *this : Strided(axis, start, length, 1);
+}
+
+Expression Expression::Strided(int axis, int64_t start, int64_t length,
+                               int64_t step) const {
   ViewMap map = IdentityMap(rank());
+  map.axes[Axis(axis)].step = step;
   Shape sliced = shape();
   map.starts[Axis(axis)] = start;
   sliced[Axis(axis)] = length;

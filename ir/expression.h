@@ -46,6 +46,9 @@ class Expression {
   // Axis i of the result is `order[i]`.
   Expression Permute(ShapeSpan order) const;
   Expression Slice(int axis, int64_t start, int64_t length) const;
+  // That many elements, `step` apart.
+  Expression Strided(int axis, int64_t start, int64_t length,
+                     int64_t step) const;
   // At the end of each axis, by default with zeros.
   Expression Pad(Shape shape, Literal fill = {}) const;
   Expression Reduce(Combiner combiner, int axis) const;

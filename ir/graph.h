@@ -32,7 +32,8 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 //           broadcast together to S, giving S + x.shape[k:]. Negative ones
 //           count from the end. One out of range reads zero and raises the
 //           index error of the outputs that depend on it. An indexed axis is
-//           never empty. The compiler adds {flag}; see index_flag().
+//           never empty. The compiler adds {flag}; see index_flag(). With
+//           {flag, Fault}, it raises that in place of the index error.
 // kReduce   {Combiner, bit mask of axes}. Reduced axes stay, with size 1. The
 //           dtype is the operand's, or i64 for an index, which is the row-major
 //           position among the reduced axes. f16 and bf16 accumulate in f32.
@@ -58,6 +59,9 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 //           is greatest; -0.0 equals 0.0.
 // kSelect   {k, the last axis}. The k greatest of each row of u64, descending.
 //           Only the compiler adds it.
+// kSparse   See ir/sparse.h.
+// kSolver   See ir/solver.h, also for kSmallSolver; and ir/fourier.h for
+//           kFourier.
 // kLoop     See ir/region.h.
 // kTiles    {the address of a codegen::TileKernel}. Products and what is fused
 //           with them. Only the compiler adds it.
@@ -69,8 +73,8 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 // A complex dtype is allowed on kInput and kComplex, and on the nodes that
 // treat the two parts alike: kReshape, kView, kPad, kConcat, kGather, kUpdate,
 // kWhere, kAdd, kSubtract, kNegative, a kScatter that replaces or sums, and a
-// kReduce or kScan that sums; and on kCustom. ExpandComplex removes them all
-// before anything else runs.
+// kReduce or kScan that sums; and on kCustom, kSolver and kFourier.
+// ExpandComplex removes them all before anything else runs.
 struct Operation {
   Op op = Op::kInput;
   DType dtype = f32;
@@ -94,9 +98,20 @@ struct Operation {
     return op == Op::kGather || op == Op::kScatter || op == Op::kLoop ||
            op == Op::kTiles;
   }
+  size_t flag_position() const {
+    return op == Op::kLoop ? 2 : int{op != Op::kGather};
+  }
   int32_t index_flag() const {
-    const size_t at = op == Op::kLoop ? 2 : int{op != Op::kGather};
+    const size_t at = flag_position();
     return attrs.size() > at ? static_cast<int32_t>(attrs[at]) : 0;
+  }
+  void set_index_flag(int32_t flag) {
+    if (attrs.size() == flag_position()) attrs.emplace_back();
+    attrs[flag_position()] = flag;
+  }
+  Fault fault() const {
+    return op == Op::kGather && attrs.size() > 1 ? static_cast<Fault>(attrs[1])
+                                                 : Fault::kIndex;
   }
   // Whether it only rearranges one operand, and so costs no instruction.
   bool is_view() const { return op == Op::kView || op == Op::kReshape; }

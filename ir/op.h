@@ -26,8 +26,12 @@ constexpr bool IsLibraryCall(Op op) {
 // Such a node has no value of its own. Only kResult nodes use it.
 constexpr bool HasResults(Op op) {
   return op == Op::kSort || op == Op::kLoop || op == Op::kTiles ||
-         op == Op::kAttention || op == Op::kAttentionGradient;
+         op == Op::kAttention || op == Op::kAttentionGradient ||
+ op == Op::kSolver || op == Op::kFourier;
 }
+
+// What a kernel can find wrong with its data. Each is a byte of a flag's word.
+enum class Fault : uint8_t { kIndex, kSingular, kIndefinite, kUnconverged };
 
 enum class Takes : uint8_t {
   kEvery,

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ir/solver.h"
 #include "ir/user_code.h"
 
 namespace tarry::ir {
@@ -21,6 +22,10 @@ std::string_view OperationName(const Operation& operation) {
   }
   if (operation.op == Op::kSource && !operation.attrs.empty()) {
     return SourceFunction::Of(operation.attrs[0]).name;
+  }
+  if ((operation.op == Op::kSolver || operation.op == Op::kSmallSolver) &&
+      !operation.attrs.empty()) {
+    return Solver::Of(operation).name();
   }
   return Info(operation.op).name;
 }

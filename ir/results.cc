@@ -4,7 +4,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "ir/attention.h"
+#include "ir/fourier.h"
 #include "ir/region.h"
+#include "ir/solver.h"
 
 namespace tarry::ir {
 
@@ -18,6 +20,10 @@ std::vector<Operation> ResultsOf(const Operation& operation,
                {.dtype = i64, .shape = shape}};
   } else if (operation.op == Op::kLoop) {
     results = LoopResults(operation);
+  } else if (operation.op == Op::kSolver) {
+    results = SolverResults(operation, *operands[0]);
+  } else if (operation.op == Op::kFourier) {
+    results = FourierResults(operation, *operands[0]);
   } else {
     results = AttentionResults(operation, operands);
   }
@@ -33,6 +39,14 @@ std::vector<Operation> ResultsOf(const Graph& graph, const Node& node) {
   operands.reserve(node.operands.size());
   for (const NodeId id : node.operands) operands.push_back(&graph[id]);
   return ResultsOf(node, operands);
+}
+
+std::optional<int> InPlaceResult(const Operation& operation) {
+  if (operation.op == Op::kSolver) return 0;
+  if (operation.op == Op::kFourier &&
+      Fourier::Of(operation).kind == Fourier::kToReal)
+    return 1;
+  return std::nullopt;
 }
 
 std::vector<NodeId> AddWithResults(Graph& graph, Node node) {

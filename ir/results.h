@@ -16,6 +16,10 @@ std::vector<Operation> ResultsOf(const Graph& graph, const Node& node);
 std::vector<Operation> ResultsOf(const Operation& operation,
                                  absl::Span<const Operation* const> operands);
 
+// The result that a library computes in place, from a copy of the first
+// operand.
+std::optional<int> InPlaceResult(const Operation& operation);
+
 // Appends the node, and gives its results.
 std::vector<NodeId> AddWithResults(Graph& graph, Node node);
 

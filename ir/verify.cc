@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "ir/fourier.h"
 #include "ir/library.h"
 #include "ir/print.h"
 #include "ir/region.h"
 #include "ir/results.h"
+#include "ir/solver.h"
+#include "ir/sparse.h"
 #include "tarry/error.h"
 
 namespace tarry::ir {
@@ -222,6 +225,9 @@ bool Valid(const Graph& graph, NodeId id) {
                           [&](NodeId o) { return HasResults(graph[o].op); }))
     return false;
   if (node.op == Op::kLoop) return IsValidLoop(graph, node);
+  if (node.op == Op::kSolver) return IsValidSolver(graph, node);
+  if (node.op == Op::kFourier) return IsValidFourier(graph, node);
+  if (node.op == Op::kSparse) return IsValidSparse(graph, node);
   const bool complex = IsComplex(node.dtype) ||
                        std::ranges::any_of(node.operands, [&](NodeId o) {
                          return IsComplex(graph[o].dtype);

@@ -3,8 +3,11 @@
 #include "runtime/cache/disk_cache.h"
 #include "runtime/cpu/blas.h"
 #include "runtime/cpu/compiler.h"
+#include "runtime/cpu/fft.h"
 #include "runtime/cuda/cublas.h"
 #include "runtime/cuda/cudnn.h"
+#include "runtime/cuda/cufft.h"
+#include "runtime/cuda/cusolver.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/nvrtc.h"
 
@@ -12,7 +15,7 @@ namespace tarry::runtime {
 
 std::vector<LibraryReport> ReportLibraries() {
   return {cuda::DriverReport(), cuda::NvrtcReport(),   cuda::CublasReport(),
-          cuda::CudnnReport(),  cpu::CompilerReport(), cpu::BlasReport()};
+          cuda::CudnnReport(), cuda::CusolverReport(), cuda::CufftReport(), cpu::CompilerReport(), cpu::BlasReport(), cpu::FftReport()};
 }
 
 DiskCacheInfo GetDiskCacheInfo() { return DiskCache::FromEnvironment().Info(); }

@@ -4,6 +4,7 @@ That is the list of operations in the manual, and Python's stubs.
 """
 
 import inspect
+import operator
 import re
 import sys
 from pathlib import Path
@@ -14,21 +15,26 @@ from tarry import _core, _operations
 
 IMPORTS = {
     "collections.abc": ["Sequence"],
-    "._core": ["Array", "DType", "Key"],
+    "typing": ["Any", "Literal", "overload"],
+    "._core": ["Array", "DType", "Key", "LinAlgError"],
+    "._csr": ["CSR", "from_scipy"],
     "._results": [
-        *("FloatInfo", "Histogram", "IntegerInfo", "TopK"),
-        *("UniqueAll", "UniqueCounts", "UniqueInverse"),
+        *("Eigen", "FloatInfo", "Histogram", "IntegerInfo", "LU", "Lstsq", "SVD"),
+        *("LUFactors", "Slogdet", "TopK", "UniqueAll", "UniqueCounts", "UniqueInverse"),
     ],
-    "._types": ["ArrayLike", "DeviceLike", "Ints"],
+    "._types": ["ArrayLike", "DeviceLike", "DTypeLike", "Ints"],
 }
+# The manual lists these too. The others have pages of their own.
+LISTED = ("fft", "linalg", "sparse", "special")
 
 
 def table() -> str:
     rows = ["| Function | Result |", "|---|---|"]
-    for name, parameters in sorted(_core.registry().items()):
-        if "." not in name:
-            first_names = re.sub(r"\|\w+", "", parameters)
-            description = " ".join(getattr(tarry, name).__doc__.split())
+    registry = _core.registry()
+    for name in sorted(registry, key=lambda name: ("." in name, name)):
+        if name.rpartition(".")[0] in ("", *LISTED):
+            first_names = re.sub(r"\|\w+", "", registry[name])
+            description = " ".join(operator.attrgetter(name)(tarry).__doc__.split())
             escaped = re.sub(r"`.*?`|[*<|]", _escape, description)
             rows.append(f"| `{name}({first_names})` | {escaped} |")
     return "\n".join(rows)
@@ -59,9 +65,22 @@ def _definition(name: str, function: Any) -> str:
         _parameter(parameter, others.get(parameter.name, type_))
         for parameter, type_ in zip(given, [*types, ""], strict=False)
     )
-    head = f"def {function.__name__}({parameters}) -> {others.get('return', 'Array')}:"
+    result = others.get("return", "Array")
     text = doc.replace("\n\n", "\n\n    ")
-    return f'{head}\n    """{text}"""\n'
+    forms = [(parameters, result)]
+    if (status := "status: bool = False") in parameters:
+        forms = [
+            (parameters.replace(status, "status: Literal[False] = False"), result),
+            (
+                parameters.replace(status, "*, status: Literal[True]"),
+                f"tuple[{result}, Array]",
+            ),
+        ]
+    head = "@overload\ndef" if len(forms) > 1 else "def"
+    return "\n".join(
+        f'{head} {function.__name__}({takes}) -> {gives}:\n    """{text}"""\n'
+        for takes, gives in forms
+    )
 
 
 def stub(module: Any, prefix: str) -> str:
@@ -79,7 +98,7 @@ def stub(module: Any, prefix: str) -> str:
         *(["import builtins"] if "builtins." in code else []),
     ]
     for source, names in IMPORTS.items():
-        used = [name for name in names if re.search(rf"\b{name}\b", code)]
+        used = [n for n in names if hasattr(module, n) or re.search(rf"\b{n}\b", code)]
         # What the module itself exports is imported under its own name.
         spelled = [f"{n} as {n}" if hasattr(module, n) else n for n in used]
         lines += [f"from {source} import {', '.join(spelled)}"] if used else []
@@ -91,11 +110,8 @@ def main() -> None:
     page = root / "docs/operations.md"
     before, marker, _ = page.read_text().partition("<!-- generated from here on -->\n")
     page.write_text(f"{before}{marker}\n{table()}\n")
-    for module, prefix in (
-        (_operations, ""),
-        (tarry.nn, "nn."),
-        (tarry.random, "random."),
-    ):
+    submodules = [(getattr(tarry, n), f"{n}.") for n in ("nn", "random", *LISTED)]
+    for module, prefix in ((_operations, ""), *submodules):
         name = module.__name__.removeprefix("tarry.")
         (root / f"frontend/python/tarry/{name}.pyi").write_text(stub(module, prefix))
 

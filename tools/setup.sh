@@ -133,6 +133,10 @@ END
 copy_licenses() {
   local entry from
   copy_gcc_licenses "$1/gcc"
+  # pocketfft's is the comment that its header starts with.
+  mkdir -p "$1/pocketfft"
+  sed '/^\*\//q' "$(environment libraries)"/include/gemmi/third_party/pocketfft_hdronly.h \
+    >"$1/pocketfft/LICENSE"
   for entry in openblas/libopenblas nanobind/nanobind \
     libraries/{libabseil-static,dlpack,nlohmann_json,xxhash,zlib}; do
     from=$(package_field "${entry%/*}" "${entry#*/}" extracted_package_dir) || exit

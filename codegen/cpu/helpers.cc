@@ -9,13 +9,14 @@
 #include "codegen/cpu/trigonometric_text.h"
 #include "codegen/text/helper_library.h"
 #include "codegen/text/scalar_helpers.h"
+#include "codegen/text/solver_helpers.h"
 
 namespace tarry::codegen::cpu {
 
 std::string WithHelpers(std::string_view text) {
   static const auto* const library = new HelperLibrary(
       {kBasicsText, kExponentialText, kSpecialText, kTrigonometricText,
-       kScalarHelpers, kReduceText, kMemoryText});
+       kScalarHelpers, kSolverHelpers, kReduceText, kMemoryText});
   // The namespace keeps the helpers apart from the C functions of the same
   // names.
   return absl::StrCat("namespace {\n\n", library->HelpersFor(text),

@@ -21,6 +21,9 @@ Form ApplyForm(const Value& value) {
     case Op::kFloorDivide:
     case Op::kRemainder:
     case Op::kLgamma:
+    case Op::kGamma:
+    case Op::kBesselJ0:
+    case Op::kBesselJ1:
       return Form::kScalar;
     case Op::kPow:
       return ir::IsFloat(value.dtype) ? Form::kVector : Form::kScalar;
@@ -56,6 +59,8 @@ Form FormOf(const Kernel& kernel, ValueId id, VarId lane) {
       return IsAffine(kernel, value.index, lane) ? Form::kVector
                                                  : Form::kScalar;
     case Value::kCheckedIndex:
+    case Value::kSolved:
+    case Value::kElement:
       return Form::kScalar;
     case Value::kApply:
       return ApplyForm(value);
@@ -92,6 +97,8 @@ double LaneCost(const Kernel& kernel, ValueId id, VarId lane) {
         ir::IsNarrow(kernel[value.operands[0]].dtype)) {
       cost = 0;
     }
+  } else if (value.kind == Value::kSolved) {
+    cost = InstructionCost(value) / (wide ? 2 : 1);
   } else if (value.kind == Value::kReduce) {
     cost = value.reducer().cpu.instructions;
   }

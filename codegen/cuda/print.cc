@@ -17,6 +17,7 @@
 #include "codegen/loop/printer.h"
 #include "codegen/text/helper_library.h"
 #include "codegen/text/scalar_helpers.h"
+#include "codegen/text/solver_helpers.h"
 
 namespace tarry::codegen::cuda {
 
@@ -56,7 +57,7 @@ Source CompleteSource(std::string name, std::string_view text,
                       std::string_view parameter, std::string_view statements,
                       const Target& target) {
   static const HelperLibrary* const kLibrary = new HelperLibrary(
-      {kBaseHelpers, kScalarHelpers, kMemoryHelpers, kCombinersHelpers,
+      {kBaseHelpers, kScalarHelpers, kSolverHelpers, kMemoryHelpers, kCombinersHelpers,
        kTeamHelpers, kScanHelpers, kAtomicHelpers, kSelectionHelpers,
        kRingsHelpers, kMmaHelpers, kFragmentsHelpers});
   const std::string whole =

@@ -16,6 +16,7 @@ cc_library(
         "//codegen/library",
         "//codegen/scatter",
         "//codegen/sort",
+        "//codegen/sparse",
         "//third_party:absl",
     ],
 )

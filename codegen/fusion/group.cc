@@ -9,6 +9,7 @@
 #include "codegen/fusion/roots.h"
 #include "codegen/library/call.h"
 #include "codegen/sort/sort.h"
+#include "codegen/sparse/sparse.h"
 
 namespace tarry::codegen {
 namespace {
@@ -130,6 +131,12 @@ Group OpaqueGroup(const Candidate& candidate, const Target& target) {
         std::ranges::count(call.arrays, residual, &StridedArray::buffer) == 1) {
       group.in_place = {{residual, first.root}};
     }
+  }
+  if (node.op == Op::kSparse) {
+    SparseSpec spec = {.node = node, .result = first.root};
+    for (const NodeId id : node.operands)
+      spec.operands.push_back(MemoryOf(graph, BeforeReshape(graph, id)));
+    group.proposal.emit = [spec, target] { return EmitSparse(spec, target); };
   }
   if (node.op == Op::kLoop) PlaceLoop(graph, target, group);
   if (node.op == Op::kTiles) PlaceTiles(graph, target, group);

@@ -116,6 +116,10 @@ class Merger {
   // The fastest kernel for the tasks, or the first reason that there is none.
   std::variant<Scheduled, Refusal> Best(std::vector<TaskId> members) const {
     const Candidate candidate(graph_, tasks_, std::move(members));
+    for (const NodeId id : candidate.nodes() | std::views::reverse) {
+      if (graph_[id].op == Op::kSmallSolver)
+        return Schedule(candidate, {.anchor = id, .by_items = true});
+    }
     std::optional<Scheduled> best;
     std::optional<Refusal> refusal;
     const auto consider = [&](Domain domain) {

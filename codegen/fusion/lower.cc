@@ -11,6 +11,7 @@
 #include "codegen/kernel/combine.h"
 #include "codegen/kernel/transform.h"
 #include "ir/movement.h"
+#include "ir/solver.h"
 
 namespace tarry::codegen {
 namespace {
@@ -25,6 +26,10 @@ constexpr size_t kMaxVisits = 1536;
 constexpr size_t kMaxElementVisits = 6000;
 constexpr size_t kMaxLeaves = 256;
 
+// The elements of one array that the thread of a small solver may store.
+constexpr int64_t kMaxItemWidth = 72;
+
+constexpr const char* kSizesDiffer = "the two kernels store arrays of different sizes";
 constexpr const char* kSelects = "a selection is the only result of its kernel";
 
 class Lowering {
@@ -33,11 +38,17 @@ class Lowering {
       : candidate_(candidate),
         graph_(candidate.graph()),
         anchor_(domain.anchor),
-        nests_(domain.nests),
-        placement_(candidate, domain.anchor, domain.combines, kernel_) {}
+        nests_(domain.nests) {
+    if (!domain.by_items)
+      placement_.emplace(candidate, domain.anchor, domain.combines, kernel_);
+  }
 
   Kernel Run() && {
-    for (const Task* task : candidate_.stored()) AddStore(*task);
+    if (placement_) {
+      for (const Task* task : candidate_.stored()) AddStore(*task, *placement_);
+    } else {
+      AddItemStores();
+    }
     if (nests_ && kernel_.nested.empty())
       throw Refused{"no reduction is nested"};
     CheckSize();
@@ -56,7 +67,7 @@ class Lowering {
   Scatter RunScatter(NodeId id) && {
     const Node& node = graph_[id];
     const Node gather = ir::GatherOf(graph_, node);
-    const Index point = placement_.Position(node.operands[1]).value_or(Index{});
+    const Index point = PositionOf(node.operands[1]);
     const int64_t width = ir::ElementCount(
         ir::ShapeSpan(node.shape).subspan(gather.operands.size() - 1));
     const Address address = AddressOf(gather, point);
@@ -89,6 +100,11 @@ class Lowering {
 
   ir::IndexPool& pool() { return kernel_.indices; }
 
+  // Of a node that has the domain's size.
+  Index PositionOf(NodeId id) const {
+    return placement_ ? placement_->Position(id).value_or(Index{}) : Index{};
+  }
+
   NodeId BufferOf(NodeId loaded) const {
     const Task& task = candidate_.tasks().list[candidate_.members()[0]];
     return task.patch.base == loaded ? task.root : loaded;
@@ -100,7 +116,7 @@ class Lowering {
       throw Refused{kSelects};
     const Node& node = graph_[id];
     const NodeId keys = node.operands[0];
-    const Index point = placement_.Position(keys).value_or(Index{});
+    const Index point = PositionOf(keys);
     const int64_t rows = node.size() / node.attrs[0];
     const Index row =
         ir::CombinedAxes(node, graph_[keys]).Separate(pool(), point).first;
@@ -114,19 +130,39 @@ class Lowering {
                       .number = node.attrs[0]})});
   }
 
-  void AddStore(const Task& task) {
+  void AddStore(const Task& task, const Placement& placement) {
     if (graph_[task.value].op == Op::kSelect && !task.is_piece())
       return AddSelection(task.value);
-    const std::optional<Index> placed = placement_.Position(task.value);
-    if (!placed) {
-      throw Refused{"the two kernels store arrays of different sizes"};
-    }
+    const std::optional<Index> placed = placement.Position(task.value);
+    if (!placed) throw Refused{kSizesDiffer};
     const Node& node = graph_[task.value];
-    const Placement::Reduction* along = placement_.FindReduction(task.value);
+    const Placement::Reduction* along = placement.FindReduction(task.value);
     const ValueId value = along != nullptr && along->over_rows
                               ? Reduction(node, *placed, *along)
                               : ValueAt(task.value, *placed);
-    Index position = *placed;
+    AddStoreAt(task, *placed, value);
+  }
+
+  void AddItemStores() {
+    const int64_t items = graph_[anchor_].size() / graph_[anchor_].shape.back();
+    if (items > 1) kernel_.rows = {pool().NewVar(items)};
+    const Index item = items > 1 ? pool().Var(kernel_.rows[0]) : Index{};
+    for (const Task* task : candidate_.stored()) {
+      const Node& node = graph_[task->value];
+      const int64_t width = node.size() / items;
+      if (node.size() % items != 0 ||
+          (width > kMaxItemWidth && node.op != Op::kSmallSolver))
+        throw Refused{kSizesDiffer};
+      for (int64_t i = 0; i < width; ++i) {
+        const Index position = pool().Add(pool().Constant(i), item, width);
+        AddStoreAt(*task, position, ValueAt(task->value, position));
+      }
+    }
+  }
+
+  // `position` is among the elements of the task's value.
+  void AddStoreAt(const Task& task, Index position, ValueId value) {
+    const Node& node = graph_[task.value];
     if (task.patch.exists()) {
       const Node& update = graph_[task.root];
       position =
@@ -147,9 +183,11 @@ class Lowering {
     if (intercept_ &&
         (visits_ > kMaxElementVisits || leaves_.size() > kMaxLeaves))
       throw Refused{"one item's step would be too large"};
+    const bool too_long = placement_
+                              ? visits_ > kMaxVisits || kernel_.size() > kMaxValues
+                              : visits_ > kMaxElementVisits;
     if (candidate_.members().size() > 1 &&
-        (visits_ > kMaxVisits || kernel_.size() > kMaxValues ||
-         leaves_.size() > kMaxLeaves)) {
+        (too_long || leaves_.size() > kMaxLeaves)) {
       throw Refused{"one kernel would be too large"};
     }
   }
@@ -206,6 +244,8 @@ class Lowering {
         return Scan(node, position);
       case Op::kSelect:
         throw Refused{kSelects};
+      case Op::kSmallSolver:
+        return SolverElement(id, position);
       default:
         break;
     }
@@ -224,6 +264,33 @@ class Lowering {
                           .number = node.attrs[0]});
     }
     return kernel_.Apply(node.op, node.dtype, std::move(operands), node.math);
+  }
+
+  ValueId SolverElement(NodeId id, Index position) {
+    const Node& node = graph_[id];
+    const int64_t width = node.shape.back();
+    const Index element = pool().Remainder(position, width);
+    if (!pool().IsConstant(element))
+      throw Refused{"a thread that solves a matrix must use all of it"};
+    const Index item = pool().Quotient(position, width);
+    if (!solved_.contains({id, item})) {
+      ValueIds operands;
+      for (const NodeId operand : node.operands) {
+        const int64_t count = graph_[operand].size() / (node.size() / width);
+        for (int64_t i = 0; i < count; ++i) {
+          const Index at = pool().Add(pool().Constant(i), item, count);
+          operands.push_back(kernel_.Cast(ValueAt(operand, at), node.dtype));
+        }
+      }
+      solved_[{id, item}] = kernel_.Add({.kind = Value::kSolved,
+                                         .dtype = node.dtype,
+                                         .operands = std::move(operands),
+                                         .number = ir::Solver::Of(node).ToWord()});
+    }
+    return kernel_.Add({.kind = Value::kElement,
+                        .dtype = node.dtype,
+                        .operands = {solved_[{id, item}]},
+                        .number = pool()[element].constant});
   }
 
   // The operand where it covers `position`, and `elsewhere` outside it. With no
@@ -290,6 +357,7 @@ class Lowering {
       }
       const ValueId checked = kernel_.Add({.kind = Value::kCheckedIndex,
                                            .dtype = i64,
+                                           .fault = node.fault(),
                                            .flag = node.index_flag(),
                                            .operands = {index},
                                            .number = extent});
@@ -336,7 +404,7 @@ class Lowering {
 
   ValueId Reduce(NodeId id, Index position) {
     const Node& node = graph_[id];
-    if (const Placement::Reduction* along = placement_.FindReduction(id)) {
+    if (const Placement::Reduction* along = placement_ ? placement_->FindReduction(id) : nullptr) {
       if (along->over_rows) {
         throw Refused{"it is not known until every row has been read"};
       }
@@ -401,7 +469,8 @@ class Lowering {
   const bool nests_;
   std::optional<Interception> intercept_;
   Kernel kernel_;
-  Placement placement_;
+  std::optional<Placement> placement_;  // Absent for a domain of items.
+  absl::flat_hash_map<std::pair<NodeId, Index>, ValueId> solved_;
   absl::flat_hash_map<std::pair<NodeId, Index>, ValueId> values_;
   absl::flat_hash_set<NodeId> leaves_;
   size_t visits_ = 0;

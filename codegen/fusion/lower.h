@@ -24,6 +24,9 @@ struct Domain {
   // as columns. Otherwise there is a row for each of the anchor's own elements.
   bool combines = false;
   bool nests = false;
+  // The anchor is a kSmallSolver. There is a row for each of its matrices,
+  // whose body has that item's share of every array, element by element.
+  bool by_items = false;
 };
 
 // Writes a candidate as one normalised kernel over the domain (see Placement),

@@ -27,6 +27,8 @@ std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse) {
           node.op == Op::kSort ? Reasons{"a sort writes it", "a sort reads it"}
           : node.op == Op::kTiles
               ? Reasons{"a tiled kernel writes it", "a tiled kernel reads it"}
+          : node.op == Op::kSparse
+ ? Reasons{"a sparse product writes it", "a sparse product reads it"}
           : node.op == Op::kLoop
               ? Reasons{"a loop writes it", "a loop reads it"}
               : Reasons{"a library call writes it", "a library call reads it"};
@@ -35,7 +37,7 @@ std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse) {
     } else if (!fuse && !node.operands.empty() && !node.is_view()) {
       mark(id, "fusion is off");
     } else if (node.op == Op::kReduce || node.op == Op::kScan ||
-               node.op == Op::kSelect) {
+               node.op == Op::kSelect || node.op == Op::kSmallSolver) {
       mark(id, "it combines many elements");
     } else if (HasPieces(node)) {
       mark(id, "it joins many arrays, each written in place");

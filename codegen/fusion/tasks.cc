@@ -217,11 +217,24 @@ class Chooser {
       for (NodeId read : OpaqueReads(graph_, id)) AddUse(read, use);
     } else if (node.op == Op::kResult) {
       AddUse(node.operands[0], Open({id, id}, {}));
+    } else if (node.op == Op::kSmallSolver) {
+      OpenSolver(id);
     } else if (node.op == Op::kReduce || node.op == Op::kScan ||
                node.op == Op::kSelect) {
       AddUse(node.operands[0], Open({id, id}, graph_[node.operands[0]].shape));
     } else {
       UseOperands(id, Open({id, id}, node.shape));
+    }
+  }
+
+  // It reads each element of each operand once.
+  void OpenSolver(NodeId id) {
+    const Node& node = graph_[id];
+    const Use use = Open({id, id}, graph_[node.operands[0]].shape);
+    ir::IndexPool& pool = open_[use.task].pool;
+    for (const NodeId operand : node.operands) {
+      const ir::Shape& shape = graph_[operand].shape;
+      AddUse(operand, {use.task, pool.Flatten(pool.NewCoordinates(shape), shape)});
     }
   }
 

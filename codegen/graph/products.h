@@ -17,6 +17,10 @@ ir::Graph NarrowProducts(const ir::Graph& graph, const Target& target);
 // bound by memory. Each becomes a sum, which also fuses with what is around it.
 ir::Graph SumThinProducts(const ir::Graph& graph, const Target& target);
 
+// Turns products by a tiny matrix into sums, however few they are, so that they
+// can share a kernel with a small solver.
+ir::Graph SumTinyProducts(const ir::Graph& graph);
+
 // For a GPU. The fast tensor-core kernels need each matrix's contiguous axis to
 // be whole vectors, and the others take several times as long. So such axes are
 // padded with zeros, where the arithmetic outweighs the copies.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "ir/solver.h"
 
 namespace tarry::codegen {
 namespace {
@@ -14,6 +15,16 @@ int64_t Footprint(const Kernel& kernel, Index index, const Memory& memory) {
   const ir::Range range = kernel.indices.range(index);
   return std::min({kernel.Extent(kernel.indices.vars(index)),
                    range.max - range.min + 1, memory.size});
+}
+
+// Each step goes over all the operands, and Jacobi's method takes some sweeps.
+double SolverCost(const Value& value) {
+  constexpr double kJacobiPasses = 24;
+  const ir::Solver solver = ir::Solver::FromWord(value.number);
+  const bool iterates =
+      solver.kind == ir::Solver::kEigh || solver.kind == ir::Solver::kSvd;
+  return static_cast<double>(solver.least() * std::ssize(value.operands)) *
+         InstructionCost(Op::kFma, value.dtype) * (iterates ? kJacobiPasses : 1);
 }
 
 }  // namespace
@@ -28,7 +39,10 @@ double InstructionCost(const Value& value) {
   switch (value.kind) {
     case Value::kScalar:
     case Value::kConstant:
+    case Value::kElement:
       return 0;
+    case Value::kSolved:
+      return SolverCost(value);
     case Value::kApply:
       return InstructionCost(value.op, value.dtype);
     case Value::kCheckedIndex:

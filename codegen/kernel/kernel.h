@@ -47,7 +47,8 @@ struct Value {
     kIndex,     // `index`, as an i64.
     kInRange,   // Whether 0 <= index < number.
     // Operand 0, an i64, as an index into an axis of size `number`; -1 if it is
-    // out of range, which also sets the Argument::kIndexError of `flag`.
+    // out of range, which also raises `fault` in the Argument::kIndexError of
+    // `flag`.
     kCheckedIndex,
     // What the serial axis carries, by `number`. `index` has its variables.
     kCarried,
@@ -56,6 +57,10 @@ struct Value {
     // SerialAxis::offsets[number].
     kExchanged,
     kApply,  // `op` of the operands. For kSource, `number` is the attribute.
+    // All the results of the ir::Solver whose word is `number`, for one matrix.
+    // The operands are the elements of the node's. Only a kElement uses it.
+    kSolved,
+    kElement,  // Element `number` of operand 0.
     // `combiner` of operand 0 over the columns.
     //   kSum               Has two operands when it absorbs their product.
     //   kArgMax, kArgMin   Operand 1 is the element's position, a kIndex.
@@ -84,6 +89,7 @@ struct Value {
   Op op = Op::kAdd;
   Combiner combiner = Combiner::kSum;
   Math math = Math::standard;
+  ir::Fault fault = ir::Fault::kIndex;
   int32_t flag = 0;
   ValueIds operands = {};
   Index index{};

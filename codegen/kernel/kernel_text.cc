@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ir/solver.h"
 
 namespace tarry::codegen {
 
@@ -55,6 +56,10 @@ std::string ValueText(const Kernel& kernel, const Value& value) {
       return StrCat("checked", operands, " below ", value.number);
     case Value::kApply:
       return StrCat(ir::Info(value.op).name, operands);
+    case Value::kSolved:
+      return StrCat(ir::Solver::FromWord(value.number).name(), operands);
+    case Value::kElement:
+      return StrCat("v", value.operands[0], "[", value.number, "]");
     case Value::kReduce:
       return combined + " over the columns";
     case Value::kColumnReduce:

@@ -1,4 +1,4 @@
-# Describes the calls to cuBLASLt, cuDNN and BLAS.
+# Describes the calls to libraries.
 
 cc_library(
     name = "library",
@@ -6,6 +6,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//codegen:__subpackages__",
+        "//frontend:__subpackages__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "codegen/library/descriptor.h"
 #include "ir/library.h"
+#include "ir/print.h"
 
 namespace tarry::codegen {
 
@@ -43,7 +44,7 @@ Step LibraryStep(const ir::Graph& graph, NodeId id,
   const bool is_callers = descriptor.provider == LibraryDescriptor::kCaller;
   LibraryCall call = CallOf(graph, node, id);
   StepReport report = {
-      .schedule = std::string(ir::Info(node.op).name),
+      .schedule = std::string(ir::OperationName(node)),
       .detail = descriptor.detail(call) + EpilogueText(ir::Epilogue::Of(node)),
       .nodes = {id},
       .stored = {stored.begin(), stored.end()}};
@@ -62,10 +63,13 @@ Step LibraryStep(const ir::Graph& graph, NodeId id,
     }
     report.bytes_read += bytes;
   }
-  constexpr std::string_view kOnGpu[] = {"cuBLASLt", "cuDNN"};
-  call.library = is_callers                    ? "the caller"
-                 : target.kind == Target::kCpu ? "OpenBLAS"
-                                               : kOnGpu[descriptor.provider];
+  // By provider: on the CPU, and on a GPU.
+  constexpr std::string_view kLibraries[][2] = {{"OpenBLAS", "cuBLASLt"},
+                                                {"OpenBLAS", "cuDNN"},
+                                                {"OpenBLAS", "cuSOLVER"},
+                                                {"pocketfft", "cuFFT"},
+                                                {"the caller", "the caller"}};
+  call.library = kLibraries[descriptor.provider][int{target.kind == Target::kCuda}];
   return {std::move(call), std::move(report)};
 }
 

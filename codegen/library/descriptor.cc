@@ -2,6 +2,7 @@
 
 #include "ir/check.h"
 #include "ir/library.h"
+#include "ir/solver.h"
 
 namespace tarry::codegen {
 
@@ -16,11 +17,24 @@ const LibraryDescriptor& DescriptorOf(ir::Op op) {
     case ir::Op::kAttention:
     case ir::Op::kAttentionGradient:
       return kAttentionDescriptor;
+    case ir::Op::kSolver:
+      return kSolverDescriptor;
+    case ir::Op::kFourier:
+      return kFourierDescriptor;
     case ir::Op::kCustom:
       return kCustomDescriptor;
     default:
       TARRY_UNREACHABLE();
   }
+}
+
+bool NeedsHost(const LibraryCall& call) {
+  const ir::Op op = call.operation.op;
+  if (op != ir::Op::kSolver)
+    return op == ir::Op::kCustom || op == ir::Op::kGroupedMatmul;
+  const ir::Solver::Kind kind = ir::Solver::Of(call.operation).kind;
+  return kind == ir::Solver::kEigh || kind == ir::Solver::kSvd ||
+         kind == ir::Solver::kEig;
 }
 
 bool IsOptional(const LibraryCall& call) {

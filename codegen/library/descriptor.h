@@ -13,9 +13,9 @@
 namespace tarry::codegen {
 
 struct LibraryDescriptor {
-  enum Provider : uint8_t { kBlas, kDnn, kCaller };
+  enum Provider : uint8_t { kBlas, kDnn, kLapack, kFft, kCaller };
 
-  // On a GPU, cuBLASLt or cuDNN.
+  // On a GPU, cuBLASLt, cuDNN, cuSOLVER or cuFFT.
   Provider provider;
   // The compiler can do without the library.
   bool has_composition = false;
@@ -32,10 +32,16 @@ const LibraryDescriptor& DescriptorOf(ir::Op op);
 // Whether the compiler could do without the call, if a library lacks it.
 bool IsOptional(const LibraryCall& call);
 
+// Whether the host must take part in each run on a GPU, so that no CUDA graph
+// can hold the call.
+bool NeedsHost(const LibraryCall& call);
+
 extern const LibraryDescriptor kProductDescriptor;
 extern const LibraryDescriptor kGroupedProductDescriptor;
 extern const LibraryDescriptor kConvolutionDescriptor;
 extern const LibraryDescriptor kAttentionDescriptor;
+extern const LibraryDescriptor kSolverDescriptor;
+extern const LibraryDescriptor kFourierDescriptor;
 extern const LibraryDescriptor kCustomDescriptor;
 
 }  // namespace tarry::codegen

@@ -51,8 +51,8 @@ struct Argument {
     // it leaves zero, and that no concurrent launch shares, plus `value` bytes.
     // CUDA only.
     kCounters,
-    // The address of flag `index`: a uint32, zero before the run, that kernels
-    // set to 1 when an index read from data is out of range.
+    // The address of flag `index`: a uint32, zero before the run. A kernel that
+    // meets an ir::Fault sets that byte of it to 1.
     kIndexError,
     // CPU only: a `bool (*)()` that says whether the run is being abandoned.
     kInterrupted,

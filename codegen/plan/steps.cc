@@ -11,6 +11,7 @@
 #include "codegen/loop/printer.h"
 #include "codegen/plan/batches.h"
 #include "codegen/plan/in_place.h"
+#include "ir/results.h"
 
 namespace tarry::codegen {
 
@@ -111,9 +112,18 @@ class StepMaker {
     Step& step = out_.steps.emplace_back(
         group.call ? *group.call
                    : LibraryStep(graph_, id, group.stored, target_));
-    for (StridedArray& array : std::get<LibraryCall>(step.action).arrays) {
+    LibraryCall& call = std::get<LibraryCall>(step.action);
+    for (StridedArray& array : call.arrays) {
       if (array.buffer == id && ir::HasResults(graph_[id].op))
         array.buffer = AddScratch(array.bytes());
+    }
+    const std::optional<int> in_place = ir::InPlaceResult(graph_[id]);
+    const StridedArray& first = call.arrays[0];
+    if (in_place && graph_[first.buffer].bytes() == first.bytes() &&
+        std::ranges::count(call.arrays, first.buffer, &StridedArray::buffer) == 1) {
+      const size_t result = call.arrays.size() - call.results + *in_place;
+      out_.in_place.push_back(
+          {out_.steps.size() - 1, call.arrays[result].buffer, first.buffer, true});
     }
   }
 

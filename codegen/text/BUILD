@@ -10,6 +10,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     deps = [
         ":scalar_helpers",
+        ":solver_helpers",
         "//codegen/kernel",
         "//third_party:absl",
     ],
@@ -20,4 +21,11 @@ embed_text(
     src = "scalar.cuh",
     namespace = "tarry::codegen",
     symbol = "kScalarHelpers",
+)
+
+embed_text(
+    name = "solver_helpers",
+    src = "solvers.cuh",
+    namespace = "tarry::codegen",
+    symbol = "kSolverHelpers",
 )

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
 #include "ir/check.h"
+#include "ir/solver.h"
 
 namespace tarry::codegen {
 namespace {
@@ -56,6 +57,17 @@ bool HasFastForm(Op op) {
          op == Op::kDivide || op == Op::kSqrt || op == Op::kRsqrt;
 }
 
+// A function of codegen/text/solvers.cuh.
+std::string SolverName(const Value& value) {
+  const ir::Solver s = ir::Solver::FromWord(value.number);
+  const std::string_view real = RegisterType(value.dtype);
+  return StrCat("small_", s.name(), "<Problem<",
+                s.interleaved ? StrCat("Complex<", real, ">") : std::string(real), ", ",
+                absl::StrJoin({s.m, s.n, s.k, int64_t{s.upper}, int64_t{s.unit},
+                               int64_t{s.adjoint}, int64_t{s.vectors}}, ", "),
+                ">, ", RegisterType(value), ">");
+}
+
 }  // namespace
 
 std::string_view StorageType(DType dtype) {
@@ -66,6 +78,13 @@ std::string_view StorageType(DType dtype) {
 
 std::string_view RegisterType(DType dtype) {
   return dtype == bool_ ? "bool" : StorageType(ir::ComputeType(dtype));
+}
+
+std::string RegisterType(const Value& value) {
+  const std::string_view type = RegisterType(value.dtype);
+  if (value.kind != Value::kSolved) return std::string(type);
+  return StrCat("Numbers<", type, ", ",
+                ir::Solver::FromWord(value.number).ResultWidth(value.dtype), ">");
 }
 
 std::string FromStorage(DType dtype, std::string_view element) {
@@ -214,7 +233,7 @@ std::string Parameters::Interrupted() {
 }
 
 std::string Parameters::IndexError(int32_t flag) {
-  return SharedField("u32*", "index_error", {Argument::kIndexError, flag});
+  return SharedField("u8*", "index_error", {Argument::kIndexError, flag});
 }
 
 std::string Parameters::Function(const ir::SourceFunction& function,
@@ -381,8 +400,17 @@ std::string BodyText::Unrounded(ValueId id) {
     case Value::kCheckedIndex: {
       const std::string extent = parameters_.Number(value.number);
       return StrCat("checked_index(", value_name(value.operands[0]), ", ",
-                    extent, ", ", parameters_.IndexError(value.flag), ")");
+                    extent, ", ", parameters_.IndexError(value.flag),
+                    Plus(static_cast<int>(value.fault)), ")");
     }
+    case Value::kSolved: {
+      std::vector<std::string> operands;
+      for (const ValueId x : value.operands) operands.push_back(value_name(x));
+      return StrCat(SolverName(value), "(Numbers<", RegisterType(value.dtype), ", ",
+                    operands.size(), ">{{", absl::StrJoin(operands, ", "), "}})");
+    }
+    case Value::kElement:
+      return StrCat(value_name(value.operands[0]), ".at[", value.number, "]");
     case Value::kApply:
       return ApplyText(value);
     default:

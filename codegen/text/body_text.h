@@ -23,6 +23,8 @@ namespace tarry::codegen {
 std::string_view StorageType(DType dtype);
 // The type of a value in a register: "float" for f16 and bf16, "bool" for bool.
 std::string_view RegisterType(DType dtype);
+// The same, or for a kSolved a struct of them.
+std::string RegisterType(const Value& value);
 // From an element to a register, and back with rounding.
 std::string FromStorage(DType dtype, std::string_view element);
 std::string ToStorage(DType dtype, std::string_view value);

@@ -31,9 +31,9 @@ TA_FN T confine(T x, T extent) {
 }
 
 // helper: checked_index
-TA_FN i64 checked_index(i64 index, i64 extent, u32* error) {
+TA_FN i64 checked_index(i64 index, i64 extent, u8* error) {
   if (index < -extent || index >= extent) {
-    *(volatile u32*)error = 1;
+    *(volatile u8*)error = 1;
     return -1;
   }
   return index < 0 ? index + extent : index;

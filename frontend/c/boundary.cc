@@ -22,6 +22,7 @@ tarry_status StatusOf(const std::exception& error) {
   if (Is<ShapeError>(error)) return TARRY_SHAPE_ERROR;
   if (Is<DTypeError>(error)) return TARRY_DTYPE_ERROR;
   if (Is<IndexError>(error)) return TARRY_INDEX_ERROR;
+  if (Is<LinAlgError>(error)) return TARRY_LINALG_ERROR;
   if (Is<ValueError>(error)) return TARRY_VALUE_ERROR;
   if (Is<DeviceError>(error)) return TARRY_DEVICE_ERROR;
   if (Is<IoError>(error)) return TARRY_IO_ERROR;

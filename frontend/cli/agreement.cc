@@ -33,7 +33,7 @@ bool IsSum(const ir::Node& node) {
   if (node.op == Op::kScatter)
     return node.attrs[0] != ir::kReplace &&
            node.combiner() <= ir::Combiner::kProd;
-  return ir::IsLibraryCall(node.op) ||
+  return ir::IsLibraryCall(node.op) || node.op == Op::kSparse ||
          ((node.op == Op::kReduce || node.op == Op::kScan) &&
           node.combiner() <= ir::Combiner::kProd);
 }

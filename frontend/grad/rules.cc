@@ -13,6 +13,7 @@
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
+#include "tarry/special.h"
 
 namespace tarry::frontend {
 namespace {
@@ -20,7 +21,6 @@ namespace {
 using ir::Op;
 using std::numbers::ln10;
 using std::numbers::ln2;
-using std::numbers::pi;
 
 // The slope of erf at zero.
 constexpr double kErfSlope = 2 * std::numbers::inv_sqrtpi;
@@ -32,25 +32,10 @@ Array OneForZero(const Array& x) { return where(x == Number(0, x), One(x), x); }
 // 1 - x^2, without cancellation near 1.
 Array OneLessSquare(const Array& x) { return (One(x) - x) * (One(x) + x); }
 
-// The slope of lgamma: reflected to the right of 1/2, stepped up by
-// psi(z) = psi(z + 1) - 1 / z, and then Stirling's series.
-Array Digamma(const Array& x) {
-  // B(2k) / 2k, from k = 7 down. From kSteps on, the next term is below f64's
-  // rounding.
-  constexpr double kSeries[] = {1. / 12,  -691. / 32760, 1. / 132, -1. / 240,
-                                1. / 252, -1. / 120,     1. / 12};
-  constexpr int kSteps = 10;
-  const Array reflected = x < 0.5;
-  Array z = where(reflected, One(x) - x, x);
-  Array total = where(reflected, pi / tan(pi * (x - round(x))), Number(0, x));
-  for (int step = 0; step < kSteps; ++step) {
-    total += reciprocal(z);
-    z += One(x);
-  }
-  const Array inverse = reciprocal(z);
-  Array series = Number(0, x);
-  for (const double term : kSeries) series = (series + term) * square(inverse);
-  return log(z) - 0.5 * inverse - series - total;
+// (J0 - J2) / 2, which is 1 / 2 at zero.
+Share BesselJ1Rule(const Step& s) {
+  const Array ratio = where(s.x == Number(0, s.x), 0.5, s.y / OneForZero(s.x));
+  return s.g * (special::j0(s.x) - ratio);
 }
 
 Share DivideRule(const Step& s) {
@@ -208,12 +193,18 @@ Rule RuleOf(Op op) {
     case Op::kErf:         return RULE(s.g * (kErfSlope * exp(-square(s.x))));
     case Op::kErfc:        return RULE(s.g * (-kErfSlope * exp(-square(s.x))));
     case Op::kErfinv:      return RULE(s.g * (1 / kErfSlope * exp(square(s.y))));
-    case Op::kLgamma:      return RULE(s.g * Digamma(s.x));
+    case Op::kLgamma:      return RULE(s.g * special::digamma(s.x));
+    case Op::kGamma:       return RULE(s.g * s.y * special::digamma(s.x));
+    case Op::kBesselJ0:    return RULE(-s.g * special::j1(s.x));
+    case Op::kBesselJ1:    return BesselJ1Rule;
 
     case Op::kInput: case Op::kScalar: case Op::kConstant: case Op::kIota:
     // Whatever makes a node with several results gives those a gradient.
     case Op::kLoop: case Op::kSort: case Op::kAttention: case Op::kAttentionGradient: case Op::kResult:
-    case Op::kSelect: case Op::kTiles: case Op::kBitcast: case Op::kFloorDivide:
+    case Op::kSolver: case Op::kFourier:
+    // So does the maker of this.
+    case Op::kSparse:
+    case Op::kSmallSolver: case Op::kSelect: case Op::kTiles: case Op::kBitcast: case Op::kFloorDivide:
     case Op::kEqual: case Op::kNotEqual: case Op::kLess: case Op::kLessEqual:
     case Op::kAnd: case Op::kOr: case Op::kXor: case Op::kNot:
     case Op::kShiftLeft: case Op::kShiftRight:

@@ -178,6 +178,16 @@ Array Constant(int64_t value, DType dtype, ir::ShapeSpan shape,
   return constant;
 }
 
+Array Fixed(double value, const Array& like) {
+  Array constant = Wrap(runtime::MakeNode(
+      {.op = ir::Op::kConstant,
+       .dtype = like.dtype(),
+       .attrs = {ir::Literal::FromDouble(value, like.dtype()).as_int()}},
+      {}, DeviceOf(like)));
+  NoteNumber(NodeOf(constant), value);
+  return constant;
+}
+
 Array Iota(ir::ShapeSpan shape, runtime::Device& device) {
   return Wrap(runtime::MakeNode(
       {.op = ir::Op::kIota, .dtype = i64, .shape = CopyShape(shape)}, {},

@@ -33,6 +33,9 @@ std::vector<Array> Replay(std::string_view op, const ir::Graph& graph,
 Array Constant(int64_t value, DType dtype, ir::ShapeSpan shape,
                runtime::Device& device);
 
+// The same for any number, with no axes, in the float dtype of `like`.
+Array Fixed(double value, const Array& like);
+
 // Each element's row-major position.
 Array Iota(ir::ShapeSpan shape, runtime::Device& device);
 

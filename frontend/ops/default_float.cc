@@ -275,7 +275,8 @@ void NoteOperation(Node& node, absl::Span<Node* const> operands) {
   if (ir::IsNarrow(operation.dtype) || !MayRebuild(operation.op)) return;
   const bool single = IsSingle(operation.dtype);
   int operations = 1;
-  bool whole = true;
+  // Wider values would not go with the pivots, which stay as they were.
+  bool whole = operation.op != Op::kSolver;
   for (const Node* x : operands) {
     const Note* note = NoteOf(*x);
     if (note == nullptr && IsNarrowFloat(x->operation().dtype)) return;

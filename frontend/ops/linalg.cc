@@ -162,6 +162,21 @@ Array inner(const Array& x1, const Array& x2) {
   return Contract("inner", x1, x2, -1, -1);
 }
 
+Array kron(const Array& x1, const Array& x2) {
+  ir::Shape left;
+  ir::Shape right;
+  ir::Shape both;
+  for (int axis = -std::max(x1.ndim(), x2.ndim()); axis < 0; ++axis) {
+    const int64_t a = -axis <= x1.ndim() ? x1.shape(axis) : 1;
+    const int64_t b = -axis <= x2.ndim() ? x2.shape(axis) : 1;
+    frontend::CheckShape("kron", {a, b});
+    left.insert(left.end(), {a, 1});
+    right.insert(right.end(), {1, b});
+    both.push_back(a * b);
+  }
+  return Reshape("kron", Reshape("kron", x1, left) * Reshape("kron", x2, right), both);
+}
+
 Array vecdot(const Array& x1, const Array& x2, Int axis) {
   const Array a =
       moveaxis(x1, frontend::CheckAxis("vecdot", axis, x1.ndim()), -1);

@@ -125,6 +125,10 @@ Value ApplyUnary(std::string_view op, const Value& x) {
 }
 
 Value ApplyBinary(std::string_view op, const Value& a, const Value& b) {
+  if (op == "@") {
+    if (const auto* left = std::get_if<sparse::Csr>(&a)) return sparse::matmul(*left, AsArray(b));
+    if (const auto* right = std::get_if<sparse::Csr>(&b)) return sparse::matmul(AsArray(a), *right);
+  }
   if (!std::holds_alternative<Array>(a) && !std::holds_alternative<Array>(b)) {
     return HostOperation(op, a, b);
   }
@@ -172,6 +176,10 @@ Value Attribute(const Value& value, std::string_view attribute) {
     if (attribute == "real")
       return number->held_as() == c128 ? number->as_double() : *number;
     if (attribute == "imag") return Scalar(number->imaginary());
+  }
+  if (const auto* matrix = std::get_if<sparse::Csr>(&value)) {
+    if (attribute == "T") return sparse::transpose(*matrix);
+    if (attribute == "data") return matrix->data();
   }
   const auto* x = std::get_if<Array>(&value);
   if (x == nullptr) {

@@ -30,8 +30,11 @@ void BindErrors(nb::module_& module) {
                    "does not fit the array's dtype.");
   Bind<IndexError>(module, "IndexError", also(PyExc_IndexError),
                    "An index out of range, written or read from data.");
-  Bind<ValueError>(module, "ValueError", also(PyExc_ValueError),
+  const nb::object value_error =
+      Bind<ValueError>(module, "ValueError", also(PyExc_ValueError),
                    "An argument with the right type and a wrong value.");
+  Bind<LinAlgError>(module, "LinAlgError", value_error,
+                    "A singular or indefinite matrix, or a failure to converge.");
   Bind<DeviceError>(module, "DeviceError", also(PyExc_RuntimeError),
                     "Arrays on different devices, or a device, library or "
                     "compiler that is missing or has failed.");

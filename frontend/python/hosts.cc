@@ -73,19 +73,17 @@ class LateErrors {
     builder.Add(pending_);
     builder.Add(checks);
     pending_ = std::move(builder).Build();
-    if (pending_ == nullptr || std::ranges::none_of(*pending_, IsRaised))
-      return;
+    if (pending_ == nullptr) return;
+    uint32_t raised = 0;
+    for (const auto& flag : *pending_)
+      raised |= std::atomic_ref(*flag->word).load(std::memory_order_relaxed);
+    if (raised == 0) return;
     pending_ = nullptr;
-    throw IndexError(
-        "index out of range, in this call of the compiled function or, on a "
-        "GPU, in an earlier one");
+    runtime::ThrowFault(
+        raised, "in this call of the compiled function or, on a GPU, in an earlier one");
   }
 
  private:
-  static bool IsRaised(const std::shared_ptr<const runtime::ErrorFlag>& flag) {
-    return std::atomic_ref(*flag->word).load(std::memory_order_relaxed) != 0;
-  }
-
   std::mutex mutex_;
   runtime::IndexChecks pending_;
 };

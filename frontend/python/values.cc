@@ -89,6 +89,20 @@ void CheckDepth(size_t depth) {
   }
 }
 
+// Python's own number types, and NumPy's dtypes and scalar types.
+std::optional<DType> ForeignDType(nb::handle object) {
+  if (!PyType_Check(object.ptr()) && !nb::hasattr(object.type(), "isbuiltin"))
+    return std::nullopt;
+  const nb::object dtype = nb::module_::import_("tarry._dtypes").attr("_foreign")(object);
+  return dtype.is_none() ? std::nullopt : std::optional(nb::cast<DType>(dtype));
+}
+
+std::optional<sparse::Csr> SparseIn(nb::handle object) {
+  const nb::object pattern = nb::getattr(object, "pattern", nb::none());
+  if (!nb::isinstance<sparse::Pattern>(pattern)) return std::nullopt;
+  return sparse::Csr(nb::cast<Array>(object.attr("data")), nb::cast<sparse::Pattern>(pattern));
+}
+
 std::optional<Value> ValueAt(nb::handle object, size_t depth) {
   if (const Array* x = ArrayIn(object)) return *x;
   if (object.is_none()) return frontend::None{};
@@ -117,7 +131,9 @@ std::optional<Value> ValueAt(nb::handle object, size_t depth) {
   if (object.ptr() == Py_Ellipsis) return ellipsis;
   if (PyUnicode_Check(object.ptr())) return std::string(ToText(object));
   if (const auto number = NumberIn(object)) return *number;
+  if (const auto dtype = ForeignDType(object)) return *dtype;
   if (IsForeignArray(object)) return CopyForeignArray(object);
+  if (const auto matrix = SparseIn(object)) return *matrix;
   if (PyIndex_Check(object.ptr())) {
     const nb::object integer = nb::steal(PyNumber_Index(object.ptr()));
     if (!integer.is_valid()) throw nb::python_error();
@@ -192,6 +208,21 @@ void BindDType(nb::module_& module) {
   dtype.def("__repr__", text).def("__str__", text);
   dtype.def_prop_ro("itemsize", itemsize, "Bytes in one element.");
   dtype_type = dtype;
+}
+
+void BindPattern(nb::module_& module) {
+  using sparse::Pattern;
+  nb::class_<Pattern>(module, "Pattern", nb::is_final(),
+                      "Where a sparse matrix has its entries. It never changes.")
+      .def_prop_ro("shape", [](const Pattern& self) {
+        return nb::make_tuple(self.shape()[0], self.shape()[1]);
+      })
+      .def("__eq__", [](const Pattern& a, const Pattern& b) {
+            return &a.structure() == &b.structure() && a.transposed() == b.transposed();
+          }, nb::is_operator())
+      .def("__hash__", [](const Pattern& self) {
+        return reinterpret_cast<intptr_t>(&self.structure());
+      });
 }
 
 void BindKey(nb::module_& module) {
@@ -342,6 +373,10 @@ nb::object ToPython(Value value) {
   if (const auto* number = std::get_if<Scalar>(&value))
     return ToPython(*number);
   if (const auto* dtype = std::get_if<DType>(&value)) return nb::cast(*dtype);
+  if (const auto* matrix = std::get_if<sparse::Csr>(&value)) {
+    return nb::module_::import_("tarry._csr").attr("CSR")(Array(matrix->data()),
+                                                          sparse::Pattern(matrix->pattern()));
+  }
   const auto* sequence = std::get_if<Sequence>(&value);
   if (sequence == nullptr) return nb::none();
   nb::list items;
@@ -364,6 +399,7 @@ nb::list ToList(std::vector<Array> arrays) {
 void BindValues(nb::module_& module) {
   BindDType(module);
   BindKey(module);
+  BindPattern(module);
   module.attr("MAX_RANK") = ir::kMaxRank;
   module.def("from_python", FromPython, nb::arg().none(), nb::arg().none());
 }

@@ -50,6 +50,12 @@ inline DType Read(As<DType>, const Value& value) {
   return *dtype;
 }
 
+inline sparse::Csr Read(As<sparse::Csr>, const Value& value) {
+  const auto* matrix = std::get_if<sparse::Csr>(&value);
+  if (matrix == nullptr) FailExpected("a sparse matrix", value);
+  return *matrix;
+}
+
 inline Axes Read(As<Axes>, const Value& value) {
   if (std::holds_alternative<None>(value)) return all_axes;
   return ToIntegers(value);

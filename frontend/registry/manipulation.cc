@@ -35,6 +35,10 @@ Sequence BroadcastShapes(const Value& shapes) {
   return {Sequence::kTuple, std::move(sizes)};
 }
 
+Array Take(const Array& x, const Array& indices, std::optional<Int> axis, std::string_view mode) {
+  return take(x, indices, axis, Choose<TakeMode>("take", mode, {"raise", "wrap", "clip"}));
+}
+
 }  // namespace
 
 std::vector<Function> ManipulationFunctions() {
@@ -83,10 +87,10 @@ std::vector<Function> ManipulationFunctions() {
                "pad_width: int | Sequence[Ints]"),
       Plain("ascontiguousarray", ascontiguousarray, "x")
           .Doc("The same values, since every stored array is row-major."),
-      Plain("take", take, "x, indices, axis=None")
+      Plain("take", Take, "x, indices, axis=None, mode='raise'")
           .Doc("`x` with `axis` replaced by the axes of `indices`; with no "
                "axis, of ravel(x).\n\nAn index out of range makes reading the "
-               "result raise IndexError."),
+               "result raise IndexError, unless `mode` is 'wrap' or 'clip'."),
       Plain("take_along_axis", take_along_axis, "x, indices, axis=-1")
           .Doc("Picks from each line along `axis` by the matching line of "
                "`indices`."),

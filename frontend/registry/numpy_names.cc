@@ -31,8 +31,8 @@ std::string_view InPlaceOfNumpys(std::string_view name) {
       {"power", "pow"},
       {"right_shift", "bitwise_right_shift"},
       {"rint", "round"},
+      {"trapz", "trapezoid"},
       {"true_divide", "divide"},
-      {"unique", "unique_values"},
   };
   for (const auto& [theirs, ours] : kNames) {
     if (theirs == name) return ours;

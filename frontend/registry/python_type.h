@@ -29,7 +29,9 @@ struct PythonType {
     } else if constexpr (std::same_as<T, Shape> || std::same_as<T, Axes>) {
       return "Ints";
     } else if constexpr (std::same_as<T, DType>) {
-      return "DType";
+      return "DTypeLike";
+    } else if constexpr (std::same_as<T, sparse::Csr>) {
+      return "CSR";
     } else if constexpr (std::same_as<T, std::string_view> ||
                          std::is_enum_v<T>) {
       return "str";

@@ -11,6 +11,7 @@ using Total = Entry<X, const Axes&, std::optional<DType>, KeepDims>;
 using Moment = Entry<X, const Axes&, Correction, KeepDims>;
 
 constexpr std::string_view kReduction = "x, axis=None, keepdims=False";
+constexpr std::string_view kExtreme = "x, axis=None, keepdims=False, initial=None";
 constexpr std::string_view kTotal = "x, axis=None, dtype=None, keepdims=False";
 constexpr std::string_view kMoment =
     "x, axis=None, correction|ddof=0, keepdims=False";
@@ -18,6 +19,14 @@ constexpr std::string_view kCumulative =
     "x, axis=None, dtype=None, include_initial=False";
 
 using Einsum = Entry<std::string_view, const std::vector<Array>&>;
+
+Array Max(X x, const Axes& axis, KeepDims keep, std::optional<Operand> initial) {
+  return initial ? max(x, axis, keep, *initial) : max(x, axis, keep);
+}
+
+Array Min(X x, const Axes& axis, KeepDims keep, std::optional<Operand> initial) {
+  return initial ? min(x, axis, keep, *initial) : min(x, axis, keep);
+}
 
 Array Tensordot(X x1, X x2, const Value& axes) {
   const auto* pair = std::get_if<Sequence>(&axes);
@@ -36,10 +45,10 @@ std::vector<Function> ReductionFunctions() {
               "The sum. By default, bools and integers are summed in 64 bits."),
       Total::Of("prod", prod, kTotal)
           .Doc("The product, with the dtypes of `sum`."),
-      Reduction::Of("max", max, kReduction)
-          .Doc("The greatest element, or NaN if there is one."),
-      Reduction::Of("min", min, kReduction)
-          .Doc("The least element, or NaN if there is one."),
+      Plain("max", Max, kExtreme)
+          .Doc("The greatest element, or NaN if there is one. `initial` counts as one more."),
+      Plain("min", Min, kExtreme)
+          .Doc("The least element, or NaN if there is one. `initial` counts as one more."),
       Reduction::Of("argmax", argmax, kReduction)
           .Doc("The position of the first greatest element, or of the first "
                "NaN."),
@@ -96,6 +105,7 @@ std::vector<Function> ReductionFunctions() {
       Plain("inner", inner, "x1, x2")
           .Doc("Sums over the last axis of both, for each pair of their other "
                "positions."),
+      Plain("kron", kron, "x1, x2").Doc("The Kronecker product: a copy of `x2` for each element of `x1`, times that."),
       Plain("vecdot", vecdot, "x1, x2, axis=-1")
           .Doc("Sums conj(x1) * x2 along an axis. The other axes broadcast."),
       Plain("tensordot", Tensordot, "x1, x2, axes=2")

@@ -12,24 +12,32 @@ namespace tarry::frontend {
 std::vector<Function> CreationFunctions();
 std::vector<Function> DTypeFunctions();
 std::vector<Function> ElementwiseFunctions();
+std::vector<Function> FourierFunctions();
+std::vector<Function> LinalgFunctions();
 std::vector<Function> ManipulationFunctions();
 std::vector<Function> NetworkFunctions();
 std::vector<Function> NumericFunctions();
 std::vector<Function> RandomFunctions();
 std::vector<Function> ReductionFunctions();
 std::vector<Function> SortingFunctions();
+std::vector<Function> SparseFunctions();
+std::vector<Function> SpecialFunctions();
 
 // clang-format off
 inline constexpr std::vector<Function> (*kTopics[])() = {
     CreationFunctions,
     DTypeFunctions,
     ElementwiseFunctions,
+    FourierFunctions,
+    LinalgFunctions,
     ManipulationFunctions,
     NetworkFunctions,
     NumericFunctions,
     RandomFunctions,
     ReductionFunctions,
     SortingFunctions,
+    SparseFunctions,
+    SpecialFunctions,
 };
 // clang-format on
 

@@ -125,6 +125,7 @@ std::string Describe(const Value& value) {
         sequence->kind() == Sequence::kList ? "a list of " : "a tuple of ",
         sequence->items().size());
   }
+  if (std::holds_alternative<sparse::Csr>(value)) return "a sparse matrix";
   if (std::holds_alternative<Slice>(value)) return "a slice";
   return std::holds_alternative<None>(value) ? "None" : "'...'";
 }

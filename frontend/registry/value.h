@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "tarry/array.h"
+#include "tarry/sparse.h"
 
 namespace tarry::frontend {
 
@@ -19,7 +20,7 @@ struct None {};
 class Sequence;
 
 using Value = std::variant<None, Scalar, DType, Array, Slice, Ellipsis,
-                           Sequence, std::string>;
+                           Sequence, std::string, sparse::Csr>;
 
 // Limits on a nest of sequences, which keep walking and dropping one cheap.
 inline constexpr int kMaxSequenceDepth = 40;

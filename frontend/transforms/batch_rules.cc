@@ -8,7 +8,9 @@
 #include "frontend/transforms/batch.h"
 #include "frontend/transforms/loop.h"
 #include "ir/attention.h"
+#include "ir/fourier.h"
 #include "ir/library.h"
+#include "ir/solver.h"
 #include "tarry/elementwise.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
@@ -76,6 +78,12 @@ class Rules {
       case Op::kAttention:
       case Op::kAttentionGradient:
         return Attention();
+      case Op::kSolver:
+        return Solver();
+      case Op::kFourier:
+        return Fourier();
+      case Op::kSparse:
+        return Sparse();
       case Op::kCustom:
       case Op::kGroupedMatmul:
         return OneByOne();
@@ -222,6 +230,45 @@ class Rules {
         all[ir::Attention::kBias].shape(1) != batch)
       results.back() = sum(results.back(), 1, keepdims);
     return results;
+  }
+
+  // With one large matrix for all items, they are more right-hand sides.
+  Arrays Solver() const {
+    ir::Solver solver = ir::Solver::Of(own_);
+    if (operands_.size() == 1 || operands_[1].mapped || size_ == 0 ||
+        solver.IsSmall(own_.dtype))
+      return MakeResults(kOp, own_, All());
+    Arrays operands = Plain();
+    const ir::Shape shape = CopyShape(ShapeOf(operands[0]).subspan(1));
+    const int columns = static_cast<int>(shape.size()) - 2;
+    operands[0] = Merged(operands[0], columns);
+    solver.k *= size_;
+    ir::Operation wider = own_;
+    wider.attrs = solver.ToAttrs();
+    return {Parted(MakeResults(kOp, wider, operands)[0], columns, size_, shape)};
+  }
+
+  Arrays Fourier() const {
+    ir::Fourier fourier = ir::Fourier::Of(own_);
+    for (int64_t& axis : fourier.axes) ++axis;
+    ir::Operation operation = own_;
+    operation.attrs = fourier.ToAttrs();
+    return MakeResults(kOp, operation, All());
+  }
+
+  Arrays Sparse() const {
+    if (std::any_of(operands_.begin() + 1, operands_.end(),
+                    [](const Batched& x) { return x.mapped; }))
+      return OneByOne();
+    Arrays operands = Plain();
+    operands[0] = Merged(operands[0], 1);
+    return {Wider(own_, 1, operands)};
+  }
+
+  Arrays Plain() const {
+    Arrays plain;
+    for (const Batched& x : operands_) plain.push_back(x.array);
+    return plain;
   }
 
   Arrays OneByOne() const {

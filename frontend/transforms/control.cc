@@ -90,7 +90,8 @@ bool IsCheap(const frontend::Procedure& procedure) {
                // A rule's values come from instructions of their own.
                return instruction.kind != instruction.kLoop &&
                       !ir::IsLibraryCall(op) && op != ir::Op::kGather &&
-                      op != ir::Op::kScatter && op != ir::Op::kSort;
+                      op != ir::Op::kScatter && op != ir::Op::kSort &&
+ op != ir::Op::kSparse;
              });
 }
 

@@ -90,7 +90,7 @@ void PutPart(const Node& whole, int64_t part, const std::byte* from,
 }
 
 Outcome Compute(const Graph& graph, const Node& node, Operands operands,
-                absl::Span<const Literal> scalars, std::byte* result);
+                absl::Span<const Literal> scalars, std::byte* result, const Library& library);
 
 // Computes a complex node that treats its parts alike, as two real ones.
 Outcome ComputeByParts(const Graph& graph, const Node& node, Operands operands,
@@ -115,14 +115,32 @@ Outcome ComputeByParts(const Graph& graph, const Node& node, Operands operands,
       taken[i] = planes[i].data();
     }
     std::vector<std::byte> plane(real.bytes());
-    outcome = Compute(parts, real, taken, {}, plane.data());
+    outcome = Compute(parts, real, taken, {}, plane.data(), nullptr);
     PutPart(node, part, plane.data(), result);
   }
   return outcome;
 }
 
+// Each array gets memory of its own, since a library needs it aligned.
+void Delegate(const Graph& graph, const Node& node, Operands operands,
+              std::byte* results, const Library& library) {
+  TARRY_CHECK(library != nullptr);
+  if (graph[node.operands[0]].size() == 0) return;
+  std::vector<std::vector<std::byte>> held;
+  for (size_t i = 0; i < operands.size(); ++i)
+    held.emplace_back(operands[i], operands[i] + graph[node.operands[i]].bytes());
+  for (const Operation& result : ResultsOf(graph, node))
+    held.emplace_back(result.bytes());
+  std::vector<void*> arrays;
+  arrays.reserve(held.size());
+  for (std::vector<std::byte>& array : held) arrays.push_back(array.data());
+  library(graph, node, arrays);
+  for (size_t i = operands.size(); i < held.size(); ++i)
+    results = std::ranges::copy(held[i], results).out;
+}
+
 Outcome Repeat(const Graph& graph, const Node& loop, Operands operands,
-               std::byte* results) {
+               std::byte* results, const Library& library) {
   const Region& region = Region::Of(loop);
   const Graph& body = region.body;
   std::vector<std::byte*> places;
@@ -145,7 +163,7 @@ Outcome Repeat(const Graph& graph, const Node& loop, Operands operands,
     position = region.reverse ? count - 1 - step : step;
     for (int i = 1 + region.carries; i < region.first_invariant(); ++i)
       inputs[i] = operands[i] + position * body[body.inputs[i].node].bytes();
-    outcome.index_error |= Evaluate(body, inputs, {}, outputs).index_error;
+    outcome.faults |= Evaluate(body, inputs, {}, outputs, library).faults;
     for (int i = 0; i < region.results(); ++i) {
       std::ranges::copy(
           next[i],
@@ -159,10 +177,10 @@ Outcome Repeat(const Graph& graph, const Node& loop, Operands operands,
 }
 
 Outcome Compute(const Graph& graph, const Node& node, Operands operands,
-                absl::Span<const Literal> scalars, std::byte* result) {
+                absl::Span<const Literal> scalars, std::byte* result, const Library& library) {
   if (IsComplex(node.dtype) && node.op != Op::kComplex &&
       node.op != Op::kMatmul && node.op != Op::kCustom &&
-      node.op != Op::kResult) {
+      node.op != Op::kResult && !HasResults(node.op)) {
     return ComputeByParts(graph, node, operands, result);
   }
   switch (node.op) {
@@ -206,7 +224,14 @@ Outcome Compute(const Graph& graph, const Node& node, Operands operands,
       Attend(graph, node, operands, result);
       return {};
     case Op::kLoop:
-      return Repeat(graph, node, operands, result);
+      return Repeat(graph, node, operands, result, library);
+    case Op::kSolver:
+    case Op::kFourier:
+      Delegate(graph, node, operands, result, library);
+      return {};
+    case Op::kSparse:
+      MultiplySparse(graph, node, operands, result);
+      return {};
     case Op::kResult:
       std::copy_n(operands[0] + BytesOfResults(graph, graph[node.operands[0]],
                                                node.attrs[0]),
@@ -249,7 +274,7 @@ std::vector<int> CountUses(const Graph& graph) {
 
 Outcome Evaluate(const Graph& graph, absl::Span<const void* const> inputs,
                  absl::Span<const Literal> scalars,
-                 absl::Span<void* const> outputs) {
+                 absl::Span<void* const> outputs, const Library& library) {
   TARRY_CHECK(inputs.size() == graph.inputs.size() &&
               scalars.size() == graph.scalars.size() &&
               outputs.size() == graph.outputs.size());
@@ -269,11 +294,11 @@ Outcome Evaluate(const Graph& graph, absl::Span<const void* const> inputs,
     values[id].resize(HasResults(node.op)
                           ? BytesOfResults(graph, node, INT64_MAX)
                           : node.bytes());
-    if (Compute(graph, node, operands, scalars, values[id].data())
-            .index_error) {
-      outcome.index_error = true;
-      outcome.failed.push_back(id);
-    }
+    const uint32_t faults =
+        Compute(graph, node, operands, scalars, values[id].data(), library).faults
+        << 8 * static_cast<int>(node.fault());
+    outcome.faults |= faults;
+    if (faults != 0) outcome.failed.emplace_back(id, faults);
     for (NodeId operand : node.operands) {
       if (--uses[operand] == 0) values[operand] = std::vector<std::byte>();
     }

@@ -6,6 +6,9 @@
 #ifndef TARRY_IR_REFERENCE_EVALUATE_H_
 #define TARRY_IR_REFERENCE_EVALUATE_H_
 
+#include <cstdint>
+#include <functional>
+#include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -14,10 +17,15 @@
 namespace tarry::ir::reference {
 
 struct Outcome {
-  // A gather or a scatter met an index out of range.
-  bool index_error = false;
-  std::vector<NodeId> failed = {};  // Those that did.
+  // A byte for each Fault that a gather or a scatter met.
+  uint32_t faults = 0;
+  std::vector<std::pair<NodeId, uint32_t>> failed = {};  // Those that met any.
 };
+
+// Computes a kSolver or a kFourier, for which a library is the reference. It
+// gets the addresses of the operands and then of the results.
+using Library = std::function<void(const Graph& graph, const Node& node,
+                                   absl::Span<void* const> arrays)>;
 
 // `inputs`, `scalars` and `outputs` follow the graph's lists of the same names.
 // Buffers are row-major and need no alignment. Outputs are written after every
@@ -25,7 +33,7 @@ struct Outcome {
 // pass Verify.
 Outcome Evaluate(const Graph& graph, absl::Span<const void* const> inputs,
                  absl::Span<const Literal> scalars,
-                 absl::Span<void* const> outputs);
+                 absl::Span<void* const> outputs, const Library& library = nullptr);
 
 }  // namespace tarry::ir::reference
 

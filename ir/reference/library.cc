@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/library.h"
+#include "ir/sparse.h"
 
 namespace tarry::ir::reference {
 namespace {
@@ -187,6 +188,34 @@ std::byte* Write(const Values& values, DType dtype, std::byte* to) {
     to += itemsize(dtype);
   }
   return to;
+}
+
+void MultiplySparse(const Graph& graph, const Node& node,
+                    absl::Span<const std::byte* const> operands,
+                    std::byte* result) {
+  const auto at = [&](Sparse::Operand which, int64_t i) {
+    const DType dtype = graph[node.operands[which]].dtype;
+    return Literal::Read(operands[which] + i * itemsize(dtype), dtype);
+  };
+  const int64_t k = node.shape[1];
+  for (int64_t i = 0; i < node.size(); ++i) {
+    long double total = 0;
+    uint64_t wrapped = 0;
+    const int64_t end = at(Sparse::kStarts, i / k + 1).as_int();
+    for (int64_t j = at(Sparse::kStarts, i / k).as_int(); j < end; ++j) {
+      const Literal a = at(Sparse::kValues, j);
+      const Literal b =
+          at(Sparse::kDense, at(Sparse::kColumns, j).as_int() * k + i % k);
+      total += static_cast<long double>(a.as_double()) * b.as_double();
+      wrapped += a.bits * b.bits;
+    }
+    std::byte* const place = result + i * itemsize(node.dtype);
+    if (node.dtype == i64) {
+      Literal{wrapped}.Write(place, i64);
+    } else {
+      Write({total}, node.dtype, place);
+    }
+  }
 }
 
 void MultiplyGroups(const Graph& graph, const Node& node,

@@ -19,6 +19,10 @@ void MultiplyGroups(const Graph& graph, const Node& node,
                     absl::Span<const std::byte* const> operands,
                     std::byte* result);
 
+void MultiplySparse(const Graph& graph, const Node& node,
+                    absl::Span<const std::byte* const> operands,
+                    std::byte* result);
+
 using Values = std::vector<long double>;
 
 Values Read(const Operation& node, const std::byte* data);

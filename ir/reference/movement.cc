@@ -77,7 +77,7 @@ Outcome ForEachIndexed(const Graph& graph, const Node& node,
     for (int64_t i = 0; inside && i < length; ++i) {
       visit(start + i, slice * length + i);
     }
-    outcome.index_error |= !inside;
+    if (!inside) outcome.faults = 1;
   }
   return outcome;
 }

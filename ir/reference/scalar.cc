@@ -95,6 +95,9 @@ Wide Function(Op op, Wide x, Wide y) {
     case Op::kPow:   return std::pow(x, y);
     case Op::kAtan2: return std::atan2(x, y);
     case Op::kHypot: return std::hypot(x, y);
+    case Op::kGamma: return std::tgamma(x);
+    case Op::kBesselJ0: return static_cast<Wide>(j0l(x));
+    case Op::kBesselJ1: return static_cast<Wide>(j1l(x));
 #define TARRY_FUNCTION(id, name, cost, value, ...) \
     case Op::k##id:  return static_cast<Wide>(value);
 #include "ir/primitives.def"

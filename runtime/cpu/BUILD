@@ -1,4 +1,4 @@
-# The CPU's back end: the system's compiler, and OpenBLAS.
+# The CPU's back end: the system's compiler, OpenBLAS and pocketfft.
 
 package(default_visibility = [
     "//bench/runtime:__subpackages__",
@@ -17,5 +17,6 @@ cc_library(
         "//runtime/device",
         "//third_party:absl",
         "//third_party:cblas_headers",
+        "//third_party:pocketfft",
     ],
 )

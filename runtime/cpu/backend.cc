@@ -13,6 +13,8 @@
 #include "runtime/cpu/blas.h"
 #include "runtime/cpu/compiler.h"
 #include "runtime/cpu/convolution.h"
+#include "runtime/cpu/fft.h"
+#include "runtime/cpu/lapack.h"
 #include "runtime/cpu/product.h"
 #include "runtime/device/backend.h"
 #include "runtime/device/memory.h"
@@ -182,13 +184,21 @@ class CpuBackend final : public Backend {
     return std::make_shared<LoadedKernel>(name, code);
   }
 
-  void LoadLibraryFor(ir::Op) override { RequireLibrary(BlasReport()); }
+  void LoadLibraryFor(ir::Op op) override {
+ if (op != ir::Op::kFourier) RequireLibrary(BlasReport()); }
 
   std::unique_ptr<const Routine> Prepare(const codegen::LibraryCall& call,
                                          absl::Span<const int>) override {
-    return call.operation.op == ir::Op::kMatmul
-               ? PrepareProduct(codegen::GemmOf(call))
-               : PrepareConvolution(call);
+    switch (call.operation.op) {
+      case ir::Op::kMatmul:
+        return PrepareProduct(codegen::GemmOf(call));
+      case ir::Op::kSolver:
+        return PrepareSolver(call);
+      case ir::Op::kFourier:
+        return PrepareFourier(call);
+      default:
+        return PrepareConvolution(call);
+    }
   }
 
  private:

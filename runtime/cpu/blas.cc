@@ -35,6 +35,9 @@ struct Routines {
 
 struct Blas {
   LibraryReport report;
+  SharedLibrary library{nullptr};
+  std::string prefix;  // Of each symbol.
+  std::string suffix;
   bool wide_integers = false;
   // Tarry loaded it. Otherwise it is the host's, and its own threads work.
   bool ours = false;
@@ -62,8 +65,10 @@ void Bind(const SharedLibrary& library, Blas& blas, LibraryReport& report) {
   const auto name = [&](const std::string& base) {
     return prefix + base + suffix;
   };
+  blas.library = library;
+  blas.prefix = prefix;
+  blas.suffix = suffix;
   char* (*get_config)() = nullptr;
-
   library.Bind(name("openblas_get_config"), get_config);
 
   library.Bind(name("openblas_set_num_threads"), blas.set_threads);
@@ -101,7 +106,7 @@ const Blas& GetBlas() {
     auto blas = std::make_unique<Blas>();
     blas->report = LoadLibrary(
         {.name = "OpenBLAS",
-         .purpose = "computes products and convolutions on the CPU",
+         .purpose = "computes products, convolutions and factorisations on the CPU",
          .remedy = "Install it ('apt install libopenblas0', 'conda install "
                    "libopenblas' or 'pip install numpy'), or add its folder "
                    "to TARRY_LIBRARY_PATH.",
@@ -242,6 +247,22 @@ void RequireBlas(std::string_view op, int64_t longest_axis) {
         BlasReport().path, "; use an OpenBLAS with 64-bit integers"));
   }
 }
+
+void* FindLapack(std::string_view name) {
+  const Blas& blas = GetBlas();
+  void* const routine =
+      blas.library.Find(absl::StrCat(blas.prefix, name, "_", blas.suffix));
+  if (routine == nullptr) {
+    throw DeviceError(absl::StrCat(
+        blas.report.path, " lacks LAPACK's ", name,
+        ". Add the folder of an OpenBLAS that has it to TARRY_LIBRARY_PATH."));
+  }
+  return routine;
+}
+
+int BlasIntegerBytes() { return GetBlas().wide_integers ? 8 : 4; }
+
+int64_t BlasCallers() { return GetBlas().most_tiles; }
 
 BlasScope::BlasScope() {
   const Blas& blas = GetBlas();

@@ -22,6 +22,14 @@ const LibraryReport& BlasReport();
 // Throws DeviceError unless there is an OpenBLAS that takes axes this long.
 void RequireBlas(std::string_view op, int64_t longest_axis);
 
+// One of LAPACK's Fortran routines, such as "dgetrf". Throws DeviceError if the
+// library lacks it.
+void* FindLapack(std::string_view name);
+// The size of its integers.
+int BlasIntegerBytes();
+// How many of Tarry's threads may call it at once, inside a BlasScope.
+int64_t BlasCallers();
+
 // Row-major, or column-major if `transposed`.
 struct Matrix {
   void* data = nullptr;

@@ -1,4 +1,4 @@
-# A GPU's back end: the driver, NVRTC, cuBLASLt and cuDNN.
+# A GPU's back end: the driver, NVRTC and NVIDIA's libraries.
 
 package(default_visibility = [
     "//bench/runtime:__subpackages__",

@@ -13,6 +13,8 @@
 #include "codegen/library/descriptor.h"
 #include "runtime/cuda/cublas.h"
 #include "runtime/cuda/cudnn.h"
+#include "runtime/cuda/cufft.h"
+#include "runtime/cuda/cusolver.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/graph.h"
 #include "runtime/cuda/graph_loops.h"
@@ -22,10 +24,13 @@
 #include "runtime/cuda/stream.h"
 #include "runtime/device/backend.h"
 #include "runtime/device/memory.h"
+#include "runtime/os/shared_library.h"
 #include "tarry/error.h"
 
 namespace tarry::runtime::cuda {
 namespace {
+
+using codegen::LibraryDescriptor;
 
 constexpr int kOldestArchitecture = 70;
 
@@ -49,7 +54,8 @@ class CudaBackend final : public Backend {
         identity_(NvrtcIdentity(card.arch)),
         staging_(context),
         cublas_(context, card),
-        cudnn_(context, card) {}
+        cudnn_(context, card),
+ cusolver_(context, *this) {}
 
   std::unique_ptr<Stream> CreateStream(Device& device) override {
     return std::make_unique<CudaStream>(device, context_, staging_);
@@ -156,30 +162,33 @@ class CudaBackend final : public Backend {
   }
 
   void LoadLibraryFor(ir::Op op) override {
-    if (IsForCublas(op)) {
-      cublas_.Load();
-      return;
-    }
+    const LibraryDescriptor& descriptor = codegen::DescriptorOf(op);
+    if (descriptor.provider == LibraryDescriptor::kBlas) return cublas_.Load();
+    if (descriptor.provider == LibraryDescriptor::kLapack) return cusolver_.Load();
+    if (descriptor.provider == LibraryDescriptor::kFft) return RequireLibrary(CufftReport());
     try {
       cudnn_.Load();
     } catch (const DeviceError&) {
-      if (!codegen::DescriptorOf(op).has_composition) throw;
+      if (!descriptor.has_composition) throw;
     }
   }
 
   std::unique_ptr<const Routine> Prepare(
       const codegen::LibraryCall& call,
       absl::Span<const int> alignments) override {
-    return IsForCublas(call.operation.op) ? cublas_.Prepare(call, alignments)
-                                          : cudnn_.Prepare(call, alignments);
+    switch (codegen::DescriptorOf(call.operation.op).provider) {
+      case LibraryDescriptor::kBlas:
+        return cublas_.Prepare(call, alignments);
+      case LibraryDescriptor::kLapack:
+        return cusolver_.Prepare(call);
+      case LibraryDescriptor::kFft:
+        return PrepareFourier(context_, call, alignments);
+      default:
+        return cudnn_.Prepare(call, alignments);
+    }
   }
 
  private:
-  static bool IsForCublas(ir::Op op) {
-    return codegen::DescriptorOf(op).provider ==
-           codegen::LibraryDescriptor::kBlas;
-  }
-
   std::once_flag stepper_loaded_;
   std::unique_ptr<const CudaKernel> stepper_;
   const CUcontext context_;
@@ -190,6 +199,7 @@ class CudaBackend final : public Backend {
   Staging staging_;
   Cublas cublas_;
   Cudnn cudnn_;
+  Cusolver cusolver_;
 };
 
 // 0 if the driver does not have it.

@@ -155,12 +155,12 @@ bool IsDriverEmpty() {
   return result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY;
 }
 
-LibraryQuery ToolkitQuery(std::string_view stem, std::string_view wheel) {
+LibraryQuery ToolkitQuery(std::string_view stem, std::string_view wheel, int lag) {
   const bool runs_13 = DriverVersion() == 0 || DriverVersion() >= 13000;
   const std::string package = absl::StrReplaceAll(wheel, {{"_", "-"}});
   LibraryQuery query;
-  if (runs_13) query.files.push_back(absl::StrCat(stem, ".so.13"));
-  query.files.push_back(absl::StrCat(stem, ".so.12"));
+  if (runs_13) query.files.push_back(absl::StrCat(stem, ".so.", 13 - lag));
+  query.files.push_back(absl::StrCat(stem, ".so.", 12 - lag));
   query.remedy = absl::StrCat(
       "Install the CUDA ", runs_13 ? "12 or 13" : "12",
       " toolkit or run 'pip install nvidia-", package, runs_13 ? "" : "-cu12",

@@ -36,6 +36,8 @@ class Routine {
   virtual int64_t workspace_bytes() const { return 0; }
   // Whether replaying what one run queued is as good as another run.
   virtual bool recordable() const { return true; }
+  // Whether it may run beside other steps of a recording.
+  virtual bool overlaps() const { return true; }
 
   // Takes the first element of each of LibraryCall::arrays, and the epilogue's
   // scale or else 1.

@@ -1,11 +1,13 @@
 #include "runtime/device/index_check.h"
 
 #include <algorithm>
+#include <bit>
 #include <mutex>
 #include <string>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
 #include "runtime/device/device.h"
 #include "tarry/error.h"
 
@@ -20,6 +22,17 @@ constexpr size_t kFlagsBeforePolling = 32;
 
 bool IsClear(const std::shared_ptr<const ErrorFlag>& flag) {
   return flag->stream->Finished(flag->ticket) && *flag->word == 0;
+}
+
+// Waits for the runs.
+uint32_t RaisedWord(const IndexChecks& checks) {
+  if (checks == nullptr) return 0;
+  uint32_t raised = 0;
+  for (const auto& flag : *checks) {
+    if (!flag->stream->Finished(flag->ticket)) flag->stream->Synchronize();
+    raised |= *flag->word;
+  }
+  return raised;
 }
 
 }  // namespace
@@ -62,24 +75,21 @@ void ErrorFlagPool::Watch(std::shared_ptr<ErrorFlag> flag) {
 }
 
 void ErrorFlagPool::CheckWatched() {
-  bool raised = false;
+  uint32_t raised = 0;
   {
     std::vector<std::shared_ptr<ErrorFlag>> dropped;  // They take the lock.
     const std::lock_guard lock(mutex_);
     for (std::shared_ptr<ErrorFlag>& flag : watched_) {
       const bool graph_is_gone = flag.use_count() == 1;
       std::atomic_ref word(*flag->word);
-      if (word.load() != 0) raised |= word.exchange(0) != 0;
+      if (word.load() != 0) raised |= word.exchange(0);
       if (graph_is_gone) dropped.push_back(std::move(flag));
     }
     if (!dropped.empty()) std::erase(watched_, nullptr);
     watching_ = !watched_.empty();
   }
-  if (raised) {
-    throw IndexError(
-        "an index read from an array was out of range, in an earlier launch of "
-        "a captured CUDA graph");
-  }
+  if (raised != 0)
+    ThrowFault(raised, "in an earlier launch of a captured CUDA graph");
 }
 
 void IndexChecksBuilder::Add(const IndexChecks& checks) {
@@ -162,21 +172,25 @@ IndexChecks Join(absl::Span<const IndexChecks> all) {
   return std::move(builder).Build();
 }
 
-bool AnyRaised(const IndexChecks& checks) {
-  if (checks == nullptr) return false;
-  for (const auto& flag : *checks) {
-    if (!flag->stream->Finished(flag->ticket)) flag->stream->Synchronize();
-    if (*flag->word != 0) return true;
-  }
-  return false;
-}
+bool AnyRaised(const IndexChecks& checks) { return RaisedWord(checks) != 0; }
 
 void ThrowIfRaised(const IndexChecks& checks) {
-  if (AnyRaised(checks)) {
-    throw IndexError(
-        "an index read from an array was out of range, in the evaluation of "
-        "this array or of one that it was computed from");
+  if (const uint32_t word = RaisedWord(checks)) {
+    ThrowFault(word,
+               "in the evaluation of this array or of one that it was computed from");
   }
+}
+
+void ThrowFault(uint32_t word, std::string_view place) {
+  constexpr std::string_view kCauses[] = {
+      "an index read from an array was out of range",
+      "a matrix that was to be solved with or inverted was singular",
+      "a matrix that was given to cholesky was not positive definite",
+      "the eigenvalues or singular values of a matrix did not converge, or it held NaN or infinity"};
+  const int fault = std::countr_zero(word) / 8;
+  const std::string message = absl::StrCat(kCauses[fault], ", ", place);
+  if (static_cast<ir::Fault>(fault) == ir::Fault::kIndex) throw IndexError(message);
+  throw LinAlgError(message);
 }
 
 }  // namespace tarry::runtime

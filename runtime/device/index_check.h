@@ -1,4 +1,4 @@
-// How an index error that a kernel finds reaches the host, with no wait and no
+// How an index error, or any other ir::Fault that a kernel finds, reaches the host, with no wait and no
 // copy in the evaluation itself.
 
 #ifndef TARRY_RUNTIME_DEVICE_INDEX_CHECK_H_
@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -33,7 +34,7 @@ class ErrorFlagPool {
   // carry it, since each launch of that graph may raise it.
   void Watch(std::shared_ptr<ErrorFlag> flag);
 
-  // Throws IndexError, once, if a launch has raised such a flag.
+  // Throws, once, if a launch has raised such a flag.
   void ThrowIfGraphFailed() {
     if (watching_.load(std::memory_order_relaxed)) CheckWatched();
   }
@@ -82,8 +83,11 @@ IndexChecks Join(absl::Span<const IndexChecks> all);
 
 // Waits for the runs.
 bool AnyRaised(const IndexChecks& checks);
-// The same, but it throws IndexError.
+// The same, but it throws.
 void ThrowIfRaised(const IndexChecks& checks);
+// Throws IndexError or LinAlgError for the first fault in a flag's word. The
+// message ends with `place`.
+[[noreturn]] void ThrowFault(uint32_t word, std::string_view place);
 
 }  // namespace tarry::runtime
 

@@ -13,6 +13,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//codegen",
+        "//codegen/library",
         "//ir/reference",
         "//runtime/device",
         "//third_party:absl",

@@ -2,10 +2,12 @@
 #include <utility>
 #include <vector>
 
+#include "codegen/library/call.h"
 #include "ir/reference/evaluate.h"
 #include "ir/verify.h"
 #include "runtime/device/device_resources.h"
 #include "runtime/execute/executable.h"
+#include "runtime/execute/routines.h"
 #include "tarry/error.h"
 
 namespace tarry::runtime {
@@ -36,11 +38,11 @@ class Interpreter final : public Executable {
     };
     for (const auto& [input, checks] : arguments.checks)
       add(graph_.inputs[input].node, checks);
-    for (const ir::NodeId failed :
-         Evaluate(inputs, arguments.scalars, outputs).failed) {
+    for (const auto& [failed, word] :
+         Evaluate(inputs, arguments.scalars, outputs, stream).failed) {
       const std::shared_ptr<ErrorFlag> flag =
           resources.error_flags.Take(stream);
-      *flag->word = 1;
+      *flag->word = word;
       add(failed, ChecksOf(flag));
     }
     results.checks = ChecksOfOutputs(parts, outputs.size());
@@ -51,9 +53,17 @@ class Interpreter final : public Executable {
  private:
   ir::reference::Outcome Evaluate(absl::Span<const void* const> inputs,
                                   absl::Span<const ir::Literal> scalars,
-                                  absl::Span<void* const> outputs) const {
+                                  absl::Span<void* const> outputs, Stream& stream) const {
+    const auto library = [&](const ir::Graph& graph, const ir::Node& node,
+                             absl::Span<void* const> arrays) {
+      const auto routine =
+          RoutineFor(codegen::CallOf(graph, node, 0), {}, stream.device());
+      const BufferRef workspace = stream.device().resources().memory.Allocate(
+          routine->workspace_bytes(), stream);
+      routine->Run(stream, arrays, 1, workspace->data());
+    };
     try {
-      return ir::reference::Evaluate(graph_, inputs, scalars, outputs);
+      return ir::reference::Evaluate(graph_, inputs, scalars, outputs, library);
     } catch (const std::bad_alloc&) {
       throw OutOfMemoryError(
           "cpu is out of memory: the reference evaluator stores every "

@@ -1,3 +1,4 @@
+#include "ir/solver.h"
 #include "runtime/lazy/measure.h"
 
 #include <algorithm>
@@ -30,7 +31,9 @@ void LoadLibraries(const ir::Graph& graph, Device& device, Caches caches) {
                                   : "extern \"C\" void empty() {}"});
   }
   for (const ir::Node& node : graph.nodes) {
-    if (ir::IsLibraryCall(node.op) && node.op != ir::Op::kCustom)
+    const bool generated =
+        node.op == ir::Op::kSolver && ir::Solver::Of(node).IsSmall(node.dtype);
+    if (ir::IsLibraryCall(node.op) && node.op != ir::Op::kCustom && !generated)
       backend.LoadLibraryFor(node.op);
   }
 }

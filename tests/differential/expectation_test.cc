@@ -51,7 +51,10 @@ TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
   ops.insert({Op::kConvolution, Op::kAttention, Op::kAttentionGradient,
               Op::kGroupedMatmul});
   ops.insert(Op::kLoop);  // tests/python/loops_test.py draws random bodies.
-  ops.insert({Op::kSelect, Op::kTiles});  // Only the compiler makes these.
+  // Only the compiler makes these.
+  ops.insert({Op::kSelect, Op::kTiles, Op::kSmallSolver});
+  // tests/python/numerical compares these with SciPy.
+  ops.insert({Op::kSolver, Op::kFourier, Op::kSparse, Op::kGamma, Op::kBesselJ0, Op::kBesselJ1});
   // These run users' code, and are tested in tests/embed.
   ops.insert({Op::kCustom, Op::kSource});
   EXPECT_EQ(ops.size(), ir::AllOps().size());

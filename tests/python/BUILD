@@ -18,6 +18,22 @@ pytest_test(
     tags = ["unsanitized"],
 )
 
+[
+    pytest_test(
+        name = name + "_test",
+        size = "large",
+        srcs = srcs,
+        data = PACKAGE + ["numerical/matrices.py"],
+        env = ENV | env,
+        tags = ["unsanitized"],
+    )
+    for name, srcs, env in [
+        ("numerical", glob(["numerical/*_test.py"]), {}),
+        ("derivatives", ["numerical/derivatives.py"], {"TARRY_CPU": "reference"}),
+        ("libraries", ["numerical/libraries.py"], {"SCIPY_ARRAY_API": "1"}),
+    ]
+]
+
 # These two need more than the package, and so are named apart from the rest.
 pytest_test(
     name = "streams_test",

@@ -176,10 +176,10 @@ TEST(Reference, ReadsZeroAndReportsAnIndexOutOfRange) {
   const int64_t outside[] = {3, -1};
   int32_t out[2];
   EXPECT_FALSE(
-      ir::reference::Evaluate(graph, {values, inside}, {}, {out}).index_error);
+      ir::reference::Evaluate(graph, {values, inside}, {}, {out}).faults);
   EXPECT_THAT(out, ElementsAre(10, 30));
   EXPECT_TRUE(
-      ir::reference::Evaluate(graph, {values, outside}, {}, {out}).index_error);
+      ir::reference::Evaluate(graph, {values, outside}, {}, {out}).faults);
   EXPECT_THAT(out, ElementsAre(0, 30));
 }
 

@@ -12,6 +12,7 @@ INTERPRETED = {"TARRY_CPU": "reference"}
         srcs = srcs,
         data = [
             "cases.py",
+"numerical_cases.py",
             "comparing.py",
             "conftest.py",
             "//:docs/pytorch.md",

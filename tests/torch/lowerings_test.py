@@ -2,12 +2,14 @@
 
 import inspect
 
+import cases
+import numerical_cases
 import pytest
-from cases import CASES, inputs
 from comparing import assert_all_in_tarry, check
 from tarry.torch_backend import _lowering
 from tarry.torch_backend._lowerings import TABLE
 
+CASES = cases.CASES | numerical_cases.CASES
 _lowered = set()
 _passed = set()
 
@@ -21,7 +23,7 @@ def test_an_operation_matches_eager(name, device, monkeypatch):
         "lower",
         lambda node, *rest: (_lowered.add(node.target), lower(node, *rest))[1],
     )
-    values = inputs()
+    values = cases.inputs()
     given = [values[p] for p in inspect.signature(CASES[name]).parameters]
     check(
         CASES[name],

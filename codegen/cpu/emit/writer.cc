@@ -143,7 +143,7 @@ void Writer::Define(ValueId id) {
         absl::StrCat("(", condition, " & ", Name(value.operands[1]), ") | (!",
                      condition, " & ", Name(value.operands[2]), ")"));
   } else {
-    Let(RegisterType(value.dtype), absl::StrCat("v", id), body_.Expression(id));
+    Let(RegisterType(value), absl::StrCat("v", id), body_.Expression(id));
   }
   Bind(id, absl::StrCat("v", id));
 }

@@ -1,5 +1,5 @@
-// The error function, its relatives, and lgamma. Each polynomial is a minimax
-// fit, weighted by its share of the result.
+// The error function, its relatives, and those that the C library computes.
+// Each polynomial is a minimax fit, weighted by its share of the result.
 
 // helper: erf
 TA_FN float erf(float x) {
@@ -131,4 +131,22 @@ template <typename T>
 TA_FN T lgamma(T x) {
   int sign;
   return (T)lgamma_r(x, &sign);
+}
+
+// helper: tgamma
+template <typename T>
+TA_FN T tgamma(T x) {
+  return (T)__builtin_tgamma(x);
+}
+
+// helper: j0
+template <typename T>
+TA_FN T j0(T x) {
+  return (T)__builtin_j0(x);
+}
+
+// helper: j1
+template <typename T>
+TA_FN T j1(T x) {
+  return (T)__builtin_j1(x);
 }

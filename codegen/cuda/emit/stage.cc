@@ -216,7 +216,7 @@ void StageWriter::WriteValue(ValueId id, const Body& body) {
   if (body.kept.contains(id)) {
     code_.Assign(Name(id), std::move(expression));
   } else {
-    code_.Let(RegisterType(value.dtype), Name(id), std::move(expression));
+    code_.Let(RegisterType(value), Name(id), std::move(expression));
   }
 }
 
@@ -257,7 +257,7 @@ void StageWriter::WriteLaneLoops(const std::vector<ValueId>& values,
     carried.push_back(id);
     body.kept.insert(id);
     names_[id] = StrCat(stem_, id, "[l]");
-    code_.Registers(RegisterType(kernel_[id].dtype), StrCat(stem_, id),
+    code_.Registers(RegisterType(kernel_[id]), StrCat(stem_, id),
                     {lanes_.count});
   }
   for (size_t loop = 0; loop < loops.values.size(); ++loop) {
@@ -405,7 +405,7 @@ void StageWriter::Write(const Stage& stage) {
     if (!chunked && !lanes) continue;
     body.kept.insert(id);
     code_.Registers(
-        RegisterType(value.dtype), StrCat(stem_, id),
+        RegisterType(value), StrCat(stem_, id),
         {chunked ? stage.chunks.count : 0, lanes ? lanes_.count : 0});
   }
 

@@ -61,6 +61,7 @@ int ResidentBlocks(const Kernel& kernel, Lanes lanes, int64_t load_words) {
   const auto is_table = [](const Value& value) {
     return value.kind == Value::kLoad && value.vars == 0;
   };
+  if (kernel.Has(Value::kSolved)) return 1;
   if (std::ranges::count_if(kernel.values(), is_table) > kLightWords) {
     return kBlocksWithTables;
   }

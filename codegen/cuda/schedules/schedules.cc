@@ -66,6 +66,7 @@ Verdict FirstToAccept(absl::Span<const Schedule> schedules,
 Verdict ScheduleForCuda(const Kernel& kernel, const Target& target) {
   if (kernel.Selects()) return cuda::ScheduleSelection(kernel, target);
   if (!kernel.nested.empty()) return cuda::ScheduleNested(kernel, target);
+  if (kernel.Has(Value::kSolved)) return cuda::SchedulePointwise(kernel, target);
   if (kernel.columns.empty())
     return FirstToAccept(kWithoutColumns, kernel, target);
   if (UnrollsColumns(kernel, target)) {
@@ -87,6 +88,8 @@ Verdict ScheduleSerialForCuda(const Kernel& kernel, const SerialAxis& serial,
   constexpr std::array kByForm = {cuda::ScheduleThreadLoop,
                                   cuda::ScheduleTeamLoop,
                                   cuda::ScheduleStencilLoop};
+  if (serial.form != SerialAxis::kThreads && kernel.Has(Value::kSolved))
+    return Refusal{"its step has a solver, and is too large for one thread"};
   return kByForm[serial.form](kernel, serial, target);
 }
 

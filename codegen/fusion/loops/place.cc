@@ -8,7 +8,9 @@
 #include "codegen/fusion/loops/step_lowering.h"
 #include "codegen/fusion/roots.h"
 #include "codegen/graph/products.h"
+#include "codegen/graph/solvers.h"
 #include "ir/complex.h"
+#include "ir/print.h"
 #include "ir/simplify.h"
 
 namespace tarry::codegen {
@@ -49,7 +51,7 @@ LoopBody BodyOf(const ir::Graph& graph, const Group& group) {
 // The body as its lowerings take it.
 ir::Graph Plain(const LoopBody& body) {
   ir::Graph graph = ir::Simplify(
-      SumAllProducts(body.graph),
+      SumAllProducts(GenerateSmallSolvers(body.graph)),
       {.f16_products = true, .bf16_products = true, .contract = true});
   // Simplification drops a last reshape, and an item's share goes by shape.
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
@@ -59,7 +61,7 @@ ir::Graph Plain(const LoopBody& body) {
                   {graph.outputs[i]});
   }
   for (ir::Node& node : graph.nodes) {
-    if (node.op == Op::kGather) node.attrs = {body.loop.index_flag()};
+    if (node.op == Op::kGather) node.set_index_flag(body.loop.index_flag());
   }
   return graph;
 }
@@ -74,7 +76,7 @@ class Placer {
       return Refusal{"its step is too large for one kernel"};
     for (const ir::Node& node : graph_.nodes) {
       if (IsOpaque(node) || node.op == Op::kScatter || node.op == Op::kScan)
-        return Refusal{"its step has a " + std::string(ir::Info(node.op).name)};
+        return Refusal{"its step has a " + std::string(ir::OperationName(node))};
     }
     const ir::Node& largest = graph_[*std::ranges::max_element(
         graph_.outputs, {}, [&](NodeId id) { return graph_[id].size(); })];

@@ -28,7 +28,8 @@ typedef enum {
   TARRY_DEVICE_ERROR,
   TARRY_OUT_OF_MEMORY,
   TARRY_IO_ERROR,
-  TARRY_INTERNAL_ERROR
+  TARRY_INTERNAL_ERROR,
+  TARRY_LINALG_ERROR
 } tarry_status;
 
 typedef enum {

@@ -35,6 +35,10 @@ TARRY_API UniqueCounts unique_counts(const Array& x);
 TARRY_API UniqueInverse unique_inverse(const Array& x);
 TARRY_API UniqueAll unique_all(const Array& x);
 
+// The same for whole slices along an axis, in the order of their elements. The
+// other three results are vectors of positions and counts along it.
+TARRY_API UniqueAll unique_all(const Array& x, Int axis);
+
 // How often each of 0 to `max(x)` is in a vector of integers, none negative; or
 // the sums of their `weights`, with the dtypes of `sum`. Evaluates `x`.
 TARRY_API Array bincount(const Array& x,

@@ -97,6 +97,8 @@ TARRY_API Array floor(const Array& x);
 TARRY_API Array ceil(const Array& x);
 TARRY_API Array trunc(const Array& x);
 TARRY_API Array round(const Array& x);
+// To that many digits after the point, or before it if negative.
+TARRY_API Array round(const Array& x, Int decimals);
 
 // The functions of <cmath>. Integers and bools give f32.
 TARRY_API Array sqrt(const Array& x);

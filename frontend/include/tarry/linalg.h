@@ -34,6 +34,9 @@ TARRY_API Array outer(const Array& x1, const Array& x2);
 // Sums over the last axis of both, for each pair of their other positions.
 TARRY_API Array inner(const Array& x1, const Array& x2);
 
+// The Kronecker product: a copy of `x2` for each element of `x1`, times that.
+TARRY_API Array kron(const Array& x1, const Array& x2);
+
 // Sums conj(x1) * x2 along an axis. The other axes broadcast.
 TARRY_API Array vecdot(const Array& x1, const Array& x2, Int axis = -1);
 

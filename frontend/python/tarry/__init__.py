@@ -11,8 +11,13 @@ from math import nan as nan
 from math import pi as pi
 
 from . import _core, _methods, _workers
+from . import fft as fft
+from . import linalg as linalg
 from . import nn as nn
 from . import random as random
+from . import sparse as sparse
+from . import special as special
+from ._callback import custom_call as custom_call
 from ._compile import compile as compile
 from ._control import associative_scan as associative_scan
 from ._control import cond as cond
@@ -35,6 +40,7 @@ from ._core import Event as Event
 from ._core import IndexError as IndexError
 from ._core import InternalError as InternalError
 from ._core import IoError as IoError
+from ._core import LinAlgError as LinAlgError
 from ._core import Math as Math
 from ._core import OutOfMemoryError as OutOfMemoryError
 from ._core import Scope as Scope

@@ -6,9 +6,9 @@ from typing import Any
 from . import _core
 from ._core import Array, DType, Scope
 from ._dlpack import borrowed, check_unmasked
-from ._dtypes import _BITS
+from ._dtypes import _BITS, _foreign
 from ._registry import Function
-from ._types import ArrayLike, DeviceLike, Ints
+from ._types import ArrayLike, DeviceLike, DTypeLike, Ints
 
 _asarray = Function("asarray")
 _astype = Function("astype")
@@ -22,7 +22,7 @@ _PLAIN = (bool, int, float, complex, list, tuple, range)
 def asarray(
     obj: Any,
     /,
-    dtype: DType | None = None,
+    dtype: DTypeLike | None = None,
     *,
     device: DeviceLike = None,
     copy: bool | None = None,
@@ -37,10 +37,7 @@ def asarray(
     `copy=False` it is shared as by `from_dlpack`, and ValueError is raised if it
     cannot be.
     """
-    if dtype is not None and not isinstance(dtype, DType):
-        raise _core.DTypeError(
-            f"asarray: expected a dtype such as tarry.float32, but got {dtype!r}"
-        )
+    dtype = None if dtype is None else _own("asarray", dtype)
     place = None if device is None else _core.Device(device)
     if isinstance(obj, Array):
         x = obj.__copy__() if copy else obj
@@ -61,6 +58,15 @@ def asarray(
             f"become {(dtype or x.dtype).name} on {place or x.device}"
         )
     return astype(x, dtype or x.dtype, device=place)
+
+
+def _own(op: str, dtype: DTypeLike) -> DType:
+    own = dtype if isinstance(dtype, DType) else _foreign(dtype)
+    if own is None:
+        raise _core.DTypeError(
+            f"{op}: expected a dtype such as tarry.float32, but got {dtype!r}"
+        )
+    return own
 
 
 def _shared(obj: Any) -> Array:
@@ -103,7 +109,7 @@ def _copied(obj: Any, dtype: DType | None, device: DeviceLike) -> Array:
 
 
 def astype(
-    x: ArrayLike, dtype: DType, /, *, copy: bool = True, device: DeviceLike = None
+    x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike = None
 ) -> Array:
     """Converts each element.
 
@@ -116,7 +122,7 @@ def astype(
     if (
         not copy
         and isinstance(x, Array)
-        and (x.dtype, x.device) == (dtype, result.device)
+        and (x.dtype, x.device) == (result.dtype, result.device)
     ):
         return x
     return result.__copy__() if copy else result

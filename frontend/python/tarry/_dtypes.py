@@ -1,5 +1,8 @@
 """The dtypes, by the standard's names and by the short ones that messages use."""
 
+import builtins as _builtins
+import sys as _sys
+
 from ._core import DType as _DType
 
 bool = _DType.bool
@@ -22,3 +25,23 @@ complex128 = c128 = _DType.complex128
 
 # Those that NumPy gets from ml_dtypes, and the integers that hold their bits.
 _BITS = {bfloat16: uint16, float8_e4m3fn: uint8, float8_e5m2: uint8}
+
+_OF_BUILTINS: dict[type, _DType] = {
+    _builtins.bool: bool,
+    int: int64,
+    float: float64,
+    complex: complex128,
+}
+
+
+def _foreign(dtype: object) -> _DType | None:
+    """What NumPy would make of a Python type or of its own, if Tarry has that."""
+    if isinstance(dtype, type) and dtype in _OF_BUILTINS:
+        return _OF_BUILTINS[dtype]
+    numpy = _sys.modules.get("numpy")
+    if numpy is not None and (
+        isinstance(dtype, numpy.dtype)
+        or (isinstance(dtype, type) and issubclass(dtype, numpy.generic))
+    ):
+        return _DType.__members__.get(numpy.dtype(dtype).name)
+    return None

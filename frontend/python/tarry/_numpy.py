@@ -28,7 +28,8 @@ _OF_FLOATS_ONLY = ("reciprocal", "rint")
 # The same, with the parameters in NumPy's order. Tarry lacks those that are "-".
 _FUNCTIONS = {
     "sum prod": "x axis dtype - keepdims",
-    "max min amax:max amin:min argmax argmin any all": "x axis - keepdims",
+    "max min amax:max amin:min": "x axis - keepdims initial",
+    "argmax argmin any all": "x axis - keepdims",
     "mean": "x axis - - keepdims",
     "var std": "x axis - - ddof keepdims",
     "median": "x axis - - keepdims",
@@ -38,7 +39,8 @@ _FUNCTIONS = {
     "cumsum cumprod": "x axis dtype",
     "zeros_like ones_like empty_like": "x dtype",
     "full_like": "x fill_value dtype",
-    "real imag angle ravel round around:round nonzero matrix_transpose": "x",
+    "real imag angle ravel nonzero matrix_transpose": "x",
+    "round around:round": "x decimals",
     "squeeze expand_dims flip sort argsort": "x axis",
     "reshape broadcast_to": "x shape",
     "transpose": "x axes",
@@ -54,15 +56,31 @@ _FUNCTIONS = {
     "hstack vstack": "arrays",
     "tril triu diag": "x k",
     "diagonal trace": "x offset axis1 axis2",
-    "dot inner outer": "x1 x2",
+    "dot inner outer kron": "x1 x2",
     "tensordot": "x1 x2 axes",
     "diff": "x n axis prepend append",
     "where": "condition x1 x2",
     "clip": "x min max",
+    "convolve correlate": "a v mode",
+    "trapezoid": "y x dx axis",
     "interp": "x xp fp left right",
     "isclose": "a b rtol atol equal_nan",
     "searchsorted": "x1 x2 side sorter",
 }
+# The same for NumPy's submodules.
+_EXTENSIONS = {
+    "linalg.solve": "x1 x2",
+    "linalg.inv linalg.det linalg.slogdet linalg.svdvals": "x",
+    "linalg.cholesky": "x upper",
+    "linalg.eigh linalg.eigvalsh": "x UPLO",
+    "linalg.svd": "x full_matrices",
+    "linalg.matrix_power": "x n",
+    "fft.fft fft.ifft fft.rfft fft.irfft fft.hfft fft.ihfft": "x n axis norm",
+    "fft.fftn fft.ifftn fft.rfftn fft.irfftn": "x s axes norm",
+    "fft.fft2 fft.ifft2 fft.rfft2 fft.irfft2": "x s axes norm",
+    "fft.fftshift fft.ifftshift": "x axes",
+}
+_WORDS = ("side", "mode", "norm", "UPLO")
 _OF_THE_SHAPE = ("shape", "ndim", "size")
 _WRITERS = ("copyto", "put", "put_along_axis", "putmask", "place", "fill_diagonal")
 
@@ -81,7 +99,7 @@ def _ufuncs() -> dict[str, Function]:
 def _functions() -> dict[str, tuple[Function, list[str]]]:
     return {
         name: (function, parameters.split())
-        for names, parameters in _FUNCTIONS.items()
+        for names, parameters in (_FUNCTIONS | _EXTENSIONS).items()
         for name, function in _named(names).items()
     }
 
@@ -180,11 +198,12 @@ def __array_function__(
         return self.copy()
     if name == "einsum" and isinstance(args[0], str) and set(kwargs) <= {"optimize"}:
         return _in_tarry(Function(name), _leaves(args[1:]), args, {})
-    is_main = function.__module__ == "numpy" or name == "norm"
-    if is_main and name in _functions():
+    if name != "norm":
+        name = f"{function.__module__}.{name}".removeprefix("numpy.")
+    if name in _functions():
         ours, parameters = _functions()[name]
         if bound := _bind(parameters, args, kwargs):
-            leaves = _leaves([v for k, v in bound.items() if k != "side"])
+            leaves = _leaves([v for k, v in bound.items() if k not in _WORDS])
             if all(map(_is_operand, leaves)):
                 return _in_tarry(ours, leaves, (), bound)
     return _in_numpy(implementation, args, kwargs)

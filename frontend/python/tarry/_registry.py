@@ -12,7 +12,7 @@ _PARAMETERS = _core.registry()
 
 # These also take `device`.
 _CREATORS = frozenset(
-    {"arange", "eye", "linspace"}
+    {"arange", "eye", "linspace", "fft.fftfreq", "fft.rfftfreq"}
     | {f + like for f in ("empty", "full", "ones", "zeros") for like in ("", "_like")}
     | {"random." + f for f in ("bernoulli", "bits", "exponential", "integers")}
     | {"random." + f for f in ("normal", "permutation", "poisson", "uniform")}

@@ -48,11 +48,51 @@ class Histogram(NamedTuple):
     bin_edges: Array
 
 
+class Eigen(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class LU(NamedTuple):
+    P: Array
+    L: Array
+    U: Array
+
+
+class LUFactors(NamedTuple):
+    lu: Array
+    pivots: Array
+
+
+class Lstsq(NamedTuple):
+    solution: Array
+    residuals: Array
+    rank: Array
+    singular_values: Array
+
+
+class QR(NamedTuple):
+    Q: Array
+    R: Array
+
+
+class SVD(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+class Slogdet(NamedTuple):
+    sign: Array
+    logabsdet: Array
+
+
 # The extension finds a class by the registry's list of its fields.
 BY_FIELDS = {
     ", ".join(result._fields): result
     for result in (
         *(FloatInfo, IntegerInfo, TopK, Histogram),
         *(UniqueAll, UniqueCounts, UniqueInverse),
+        *(Eigen, LU, LUFactors, Lstsq, QR, SVD, Slogdet),
     )
 }

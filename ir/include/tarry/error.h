@@ -38,6 +38,13 @@ class TARRY_API ValueError : public Error {
   using Error::Error;
 };
 
+// A matrix that is singular or not positive definite, or whose decomposition
+// did not converge. It is thrown when a result that depends on it is read.
+class TARRY_API LinAlgError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
 // A device, driver, library or compiler that is missing or has failed.
 class TARRY_API DeviceError : public Error {
  public:

@@ -129,7 +129,7 @@ inline double fma(double a, double b, double c) {
   X(fabs) X(floor) X(ceil) X(trunc) X(rint) X(sqrt) X(exp) X(exp2) X(expm1)   \
   X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos)       \
   X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf)       \
-  X(erfc) X(lgamma)
+  X(erfc) X(lgamma) X(tgamma) X(j0) X(j1)
 #define TARRY_BINARY_MATH(X)                                                  \
   X(fmod) X(pow) X(copysign) X(atan2) X(hypot) X(fmax) X(fmin)
 

@@ -73,6 +73,13 @@ for _name in (
     _define(_name, getattr(ta, _name), 1)
 for _name in ("ceil", "floor", "round", "trunc"):
     _define(_name, _on_floats(getattr(ta, _name)), 1)
+for _name in ("erfcx", "i0e", "i1", "i1e", "log_ndtr", "ndtri"):
+    _define(f"special_{_name}", getattr(ta.special, _name), 1)
+_define("i0", ta.special.i0, 1)
+_define("special_bessel_j0", ta.special.j0, 1)
+_define("special_bessel_j1", ta.special.j1, 1)
+_define("igamma", ta.special.gammainc, 2)
+_define("igammac", ta.special.gammaincc, 2)
 _define("neg", ta.negative, 1)
 _define("sign sgn", _sign, 1)
 _define("bitwise_not", ta.bitwise_invert, 1)
@@ -126,20 +133,18 @@ def _nextafter(call: Call, a: Array, b: Array) -> Array:
 def _round(call: Call, x: Array, decimals: int) -> Array:
     if x.dtype not in FLOATS:
         raise Unsupported("it rounds integers")
-    x, power = widen(x), 10.0 ** abs(decimals)
-    return ta.round(x / power) * power if decimals < 0 else ta.round(x * power) / power
-
-
-def _slope(function: Callable[[Array], Array], x: Array) -> Array:
-    slope: Array = ta.grad(lambda x: ta.sum(function(x)))(x)
-    return slope
+    return ta.round(x, decimals)
 
 
 @lowers("digamma")
 def _digamma(call: Call, x: Array) -> Array:
     x = widen(cast(x, call.dtype))
-    pole = ta.where(x == 0, -1 / x, math.nan)
-    return ta.where((x <= 0) & (x == ta.floor(x)), pole, _slope(ta.lgamma, x))
+    return ta.where((x < 0) & (x == ta.floor(x)), math.nan, ta.special.digamma(x))
+
+
+@lowers("polygamma")
+def _polygamma(call: Call, n: int, x: Array) -> Array:
+    return ta.special.polygamma(n, cast(x, call.dtype)) if n else _digamma(call, x)
 
 
 def _terms(call: Call, a: Any, b: Any, alpha: Any) -> list[Any]:

@@ -1,0 +1,26 @@
+// FFTs on cuFFT, which is loaded at first use.
+
+#ifndef TARRY_RUNTIME_CUDA_CUFFT_H_
+#define TARRY_RUNTIME_CUDA_CUFFT_H_
+
+#include <cuda.h>
+
+#include <memory>
+
+#include "codegen/plan/plan.h"
+#include "runtime/device/backend.h"
+#include "runtime/os/library_report.h"
+
+namespace tarry::runtime::cuda {
+
+const LibraryReport& CufftReport();
+
+// For a call as FitTransformsToCufft leaves it. The routine owns a plan, and
+// the device's cache of routines bounds how many there are.
+std::unique_ptr<const Routine> PrepareFourier(CUcontext context,
+                                              const codegen::LibraryCall& call,
+                                              absl::Span<const int> alignments);
+
+}  // namespace tarry::runtime::cuda
+
+#endif  // TARRY_RUNTIME_CUDA_CUFFT_H_
