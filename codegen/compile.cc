@@ -1,6 +1,7 @@
 #include "codegen/compile.h"
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "codegen/chains/fuse.h"
@@ -8,6 +9,7 @@
 #include "codegen/graph/attention.h"
 #include "codegen/graph/epilogue.h"
 #include "codegen/graph/layout.h"
+#include "codegen/graph/invariants.h"
 #include "codegen/graph/products.h"
 #include "codegen/graph/reductions.h"
 #include "codegen/graph/selection.h"
@@ -105,11 +107,14 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
   return has(Op::kMatmul) ? TransposeAfterCopying(real) : real;
 }
 
-Plan Compile(const ir::Graph& graph, const Target& target,
+namespace {
+
+// A loop's step has had its complex numbers expanded, which Verify refuses.
+Plan CompileValid(const ir::Graph& graph, const Target& target,
              const CompileOptions& options) {
-  ir::Verify(graph);
   ChainStorage storage;
-  ir::Graph optimized = Optimize(graph, target, options, &storage);
+  std::deque<ir::Region> regions;
+  ir::Graph optimized = Optimize(options.fuse ? SinkInvariants(graph, regions) : graph, target, options, &storage);
   ir::Dependents dependents = ir::FindDependents(optimized);
   std::vector<int32_t> input_sets;
   for (ir::NodeId id = 0; id < optimized.size(); ++id) {
@@ -132,7 +137,7 @@ Plan Compile(const ir::Graph& graph, const Target& target,
     if (const auto* call = std::get_if<LibraryCall>(&step.action);
         call != nullptr && call->loop != nullptr) {
       call->loop->plan =
-          std::make_shared<Plan>(Compile(call->loop->step, target, options));
+          std::make_shared<Plan>(CompileValid(call->loop->step, target, options));
     }
     plan.bytes_moved += step.report.bytes_read + step.report.bytes_written;
   }
@@ -140,6 +145,14 @@ Plan Compile(const ir::Graph& graph, const Target& target,
   plan.boundaries = std::move(fusion.boundaries);
   plan.graph = std::move(simple);
   return plan;
+}
+
+}  // namespace
+
+Plan Compile(const ir::Graph& graph, const Target& target,
+             const CompileOptions& options) {
+  ir::Verify(graph);
+  return CompileValid(graph, target, options);
 }
 
 }  // namespace tarry::codegen

@@ -51,7 +51,7 @@ absl::InlinedVector<NodeId, 3> OpaqueReads(const ir::Graph& graph, NodeId id) {
   absl::InlinedVector<NodeId, 3> reads;
   const Node& node = graph[id];
   for (int i = 0; i < std::ssize(node.operands); ++i) {
-    if (node.op != Op::kLoop || !IsPassedByValue(graph, node, i))
+    if (node.op == Op::kLoop ? !IsPassedByValue(graph, node, i) : graph[node.operands[i]].size() > 0)
       reads.push_back(BeforeReshape(graph, node.operands[i]));
   }
   return reads;

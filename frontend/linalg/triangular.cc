@@ -60,8 +60,11 @@ Array cholesky(const Array& x, Triangle triangle, Array* status) {
   if (upper) a = Adjoint(a);
   const std::vector<Array> y =
       frontend::RunSolver("cholesky", {.kind = ir::Solver::kCholesky}, {a});
+  // cuSOLVER may let a NaN pass. Every later pivot is then one too.
+  const Array lost = astype(count_nonzero(isnan(linalg::diagonal(stop_gradient(y[0]))), -1), i32);
+  const Array info = where((y[1] == 0) & (lost > 0), a.shape(-1) + 1 - lost, y[1]);
   const Array l = frontend::WithFactorRule(
-      {Verdict(y[1], ir::Fault::kIndefinite, status).Apply(tril(y[0]), 2)}, a,
+      {Verdict(info, ir::Fault::kIndefinite, status).Apply(tril(y[0]), 2)}, a,
       frontend::CholeskyRule)[0];
   return upper ? Adjoint(l) : l;
 }

@@ -58,7 +58,7 @@ Array Polygamma(int n, const Array& x) {
   };
   Array steps = Number(0, x);
   for (int step = 0; step < kFar + 2 * n; ++step) {
-    steps += raised(reciprocal(z), n + 1);
+    steps = steps + raised(reciprocal(z), n + 1);
     z += one;
   }
   // All of this is over (-1)^(n + 1) n!.

@@ -6,11 +6,13 @@
 #include <limits>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/library/descriptor.h"
 #include "codegen/library/numerical.h"
 #include "runtime/cuda/cusolver_library.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/solver_kernels.h"
 #include "runtime/cuda/stream.h"
 #include "runtime/os/shared_library.h"
 #include "tarry/error.h"
@@ -25,7 +27,8 @@ struct SolverHandles {
   cusolverDnParams_t params = nullptr;
   syevjInfo_t syevj = nullptr;
   gesvdjInfo_t gesvdj = nullptr;
-  std::shared_ptr<const Kernel> lister;
+  Backend* backend = nullptr;
+  absl::flat_hash_map<std::pair<std::string_view, DType>, std::shared_ptr<const Kernel>> kernels;
 };
 
 namespace {
@@ -33,16 +36,12 @@ namespace {
 using codegen::SolverStack;
 using ir::Solver;
 
-// Batched calls take lists of addresses, which a graph must be able to make.
-constexpr std::string_view kLister = R"(
-struct Words { char** list; char* first; long long step, count; };
-extern "C" __global__ void tarry_list(const Words w) {
-  const long long i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < w.count) w.list[i] = w.first + i * w.step;
-}
-)";
-constexpr int kListerThreads = 256;
-
+constexpr int kThreads = 256;
+constexpr int kWarp = 32;
+// What a block gets without asking.
+constexpr int64_t kSharedBytes = 48 << 10;
+// From this many right sides on, getrs is slow to swap their rows.
+constexpr int64_t kManySides = 64;
 // Some kernels put the batch on a grid axis, which ends at 65,535.
 constexpr int64_t kLargestBatch = 65535;
 // The most that cuSOLVER's batched Jacobi methods take.
@@ -65,20 +64,19 @@ int64_t BatchOf(const SolverStack& s) {
   const auto batch = [&](bool pays, int64_t most = kLargestBatch) {
     return pays && s.count > 1 ? std::min(s.count, most) : 0;
   };
-  if (const char* force = getenv("TARRY_X")) return force[0] == '1' ? std::min(s.count, s.kind == Solver::kEigh && side > 32 ? kLargestEighBatch : kLargestBatch) : 0;
   switch (s.kind) {
     case Solver::kCholesky:
-      return batch(side <= 256 * s.count);
+      return batch(side <= 128 * s.count);
     case Solver::kLu:
       return batch(s.m == s.n && side <= 32 * s.count);
     case Solver::kLuSolve:
     case Solver::kTriangularSolve:
-      return batch(std::max(side, s.k) <= 64 * s.count);
+      return batch(side <= (s.k < kManySides ? 64 : 512) * s.count);
     case Solver::kQr:
-      return batch(side <= 256 && side <= 16 * s.count);
+      return batch(side <= 512 && side * side <= 512 * s.count);
     case Solver::kEigh:
       if (side <= kLargestJacobiSide) return batch(true);
-      return batch(Solvers().cusolverDnXsyevBatched != nullptr,
+      return batch(Solvers().cusolverDnXsyevBatched != nullptr && side <= 128 * s.count,
                    std::min(kLargestEighBatch, INT32_MAX / (side * side)));
     case Solver::kSvd:
       return batch(side <= kLargestJacobiSide && (!s.vectors || s.k == s.m));
@@ -126,6 +124,7 @@ class Pass {
 
  private:
   bool runs() const { return stream_ != nullptr; }
+  bool is_single() const { return s_.scalar == f32 || s_.scalar == c64; }
   void Check(auto status) const { CheckSolver(status, s_.name()); }
   void Call(auto function, auto... arguments) const {
     if (runs()) Check(function(arguments...));
@@ -151,17 +150,25 @@ class Pass {
   float* Scalars(int64_t count) { return Floats(Take(count * itemsize(s_.scalar))); }
   int* Unread() { return Ints(Take(sizeof(int))); }
 
+  // One of solver_kernels.cuh. The pass that measures compiles it.
+  void Launch(std::string_view name, const codegen::Launch& launch, auto... arguments) {
+    std::shared_ptr<const Kernel>& kernel = h_.kernels[{name, s_.scalar}];
+    if (kernel == nullptr) {
+      const codegen::Source source = {
+          std::string(name),
+          absl::StrCat("using T = ", is_single() ? "float" : "double", ";\nconstexpr int kParts = ",
+                       ir::IsComplex(s_.scalar) ? 2 : 1, ";\n", kSolverKernels)};
+      kernel = h_.backend->Load(source.name, h_.backend->Compile(source));
+    }
+    const uint64_t words[] = {std::bit_cast<uint64_t>(arguments)...};
+    if (runs()) stream_->Launch(*kernel, launch, words);
+  }
+
   // The addresses of the batch's matrices, of this many elements each.
   float** List(void* first, int64_t elements) {
     void* const list = Take(batch_ * int64_t{sizeof(void*)});
-    const uint64_t words[] = {std::bit_cast<uint64_t>(list), std::bit_cast<uint64_t>(first),
-                              static_cast<uint64_t>(elements * itemsize(s_.scalar)),
-                              static_cast<uint64_t>(batch_)};
-    if (runs()) {
-      stream_->Launch(*h_.lister,
-                      {.blocks = ir::CeilDiv(batch_, kListerThreads), .threads = kListerThreads},
-                      words);
-    }
+    Launch("tarry_list", {.blocks = ir::CeilDiv(batch_, kThreads), .threads = kThreads},
+           list, first, elements * itemsize(s_.scalar), int64_t{batch_});
     return static_cast<float**>(list);
   }
 
@@ -174,7 +181,7 @@ class Pass {
       case Solver::kLuSolve:
         return LuSolve();
       case Solver::kTriangularSolve:
-        return TriangularSolve();
+        return TriangularSolve(s_.upper, s_.unit);
       case Solver::kQr:
         return Qr();
       case Solver::kEigh:
@@ -211,6 +218,13 @@ class Pass {
 
   void LuSolve() {
     int* const pivots = Ints(at_.factors[1]);
+    if (const int64_t bytes = s_.n * itemsize(s_.scalar);
+        batch_ == 0 && !s_.adjoint && k_ >= kManySides && bytes <= kSharedBytes) {
+      Launch("tarry_swap", {.blocks = k_, .threads = 2 * kWarp, .dynamic_shared_bytes = static_cast<int>(bytes)},
+             Result(0), pivots, s_.n);
+      TriangularSolve(false, true);
+      return TriangularSolve(true, false);
+    }
     if (batch_ == 0) {
       return Call(f_.getrs, h_.solver, Side(), n_, k_, Floats(at_.factors[0]), n_,
                   pivots, Result(0), n_, Unread());
@@ -221,13 +235,13 @@ class Pass {
          List(Result(0), s_.n * s_.k), n_, &info, batch_);
   }
 
-  void TriangularSolve() {
+  void TriangularSolve(bool upper, bool unit) {
     alignas(16) static constexpr float kSingle[] = {1, 0};
     alignas(16) static constexpr double kDouble[] = {1, 0};
     const auto* const one = static_cast<const float*>(
-        s_.scalar == f32 || s_.scalar == c64 ? static_cast<const void*>(kSingle) : kDouble);
-    const auto triangle = s_.upper ? CUBLAS_FILL_MODE_UPPER : kLower;
-    const auto diagonal = s_.unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
+        is_single() ? static_cast<const void*>(kSingle) : kDouble);
+    const auto triangle = upper ? CUBLAS_FILL_MODE_UPPER : kLower;
+    const auto diagonal = unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
     float* const a = Floats(at_.factors[0]);
     if (batch_ > 0) {
       float** const factors = List(a, s_.n * s_.n);
@@ -256,15 +270,14 @@ class Pass {
       Call(f_.geqrf, h_.solver, m_, n_, Result(0), m_, taus, work, size, Unread());
     }
     if (!s_.vectors) return;
+    if (batch_ > 0) {
+      return Launch("tarry_form_q", {.blocks = count * k_, .threads = kWarp}, Result(1), Result(0),
+                    taus, s_.m, s_.n, s_.k, s_.least());
+    }
+    if (runs()) stream_->Copy(Result(1), Result(0), s_.m * least * itemsize(s_.scalar));
     Check(f_.orgqr_bufferSize(h_.solver, m_, k_, least, Result(1), m_, taus, &size));
     float* const work = Scalars(size);
-    int* const info = Unread();
-    const int64_t floats = itemsize(s_.scalar) / itemsize(f32);
-    for (int64_t i = 0; runs() && i < count; ++i) {
-      float* const q = Result(1) + i * s_.m * s_.k * floats;
-      stream_->Copy(q, Result(0) + i * s_.m * s_.n * floats, s_.m * least * itemsize(s_.scalar));
-      Call(f_.orgqr, h_.solver, m_, k_, least, q, m_, taus + i * least * floats, work, size, info);
-    }
+    Call(f_.orgqr, h_.solver, m_, k_, least, Result(1), m_, taus, work, size, Unread());
   }
 
   // The newer calls have a workspace on the host too, which they are done with
@@ -286,7 +299,7 @@ class Pass {
     if (batch_ == 0) {
       Check(f_.syevd_bufferSize(h_.solver, Job(), kLower, n_, a, n_, w, &size));
       Call(f_.syevd, h_.solver, Job(), kLower, n_, a, n_, w, Scalars(size), size, info);
-    } else if (n_ <= kLargestJacobiSide && !getenv("TARRY_Y")) {
+    } else if (n_ <= kLargestJacobiSide) {
       Check(f_.syevjBatched_bufferSize(h_.solver, Job(), kLower, n_, a, n_, w, &size,
                                        h_.syevj, batch_));
       Call(f_.syevjBatched, h_.solver, Job(), kLower, n_, a, n_, w, Scalars(size), size,
@@ -408,8 +421,7 @@ void Cusolver::Load() {
   if (handles_ != nullptr) return;
   auto handles = std::make_unique<SolverHandles>();
   handles->context = context_;
-  const codegen::Source source = {"tarry_list", std::string(kLister)};
-  handles->lister = backend_.Load(source.name, backend_.Compile(source));
+  handles->backend = &backend_;
   const SolverLibrary& library = Solvers();
   constexpr std::string_view kDoing = "starting";
   CheckSolver(library.cusolverDnCreate(&handles->solver), kDoing);

@@ -139,14 +139,8 @@ TA_FN T tgamma(T x) {
   return (T)__builtin_tgamma(x);
 }
 
-// helper: j0
-template <typename T>
-TA_FN T j0(T x) {
-  return (T)__builtin_j0(x);
-}
-
-// helper: j1
-template <typename T>
-TA_FN T j1(T x) {
-  return (T)__builtin_j1(x);
+// helper: bessel
+template <int kOrder, typename T>
+TA_FN T bessel(T x) {
+  return (T)(kOrder == 0 ? __builtin_j0(x) : __builtin_j1(x));
 }

@@ -133,6 +133,37 @@ TA_FN float minimum(float a, float b) {
 #endif
 }
 
+// helper: bessel
+// Beyond 8, CUDA's own have errors of 5e-12, and of 2e-6 in floats. So Miller's
+// recurrence serves until Hankel's expansion does.
+template <int kOrder, typename T>
+TA_FN T bessel(T x) {
+  const double size = fabs(x);
+  if (!(size > 8) || size > 1e300) return kOrder == 0 ? j0(x) : j1(x);
+  const double inverse = 1 / size;
+  double y;
+  if (size < 32) {
+    double above = 0, here = 1, norm = 0;
+    for (int n = 72; n > 0; n -= 2) {
+      norm += 2 * here;
+      above = 2 * n * inverse * here - above;
+      here = 2 * (n - 1) * inverse * above - here;
+    }
+    y = (kOrder == 0 ? here : above) / (norm + here);
+  } else {
+    double term = 1, sums[2] = {1, 0};
+#pragma unroll
+    for (int k = 1; k < 18; ++k) {
+      term *= (4.0 * kOrder - (2 * k - 1) * (2 * k - 1)) / (k % 2 ? 8 * k : -8 * k) * inverse;
+      sums[k % 2] += term;
+    }
+    const double plus = sin(size) + cos(size), minus = sin(size) - cos(size);
+    y = (kOrder == 0 ? sums[0] * plus - sums[1] * minus : sums[0] * minus + sums[1] * plus) /
+        sqrt(3.141592653589793 * size);
+  }
+  return (T)(kOrder == 1 && x < 0 ? -y : y);
+}
+
 // helper: saturate
 // The conversion itself clamps, and gives 0 for NaN except in 64 bits.
 #ifndef TARRY_EMULATOR

@@ -1,6 +1,6 @@
 // The operands of ir/sparse.h.
 
-struct alignas(16) Tile {
+struct alignas(16) Stretch {
   i32 row, rows, first, end;
 };
 
@@ -9,25 +9,25 @@ struct Params {
   const T* values;
   const i32* columns;
   const i32* starts;
-  const Tile* tiles;
+  const Stretch* tiles;
   T* result;
   T* pieces;
   i64 width, tile_count, share;
 };
 
 // A piece of a cut row is one row, whose sum goes elsewhere.
-TA_FN int rows_of(Tile tile) { return tile.rows < 0 ? 1 : tile.rows; }
-TA_FN T* sums_of(const Params& p, Tile tile) {
+TA_FN int rows_of(Stretch tile) { return tile.rows < 0 ? 1 : tile.rows; }
+TA_FN T* sums_of(const Params& p, Stretch tile) {
   return tile.rows < 0 ? p.pieces + ~tile.rows * p.width
                        : p.result + tile.row * p.width;
 }
 // Where a row of the tile starts among the tile's entries.
-TA_FN int start_of(const Params& p, Tile tile, int row) {
+TA_FN int start_of(const Params& p, Stretch tile, int row) {
   if (row == 0) return 0;
   return (row >= tile.rows ? tile.end : p.starts[tile.row + row]) - tile.first;
 }
 
-TA_FN void finish(const Params& p, Tile cut, i64 column) {
+TA_FN void finish(const Params& p, Stretch cut, i64 column) {
   T total = 0;
   for (i64 i = cut.first; i < cut.end; ++i) total += p.pieces[i * p.width + column];
   p.result[cut.row * p.width + column] = total;

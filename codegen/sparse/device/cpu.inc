@@ -1,6 +1,6 @@
 // One row after another. A width that is kFixedWidth stays in registers.
 
-TA_FN void multiply(const Params& p, Tile tile) {
+TA_FN void multiply(const Params& p, Stretch tile) {
   const T* const values = p.values + tile.first;
   const i32* const columns = p.columns + tile.first;
   T* __restrict sums = sums_of(p, tile);

@@ -17,7 +17,7 @@ TA_FN void run(const Params& p) {
   const int thread = threadIdx.x;
   const int team = thread / kLanes;
   // Blocks that run together read the same columns, which so stay in the cache.
-  const Tile tile = p.tiles[blockIdx.x % (u32)p.tile_count];
+  const Stretch tile = p.tiles[blockIdx.x % (u32)p.tile_count];
   const i64 column =
       ((i64)(blockIdx.x / (u32)p.tile_count) * kLanes + thread % kLanes) * kVector;
   const bool inside = column < p.width;

@@ -10,7 +10,7 @@ TA_FN int slot(int entry) { return entry + entry / 32; }
 TA_FN void run(const Params& p) {
   TA_SHARED(T, products, kTileSize + kTileSize / 32);
   const int thread = threadIdx.x;
-  const Tile tile = p.tiles[blockIdx.x];
+  const Stretch tile = p.tiles[blockIdx.x];
   const int count = tile.end - tile.first;
   const int rows = rows_of(tile);
   i32 columns[kEach];

@@ -19,7 +19,7 @@ _stop_gradient = Function("stop_gradient")
 # Leaves that hold no number. The gradient of each is None, or a string itself.
 _NO_GRADIENT = (
     *(types.NoneType, str, enum.Enum, _core.Key, _core.Device, _core.Operation),
-    *(types.FunctionType, types.BuiltinFunctionType),
+    *(_core.Pattern, types.FunctionType, types.BuiltinFunctionType),
 )
 
 
@@ -65,7 +65,7 @@ def _flatten_inputs(op: str, nest: Any) -> tuple[list[Array], _core.Structure]:
 
 def _gradient_nest(structure: _core.Structure, gradients: list[Array]) -> Any:
     return _core.map_leaves(
-        lambda leaf: leaf if isinstance(leaf, Array | str) else None,
+        lambda leaf: leaf if isinstance(leaf, Array | str | _core.Pattern) else None,
         structure.rebuild(gradients),
     )
 

@@ -122,7 +122,7 @@ def test_derivatives_match_differences(function, values):
     weights = ta.asarray(draw(slope.shape))
 
     def along(*xs):
-        shares = ta.vjp(function, *xs)[1](weights)
+        shares = ta.vjp(lambda xs: function(*xs), xs)[1](weights)
         return sum(ta.sum(ta.real(g * ta.conj(t))) for g, t in zip(shares, tangents, strict=True))
 
     np.testing.assert_allclose(along(*xs), slope @ np.asarray(weights), 1e-6, **close)

@@ -293,3 +293,14 @@ def test_repeated_calls_leave_their_operands_and_give_the_same_bits():
     for _ in range(5):
         assert all(map(np.array_equal, host(*everything(a)), first))
     assert np.array_equal(a, before)
+
+
+def test_complex_library_calls_run_in_loops():
+    def step(xp, a):
+        return xp.fft.fft(xp.linalg.inv(a @ xp.conj(a).mT + xp.eye(12, dtype=a.dtype)))
+
+    a = wanted = draw((12, 12), np.complex128)
+    for _ in range(3):
+        wanted = step(np, wanted)
+    ours = ta.fori_loop(0, ta.asarray(3), lambda _, a: step(ta, a), ta.asarray(a))
+    np.testing.assert_allclose(ours, wanted, atol=1e-10)

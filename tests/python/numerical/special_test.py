@@ -18,13 +18,19 @@ CASES = {
     "i1": (np.r_[LINE, 0, np.nan, 700], 16, 0),
     "i0e": (np.r_[LINE, EDGES], 16, 0),
     "i1e": (np.r_[LINE, EDGES], 16, 0),
-    "j0": (np.r_[LINE[LINE < 8], 0, np.nan], 32, 1),
-    "j1": (np.r_[LINE[LINE < 8], 0, np.nan], 32, 1),
+    "j0": (np.r_[LINE[LINE < 300], 0, np.nan], 32, 1),
+    "j1": (np.r_[LINE[LINE < 300], 0, np.nan], 32, 1),
     "erfcx": (np.r_[LINE[LINE > -4], EDGES], 16, 0),
     "ndtr": (np.r_[LINE[LINE > -4], EDGES], 16, 0),
     "log_ndtr": (np.r_[-LINE[LINE > -4], EDGES], 16, 0),
     "ndtri": (CHANCES, 16, 0),
 }
+
+
+def digamma(x):
+    """By the recurrence, since SciPy's loses digits near the poles."""
+    with np.errstate(divide="ignore"):
+        return scipy.special.digamma(x + 32) - (1 / (x[:, None] + np.arange(32))).sum(1)
 
 
 def assert_close(ours, wanted, roundings, floor=0):
@@ -33,6 +39,8 @@ def assert_close(ours, wanted, roundings, floor=0):
         rounded = wanted.astype(ours.dtype)
         error = abs(ours - wanted) / np.maximum(abs(wanted), max(floor, limits.tiny))
     same = (ours == rounded) | (np.isnan(ours) & np.isnan(wanted))
+    # SciPy flushes some subnormal results.
+    same |= (wanted == 0) & (abs(ours) < limits.tiny)
     wrong = ~(same | (error <= roundings * limits.eps))
     assert not wrong.any(), (ours[wrong][:5], wanted[wrong][:5], error[wrong].max())
 
@@ -44,7 +52,8 @@ def test_a_function_is_scipys(name, dtype):
     x = points.astype(dtype)
     ours = np.asarray(getattr(ta.special, name)(x))
     assert ours.dtype == dtype
-    assert_close(ours, getattr(scipy.special, name)(x.astype(float)), roundings, floor)
+    exact = digamma if name == "digamma" else getattr(scipy.special, name)
+    assert_close(ours, exact(x.astype(float)), roundings, floor)
 
 
 def test_far_tails_keep_their_digits():

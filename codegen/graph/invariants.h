@@ -1,0 +1,20 @@
+// Moves into a loop's body those invariants that are not worth storing.
+
+#ifndef TARRY_CODEGEN_GRAPH_INVARIANTS_H_
+#define TARRY_CODEGEN_GRAPH_INVARIANTS_H_
+
+#include <deque>
+
+#include "ir/graph.h"
+#include "ir/region.h"
+
+namespace tarry::codegen {
+
+// They are broadcasts, views of a few elements, and small arrays made from
+// numbers alone. The result's loops may point into `regions`.
+ir::Graph SinkInvariants(const ir::Graph& graph,
+                         std::deque<ir::Region>& regions);
+
+}  // namespace tarry::codegen
+
+#endif  // TARRY_CODEGEN_GRAPH_INVARIANTS_H_
