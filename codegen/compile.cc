@@ -8,8 +8,8 @@
 #include "codegen/fusion/groups.h"
 #include "codegen/graph/attention.h"
 #include "codegen/graph/epilogue.h"
-#include "codegen/graph/layout.h"
 #include "codegen/graph/invariants.h"
+#include "codegen/graph/layout.h"
 #include "codegen/graph/products.h"
 #include "codegen/graph/reductions.h"
 #include "codegen/graph/selection.h"
@@ -111,10 +111,9 @@ namespace {
 
 // A loop's step has had its complex numbers expanded, which Verify refuses.
 Plan CompileValid(const ir::Graph& graph, const Target& target,
-             const CompileOptions& options) {
+                  const CompileOptions& options) {
   ChainStorage storage;
-  std::deque<ir::Region> regions;
-  ir::Graph optimized = Optimize(options.fuse ? SinkInvariants(graph, regions) : graph, target, options, &storage);
+  ir::Graph optimized = Optimize(graph, target, options, &storage);
   ir::Dependents dependents = ir::FindDependents(optimized);
   std::vector<int32_t> input_sets;
   for (ir::NodeId id = 0; id < optimized.size(); ++id) {
@@ -136,8 +135,8 @@ Plan CompileValid(const ir::Graph& graph, const Target& target,
   for (const Step& step : plan.steps) {
     if (const auto* call = std::get_if<LibraryCall>(&step.action);
         call != nullptr && call->loop != nullptr) {
-      call->loop->plan =
-          std::make_shared<Plan>(CompileValid(call->loop->step, target, options));
+      call->loop->plan = std::make_shared<Plan>(
+          CompileValid(call->loop->step, target, options));
     }
     plan.bytes_moved += step.report.bytes_read + step.report.bytes_written;
   }
@@ -152,7 +151,9 @@ Plan CompileValid(const ir::Graph& graph, const Target& target,
 Plan Compile(const ir::Graph& graph, const Target& target,
              const CompileOptions& options) {
   ir::Verify(graph);
-  return CompileValid(graph, target, options);
+  std::deque<ir::Region> regions;
+  return CompileValid(options.fuse ? SinkInvariants(graph, regions) : graph,
+                      target, options);
 }
 
 }  // namespace tarry::codegen

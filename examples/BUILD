@@ -20,12 +20,15 @@ PROGRAMS = [
     "conjugate_gradient",
     "digits",
     "fit_simulation",
+    "gaussian_process",
+    "kalman_filters",
     "kmeans",
     "layer_norm",
     "ode_ensemble",
     "option_price",
     "per_example_gradients",
     "photograph",
+    "spectral_flow",
     "wave",
 ]
 

@@ -93,9 +93,8 @@ bool NeedsHost(const Plan& plan) {
   return std::ranges::any_of(plan.steps, [](const Step& step) {
     const auto* call = std::get_if<codegen::LibraryCall>(&step.action);
     if (call == nullptr) return false;
-    return call->loop != nullptr
-               ? NeedsHost(*call->loop->plan)
-               : codegen::NeedsHost(*call);
+    return call->loop != nullptr ? NeedsHost(*call->loop->plan)
+                                 : codegen::NeedsHost(*call);
   });
 }
 

@@ -33,8 +33,15 @@ std::vector<Operation> Stacked(std::vector<Operation> types,
 
 Solver Solver::Of(const Attrs& attrs) {
   const auto flag = [&](int bit) { return (attrs[4] >> bit & 1) != 0; };
-  return {static_cast<Kind>(attrs[0]), attrs[1], attrs[2], attrs[3],
-          flag(0), flag(1), flag(2), flag(3), flag(4)};
+  return {static_cast<Kind>(attrs[0]),
+          attrs[1],
+          attrs[2],
+          attrs[3],
+          flag(0),
+          flag(1),
+          flag(2),
+          flag(3),
+          flag(4)};
 }
 
 Attrs Solver::ToAttrs() const {
@@ -58,7 +65,8 @@ int64_t Solver::ToWord() const {
 
 std::string_view Solver::name() const {
   constexpr std::string_view kNames[] = {
-      "cholesky", "lu", "lu_solve", "solve_triangular", "qr", "eigh", "svd", "eig"};
+      "cholesky", "lu",   "lu_solve", "solve_triangular",
+      "qr",       "eigh", "svd",      "eig"};
   return kNames[kind];
 }
 

@@ -52,7 +52,7 @@ struct Solver {
   Kind kind = kCholesky;
   int64_t m = 0;  // The sides of `a` or `lu`.
   int64_t n = 0;
-  int64_t k = 0;  // The columns of `b`, `q` or `u`.
+  int64_t k = 0;       // The columns of `b`, `q` or `u`.
   bool upper = false;  // These two describe a triangle.
   bool unit = false;
   bool adjoint = false;  // It solves with the conjugate transpose.

@@ -21,7 +21,8 @@ Sparse::Tiling Sparse::Tile(absl::Span<const int32_t> starts) {
     const int32_t first = tiling.pieces;
     for (int32_t at = starts[row]; at < starts[row + 1];) {
       const int32_t next = at + std::min(kTileSize, starts[row + 1] - at);
-      tiling.tiles.insert(tiling.tiles.end(), {row, ~tiling.pieces++, at, next});
+      tiling.tiles.insert(tiling.tiles.end(),
+                          {row, ~tiling.pieces++, at, next});
       at = next;
     }
     tiling.cuts.insert(tiling.cuts.end(), {row++, 1, first, tiling.pieces});

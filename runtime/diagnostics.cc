@@ -14,8 +14,9 @@
 namespace tarry::runtime {
 
 std::vector<LibraryReport> ReportLibraries() {
-  return {cuda::DriverReport(), cuda::NvrtcReport(),   cuda::CublasReport(),
-          cuda::CudnnReport(), cuda::CusolverReport(), cuda::CufftReport(), cpu::CompilerReport(), cpu::BlasReport(), cpu::FftReport()};
+  return {cuda::DriverReport(),  cuda::NvrtcReport(),    cuda::CublasReport(),
+          cuda::CudnnReport(),   cuda::CusolverReport(), cuda::CufftReport(),
+          cpu::CompilerReport(), cpu::BlasReport(),      cpu::FftReport()};
 }
 
 DiskCacheInfo GetDiskCacheInfo() { return DiskCache::FromEnvironment().Info(); }

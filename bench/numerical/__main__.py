@@ -48,7 +48,9 @@ def main() -> None:
                 runs[who] = measure(case, library)
             except Exception as error:
                 print(f"{who} failed on {name}: {error!s:.300}", file=sys.stderr)
-        cells = [f"{runs[who][0] * 1e6:,.0f}" if who in runs else "" for who in libraries]
+        cells = [
+            f"{runs[who][0] * 1e6:,.0f}" if who in runs else "" for who in libraries
+        ]
         if (own := runs.pop("Tarry", None)) and runs:
             seconds, theirs = min(runs.values(), key=lambda run: run[0])
             difference = np.linalg.norm(own[1] - theirs) / np.linalg.norm(theirs)

@@ -37,7 +37,9 @@ def definite(shape: tuple[int, ...], dtype: str = "float32") -> Any:
 
 @functools.cache
 def poisson(side: int) -> Any:
-    line = scipy.sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(side, side))
+    line = scipy.sparse.diags_array(
+        [-1.0, 2, -1], offsets=[-1, 0, 1], shape=(side, side)
+    )
     return scipy.sparse.kronsum(line, line, "csr").astype(np.float32)
 
 
@@ -62,7 +64,10 @@ def lone(name: str, *inputs: Callable[[], Any], **options: Any) -> Case:
 def sparse_product(matrix: Callable[[], Any], *columns: int) -> Case:
     def make(library: Library) -> Made:
         m = matrix()
-        return (lambda a, x: a @ x), [library.csr(m), library.array(normal((m.shape[1], *columns)))]
+        return (lambda a, x: a @ x), [
+            library.csr(m),
+            library.array(normal((m.shape[1], *columns))),
+        ]
 
     return Case(make)
 
@@ -82,8 +87,18 @@ def kalman_filters(count: int) -> Case:
             return library.loop(len(zs), step, (x, p))
 
         eye = np.eye(4, dtype=np.float32)
-        fixed = eye + 0.1 * np.roll(eye, 2, 1) * [0, 0, 1, 1], eye[:2], eye / 100, eye[:2, :2]
-        inputs = normal((count, 4, 1)), definite((count, 4, 4)), normal((100, count, 2, 1)), *fixed
+        fixed = (
+            eye + 0.1 * np.roll(eye, 2, 1) * [0, 0, 1, 1],
+            eye[:2],
+            eye / 100,
+            eye[:2, :2],
+        )
+        inputs = (
+            normal((count, 4, 1)),
+            definite((count, 4, 4)),
+            normal((100, count, 2, 1)),
+            *fixed,
+        )
         return run, [library.array(x.astype(np.float32, copy=False)) for x in inputs]
 
     return Case(make, is_program=True)
@@ -107,7 +122,10 @@ def spectral_step(side: int) -> Case:
 
             return w + 1e-3 * slope(w + 5e-4 * slope(w))
 
-        kx, ky = np.fft.fftfreq(side, 1 / side)[:, None], np.fft.rfftfreq(side, 1 / side)
+        kx, ky = (
+            np.fft.fftfreq(side, 1 / side)[:, None],
+            np.fft.rfftfreq(side, 1 / side),
+        )
         w = np.fft.rfft2(normal((side, side))) * (kx * kx + ky * ky < (side / 3) ** 2)
         inputs = w.astype(np.complex64), kx.astype(np.float32), ky.astype(np.float32)
         return step, [library.array(x) for x in inputs]
@@ -150,21 +168,29 @@ def cases(on_gpu: bool) -> dict[str, Case]:
         f"cholesky {n}, f64": lone("linalg.cholesky", positive(n, n, dtype="float64")),
         f"cholesky {many} x 64": lone("linalg.cholesky", positive(many, 64, 64)),
         f"solve {n}": lone("linalg.solve", of(n, n), of(n, 16)),
-        f"solve {many} x 32": lone("linalg.solve", positive(many, 32, 32), of(many, 32, 1)),
+        f"solve {many} x 32": lone(
+            "linalg.solve", positive(many, 32, 32), of(many, 32, 1)
+        ),
         f"inv {half}, f64": lone("linalg.inv", of(half, half, dtype="float64")),
         f"qr {n} by {n // 4}": lone("linalg.qr", of(n, n // 4)),
         f"eigh {half}": lone("linalg.eigh", positive(half, half)),
         f"eigh {many} x 16": lone("linalg.eigh", positive(many, 16, 16)),
         f"svd {n // 4}": lone("linalg.svd", of(n // 4, n // 4), full_matrices=False),
         f"fft {16 * million}": lone("fft.fft", of(16 * million, dtype="complex64")),
-        f"ifft {4 * many} x 1000": lone("fft.ifft", of(4 * many, 1000, dtype="complex64")),
+        f"ifft {4 * many} x 1000": lone(
+            "fft.ifft", of(4 * many, 1000, dtype="complex64")
+        ),
         f"rfft2 {n}": lone("fft.rfft2", of(n, n)),
         f"irfft2 {n}": lone("fft.irfft2", of(n, n // 2 + 1, dtype="complex64")),
-        f"fftn {n // 16}^3, c128": lone("fft.fftn", of(*[n // 16] * 3, dtype="complex128")),
+        f"fftn {n // 16}^3, c128": lone(
+            "fft.fftn", of(*[n // 16] * 3, dtype="complex128")
+        ),
         f"Poisson {half}^2 by a vector": sparse_product(lambda: poisson(half)),
         f"graph of {million} by a vector": sparse_product(lambda: graph(million)),
         f"graph of {million} by 64 columns": sparse_product(lambda: graph(million), 64),
-        f"solve {million} x 4": lone("linalg.solve", positive(million, 4, 4), of(million, 4, 1)),
+        f"solve {million} x 4": lone(
+            "linalg.solve", positive(million, 4, 4), of(million, 4, 1)
+        ),
         f"cholesky {million} x 4": lone("linalg.cholesky", positive(million, 4, 4)),
         f"inv {million} x 8": lone("linalg.inv", positive(million, 8, 8)),
         f"eigh {million // 32} x 3": lone("linalg.eigh", positive(million // 32, 3, 3)),

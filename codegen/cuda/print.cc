@@ -57,9 +57,9 @@ Source CompleteSource(std::string name, std::string_view text,
                       std::string_view parameter, std::string_view statements,
                       const Target& target) {
   static const HelperLibrary* const kLibrary = new HelperLibrary(
-      {kBaseHelpers, kScalarHelpers, kSolverHelpers, kMemoryHelpers, kCombinersHelpers,
-       kTeamHelpers, kScanHelpers, kAtomicHelpers, kSelectionHelpers,
-       kRingsHelpers, kMmaHelpers, kFragmentsHelpers});
+      {kBaseHelpers, kScalarHelpers, kSolverHelpers, kMemoryHelpers,
+       kCombinersHelpers, kTeamHelpers, kScanHelpers, kAtomicHelpers,
+       kSelectionHelpers, kRingsHelpers, kMmaHelpers, kFragmentsHelpers});
   const std::string whole =
       StrCat(text,
              "\nextern \"C\" __global__ void __launch_bounds__(kThreads, "

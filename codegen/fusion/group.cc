@@ -135,7 +135,9 @@ Group OpaqueGroup(const Candidate& candidate, const Target& target) {
   if (node.op == Op::kSparse) {
     SparseSpec spec = {.node = node, .result = first.root};
     for (const NodeId id : node.operands)
-      spec.operands.push_back(graph[id].size() == 0 ? Memory{} : MemoryOf(graph, BeforeReshape(graph, id)));
+      spec.operands.push_back(graph[id].size() == 0
+                                  ? Memory{}
+                                  : MemoryOf(graph, BeforeReshape(graph, id)));
     group.proposal.emit = [spec, target] { return EmitSparse(spec, target); };
   }
   if (node.op == Op::kLoop) PlaceLoop(graph, target, group);

@@ -29,7 +29,8 @@ constexpr size_t kMaxLeaves = 256;
 // The elements of one array that the thread of a small solver may store.
 constexpr int64_t kMaxItemWidth = 72;
 
-constexpr const char* kSizesDiffer = "the two kernels store arrays of different sizes";
+constexpr const char* kSizesDiffer =
+    "the two kernels store arrays of different sizes";
 constexpr const char* kSelects = "a selection is the only result of its kernel";
 
 class Lowering {
@@ -183,9 +184,9 @@ class Lowering {
     if (intercept_ &&
         (visits_ > kMaxElementVisits || leaves_.size() > kMaxLeaves))
       throw Refused{"one item's step would be too large"};
-    const bool too_long = placement_
-                              ? visits_ > kMaxVisits || kernel_.size() > kMaxValues
-                              : visits_ > kMaxElementVisits;
+    const bool too_long =
+        placement_ ? visits_ > kMaxVisits || kernel_.size() > kMaxValues
+                   : visits_ > kMaxElementVisits;
     if (candidate_.members().size() > 1 &&
         (too_long || leaves_.size() > kMaxLeaves)) {
       throw Refused{"one kernel would be too large"};
@@ -282,10 +283,11 @@ class Lowering {
           operands.push_back(kernel_.Cast(ValueAt(operand, at), node.dtype));
         }
       }
-      solved_[{id, item}] = kernel_.Add({.kind = Value::kSolved,
-                                         .dtype = node.dtype,
-                                         .operands = std::move(operands),
-                                         .number = ir::Solver::Of(node).ToWord()});
+      solved_[{id, item}] =
+          kernel_.Add({.kind = Value::kSolved,
+                       .dtype = node.dtype,
+                       .operands = std::move(operands),
+                       .number = ir::Solver::Of(node).ToWord()});
     }
     return kernel_.Add({.kind = Value::kElement,
                         .dtype = node.dtype,
@@ -404,7 +406,8 @@ class Lowering {
 
   ValueId Reduce(NodeId id, Index position) {
     const Node& node = graph_[id];
-    if (const Placement::Reduction* along = placement_ ? placement_->FindReduction(id) : nullptr) {
+    if (const Placement::Reduction* along =
+            placement_ ? placement_->FindReduction(id) : nullptr) {
       if (along->over_rows) {
         throw Refused{"it is not known until every row has been read"};
       }

@@ -27,8 +27,8 @@ std::vector<std::string_view> FixedRoots(const ir::Graph& graph, bool fuse) {
           node.op == Op::kSort ? Reasons{"a sort writes it", "a sort reads it"}
           : node.op == Op::kTiles
               ? Reasons{"a tiled kernel writes it", "a tiled kernel reads it"}
-          : node.op == Op::kSparse
- ? Reasons{"a sparse product writes it", "a sparse product reads it"}
+          : node.op == Op::kSparse ? Reasons{"a sparse product writes it",
+                                             "a sparse product reads it"}
           : node.op == Op::kLoop
               ? Reasons{"a loop writes it", "a loop reads it"}
               : Reasons{"a library call writes it", "a library call reads it"};
@@ -51,7 +51,8 @@ absl::InlinedVector<NodeId, 3> OpaqueReads(const ir::Graph& graph, NodeId id) {
   absl::InlinedVector<NodeId, 3> reads;
   const Node& node = graph[id];
   for (int i = 0; i < std::ssize(node.operands); ++i) {
-    if (node.op == Op::kLoop ? !IsPassedByValue(graph, node, i) : graph[node.operands[i]].size() > 0)
+    if (node.op == Op::kLoop ? !IsPassedByValue(graph, node, i)
+                             : graph[node.operands[i]].size() > 0)
       reads.push_back(BeforeReshape(graph, node.operands[i]));
   }
   return reads;

@@ -21,7 +21,7 @@ bool HasPieces(const ir::Node& node);
 // Whether a step of its own computes the node, from operands in memory.
 inline bool IsOpaque(const ir::Node& node) {
   return ir::IsLibraryCall(node.op) || ir::HasResults(node.op) ||
- node.op == Op::kSparse;
+         node.op == Op::kSparse;
 }
 
 // Those operands, past the views that the step can read through.

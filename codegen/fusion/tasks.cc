@@ -234,7 +234,8 @@ class Chooser {
     ir::IndexPool& pool = open_[use.task].pool;
     for (const NodeId operand : node.operands) {
       const ir::Shape& shape = graph_[operand].shape;
-      AddUse(operand, {use.task, pool.Flatten(pool.NewCoordinates(shape), shape)});
+      AddUse(operand,
+             {use.task, pool.Flatten(pool.NewCoordinates(shape), shape)});
     }
   }
 

@@ -35,9 +35,8 @@ Sinking SinkingOf(const ir::Graph& graph, const Node& node,
   for (const NodeId id : node.operands) {
     sinking.depth = std::max(sinking.depth, earlier[id].depth + 1);
     sinking.from_numbers &= earlier[id].from_numbers;
-    sinking.broadcasts |=
-        node.is_view() &&
-        (earlier[id].broadcasts || node.size() > graph[id].size());
+    sinking.broadcasts |= node.is_view() && (earlier[id].broadcasts ||
+                                             node.size() > graph[id].size());
   }
   const bool sinks = node.is_view()
                          ? few || sinking.broadcasts
@@ -48,7 +47,8 @@ Sinking SinkingOf(const ir::Graph& graph, const Node& node,
 
 class Sinker {
  public:
-  Sinker(const ir::Graph& graph, const std::vector<Sinking>& sinkings, Node& loop)
+  Sinker(const ir::Graph& graph, const std::vector<Sinking>& sinkings,
+         Node& loop)
       : graph_(graph), sinkings_(sinkings), loop_(loop) {}
 
   // Gives the loop its new operands.
@@ -58,8 +58,9 @@ class Sinker {
     std::vector<NodeId> ids(region.body.size());
     for (int i = 0; i < std::ssize(given); ++i) {
       const NodeId input = region.body.inputs[i].node;
-      ids[input] = i < region.first_invariant() ? Pass(given[i], region.body[input])
-                                                : Inside(given[i]);
+      ids[input] = i < region.first_invariant()
+                       ? Pass(given[i], region.body[input])
+                       : Inside(given[i]);
     }
     for (NodeId id = 0; id < region.body.size(); ++id) {
       Node node = region.body[id];
@@ -67,7 +68,8 @@ class Sinker {
       for (NodeId& operand : node.operands) operand = ids[operand];
       ids[id] = body_.Append(std::move(node));
     }
-    for (const NodeId id : region.body.outputs) body_.outputs.push_back(ids[id]);
+    for (const NodeId id : region.body.outputs)
+      body_.outputs.push_back(ids[id]);
     region.body = std::move(body_);
     return region;
   }
@@ -107,7 +109,9 @@ ir::Graph SinkInvariants(const ir::Graph& graph,
     if (node.op != Op::kLoop) continue;
     const auto [entry, is_new] = replaced.try_emplace(node, node);
     if (is_new) {
-      regions.push_back(Sinker(graph, sinkings, entry->second).Run());
+      ir::Region region = Sinker(graph, sinkings, entry->second).Run();
+      region.body = SinkInvariants(region.body, regions);
+      regions.push_back(std::move(region));
       entry->second.attrs[0] = std::bit_cast<int64_t>(&regions.back());
     }
     node = entry->second;

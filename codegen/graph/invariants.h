@@ -11,7 +11,9 @@
 namespace tarry::codegen {
 
 // They are broadcasts, views of a few elements, and small arrays made from
-// numbers alone. The result's loops may point into `regions`.
+// numbers alone. It comes before complex numbers are expanded, since a body's
+// inputs must have the types of its loop's operands. The result's loops may
+// point into `regions`.
 ir::Graph SinkInvariants(const ir::Graph& graph,
                          std::deque<ir::Region>& regions);
 

@@ -167,9 +167,10 @@ ir::Graph SumThinProducts(const ir::Graph& graph, const Target& target) {
 
 ir::Graph SumTinyProducts(const ir::Graph& graph) {
   return ir::Rewrite(graph, [&](ir::Graph& out, NodeId, Node node) {
-    const bool tiny = IsRealProduct(node) && node.rank() < ir::kMaxRank &&
-                      std::max(node.shape.back(),
-                               out[node.operands[0]].shape.back()) <= kLargestTinySide;
+    const bool tiny =
+        IsRealProduct(node) && node.rank() < ir::kMaxRank &&
+        std::max(node.shape.back(), out[node.operands[0]].shape.back()) <=
+            kLargestTinySide;
     return tiny ? AsSum(out, node) : out.Append(std::move(node));
   });
 }

@@ -89,8 +89,9 @@ Expression Transform(Expression x, Fourier fourier) {
   x = Permuted(x, order);
   if (fourier.kind == Fourier::kToReal) x = Hermitian(x, fourier);
   const ir::NodeId result = ir::AddWithResults(
-      x.graph(), {{.op = Op::kFourier, .dtype = x.dtype(), .attrs = fourier.ToAttrs()},
-                  {x.id()}})[0];
+      x.graph(),
+      {{.op = Op::kFourier, .dtype = x.dtype(), .attrs = fourier.ToAttrs()},
+       {x.id()}})[0];
   Shape back(order.size());
   for (int64_t i = 0; i < std::ssize(order); ++i) back[order[i]] = i;
   return Permuted({x.graph(), result}, back);
@@ -99,13 +100,14 @@ Expression Transform(Expression x, Fourier fourier) {
 }  // namespace
 
 ir::Graph FitTransformsToCufft(const ir::Graph& graph) {
-  return ir::RewriteResults(graph, [](ir::Graph& out, ir::NodeId,
-                                      const ir::Node& node) {
-    if (node.op != Op::kFourier) return std::vector<ir::NodeId>();
-    // Nothing reads a second result, so the operand may stand for it.
-    return std::vector{Transform({out, node.operands[0]}, Fourier::Of(node)).id(),
-                       node.operands[0]};
-  });
+  return ir::RewriteResults(
+      graph, [](ir::Graph& out, ir::NodeId, const ir::Node& node) {
+        if (node.op != Op::kFourier) return std::vector<ir::NodeId>();
+        // Nothing reads a second result, so the operand may stand for it.
+        return std::vector{
+            Transform({out, node.operands[0]}, Fourier::Of(node)).id(),
+            node.operands[0]};
+      });
 }
 
 }  // namespace tarry::codegen

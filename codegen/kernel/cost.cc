@@ -24,7 +24,8 @@ double SolverCost(const Value& value) {
   const bool iterates =
       solver.kind == ir::Solver::kEigh || solver.kind == ir::Solver::kSvd;
   return static_cast<double>(solver.least() * std::ssize(value.operands)) *
-         InstructionCost(Op::kFma, value.dtype) * (iterates ? kJacobiPasses : 1);
+         InstructionCost(Op::kFma, value.dtype) *
+         (iterates ? kJacobiPasses : 1);
 }
 
 }  // namespace

@@ -69,7 +69,8 @@ Step LibraryStep(const ir::Graph& graph, NodeId id,
                                                 {"OpenBLAS", "cuSOLVER"},
                                                 {"pocketfft", "cuFFT"},
                                                 {"the caller", "the caller"}};
-  call.library = kLibraries[descriptor.provider][int{target.kind == Target::kCuda}];
+  call.library =
+      kLibraries[descriptor.provider][int{target.kind == Target::kCuda}];
   return {std::move(call), std::move(report)};
 }
 

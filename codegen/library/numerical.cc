@@ -16,8 +16,9 @@ namespace {
 
 LibraryCall Call(const ir::Graph& graph, const ir::Node& node,
                  ir::NodeId result) {
-  return FoldedCall(graph, node, result,
-                    [&](size_t i) { return FoldDense(graph, node.operands[i]); });
+  return FoldedCall(graph, node, result, [&](size_t i) {
+    return FoldDense(graph, node.operands[i]);
+  });
 }
 
 std::string SolverDetail(const LibraryCall& call) {
@@ -63,7 +64,9 @@ SolverStack::Arrays SolverStack::At(absl::Span<void* const> arrays,
 }
 
 constinit const LibraryDescriptor kSolverDescriptor = {
-    .provider = LibraryDescriptor::kLapack, .call = Call, .detail = SolverDetail};
+    .provider = LibraryDescriptor::kLapack,
+    .call = Call,
+    .detail = SolverDetail};
 
 constinit const LibraryDescriptor kFourierDescriptor = {
     .provider = LibraryDescriptor::kFft, .call = Call, .detail = FourierDetail};

@@ -120,10 +120,11 @@ class StepMaker {
     const std::optional<int> in_place = ir::InPlaceResult(graph_[id]);
     const StridedArray& first = call.arrays[0];
     if (in_place && graph_[first.buffer].bytes() == first.bytes() &&
-        std::ranges::count(call.arrays, first.buffer, &StridedArray::buffer) == 1) {
+        std::ranges::count(call.arrays, first.buffer, &StridedArray::buffer) ==
+            1) {
       const size_t result = call.arrays.size() - call.results + *in_place;
-      out_.in_place.push_back(
-          {out_.steps.size() - 1, call.arrays[result].buffer, first.buffer, true});
+      out_.in_place.push_back({out_.steps.size() - 1,
+                               call.arrays[result].buffer, first.buffer, true});
     }
   }
 

@@ -46,14 +46,17 @@ class SparseWriter {
       }
     }
     StepReport& report = emitted_.launches[0].report;
-    report.bytes_read = (Size(Sparse::kDense) + Size(Sparse::kValues)) * bytes_ +
-                        (Size(Sparse::kColumns) + Size(Sparse::kStarts)) * itemsize(i32);
+    report.bytes_read =
+        (Size(Sparse::kDense) + Size(Sparse::kValues)) * bytes_ +
+        (Size(Sparse::kColumns) + Size(Sparse::kStarts)) * itemsize(i32);
     report.bytes_written = spec_.node.bytes();
     return std::move(emitted_);
   }
 
  private:
-  int64_t Size(Sparse::Operand which) const { return spec_.operands[which].size; }
+  int64_t Size(Sparse::Operand which) const {
+    return spec_.operands[which].size;
+  }
   Argument Address(Sparse::Operand which) const {
     return {Argument::kBuffer, spec_.operands[which].buffer};
   }
@@ -69,45 +72,51 @@ class SparseWriter {
   // `share` is how many tiles a block takes on the CPU, and how many blocks a
   // tile takes on a GPU.
   void Add(Sparse::Operand list, Source source, Launch launch, int64_t share) {
-    launch.arguments = {Address(Sparse::kDense),
-                        Address(Sparse::kValues),
-                        Address(Sparse::kColumns),
-                        Address(Sparse::kStarts),
-                        Address(list),
-                        {Argument::kBuffer, spec_.result},
-                        emitted_.scratch_bytes > 0 ? Argument{Argument::kScratch} : Argument{},
-                        {.value = width_},
-                        {.value = Size(list) / kWordsInTile},
-                        {.value = share}};
+    launch.arguments = {
+        Address(Sparse::kDense),
+        Address(Sparse::kValues),
+        Address(Sparse::kColumns),
+        Address(Sparse::kStarts),
+        Address(list),
+        {Argument::kBuffer, spec_.result},
+        emitted_.scratch_bytes > 0 ? Argument{Argument::kScratch} : Argument{},
+        {.value = width_},
+        {.value = Size(list) / kWordsInTile},
+        {.value = share}};
     emitted_.launches.push_back(
         {.source = std::move(source),
          .launch = std::move(launch),
-         .report = {.schedule = "sparse",
-                    .detail = list == Sparse::kCuts
-                                  ? "adds up the pieces of long rows"
-                                  : StrCat(Size(Sparse::kValues), " entries in ",
-                                           Size(list) / kWordsInTile, " tiles")}});
+         .report = {
+             .schedule = "sparse",
+             .detail = list == Sparse::kCuts
+                           ? "adds up the pieces of long rows"
+                           : StrCat(Size(Sparse::kValues), " entries in ",
+                                    Size(list) / kWordsInTile, " tiles")}});
   }
 
   void AddCpuLaunch(Sparse::Operand list) {
-    const int64_t share = ir::CeilDiv(kLeastWorkInBlock, Sparse::kTileSize * width_);
+    const int64_t share =
+        ir::CeilDiv(kLeastWorkInBlock, Sparse::kTileSize * width_);
     Add(list,
         {"tarry_sparse",
-         cpu::WithHelpers(StrCat("constexpr bool kFinishes = ",
-                                 list == Sparse::kCuts ? "true" : "false",
-                                 ";\nconstexpr int kFixedWidth = ", width_ <= 4 ? width_ : 0,
-                                 ";\n", Preamble(), sparse::kCpuText))},
+         cpu::WithHelpers(
+             StrCat("constexpr bool kFinishes = ",
+                    list == Sparse::kCuts ? "true" : "false",
+                    ";\nconstexpr int kFixedWidth = ", width_ <= 4 ? width_ : 0,
+                    ";\n", Preamble(), sparse::kCpuText))},
         {.blocks = ir::CeilDiv(Size(list) / kWordsInTile, share)}, share);
   }
 
   void AddCudaLaunch(Sparse::Operand list) {
-    std::string text = StrCat("constexpr int kThreads = ", kThreads,
-                              ";\nconstexpr int kResidentBlocks = 4;\n", Preamble());
+    std::string text =
+        StrCat("constexpr int kThreads = ", kThreads,
+               ";\nconstexpr int kResidentBlocks = 4;\n", Preamble());
     std::string_view statements = "  run(p);\n";
     int64_t share = 1;
     if (list == Sparse::kCuts) {
-      statements = "  for (i64 c = threadIdx.x; c < p.width; c += kThreads)\n"
-                   "    finish(p, p.tiles[blockIdx.x], c);\n";
+      statements =
+          "  for (i64 c = threadIdx.x; c < p.width; c += kThreads)\n"
+          "    finish(p, p.tiles[blockIdx.x], c);\n";
     } else if (width_ == 1) {
       text += sparse::kVectorText;
     } else {
@@ -116,9 +125,12 @@ class SparseWriter {
       const int lanes = cuda::PowerOfTwo(width_ / vector, kWarp);
       share = ir::CeilDiv(width_ / vector, lanes);
       absl::StrAppend(&text, "constexpr int kVector = ", vector,
-                      ";\nconstexpr int kLanes = ", lanes, ";\n", sparse::kMatrixText);
+                      ";\nconstexpr int kLanes = ", lanes, ";\n",
+                      sparse::kMatrixText);
     }
-    Add(list, cuda::CompleteSource("tarry_sparse", text, "Params p", statements, target_),
+    Add(list,
+        cuda::CompleteSource("tarry_sparse", text, "Params p", statements,
+                             target_),
         {.blocks = Size(list) / kWordsInTile * share,
          .threads = kThreads,
          .programmatic = cuda::LaunchesEarly(target_)},

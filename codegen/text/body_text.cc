@@ -61,11 +61,13 @@ bool HasFastForm(Op op) {
 std::string SolverName(const Value& value) {
   const ir::Solver s = ir::Solver::FromWord(value.number);
   const std::string_view real = RegisterType(value.dtype);
-  return StrCat("small_", s.name(), "<Problem<",
-                s.interleaved ? StrCat("Complex<", real, ">") : std::string(real), ", ",
-                absl::StrJoin({s.m, s.n, s.k, int64_t{s.upper}, int64_t{s.unit},
-                               int64_t{s.adjoint}, int64_t{s.vectors}}, ", "),
-                ">, ", RegisterType(value), ">");
+  return StrCat(
+      "small_", s.name(), "<Problem<",
+      s.interleaved ? StrCat("Complex<", real, ">") : std::string(real), ", ",
+      absl::StrJoin({s.m, s.n, s.k, int64_t{s.upper}, int64_t{s.unit},
+                     int64_t{s.adjoint}, int64_t{s.vectors}},
+                    ", "),
+      ">, ", RegisterType(value), ">");
 }
 
 }  // namespace
@@ -84,7 +86,8 @@ std::string RegisterType(const Value& value) {
   const std::string_view type = RegisterType(value.dtype);
   if (value.kind != Value::kSolved) return std::string(type);
   return StrCat("Numbers<", type, ", ",
-                ir::Solver::FromWord(value.number).ResultWidth(value.dtype), ">");
+                ir::Solver::FromWord(value.number).ResultWidth(value.dtype),
+                ">");
 }
 
 std::string FromStorage(DType dtype, std::string_view element) {
@@ -406,8 +409,9 @@ std::string BodyText::Unrounded(ValueId id) {
     case Value::kSolved: {
       std::vector<std::string> operands;
       for (const ValueId x : value.operands) operands.push_back(value_name(x));
-      return StrCat(SolverName(value), "(Numbers<", RegisterType(value.dtype), ", ",
-                    operands.size(), ">{{", absl::StrJoin(operands, ", "), "}})");
+      return StrCat(SolverName(value), "(Numbers<", RegisterType(value.dtype),
+                    ", ", operands.size(), ">{{", absl::StrJoin(operands, ", "),
+                    "}})");
     }
     case Value::kElement:
       return StrCat(value_name(value.operands[0]), ".at[", value.number, "]");

@@ -25,11 +25,15 @@ struct Complex {
   friend TA_FN Complex operator-(Complex a, Complex b) {
     return {a.re - b.re, a.im - b.im};
   }
-  friend TA_FN Complex operator*(Complex a, T b) { return {a.re * b, a.im * b}; }
+  friend TA_FN Complex operator*(Complex a, T b) {
+    return {a.re * b, a.im * b};
+  }
   friend TA_FN Complex operator*(Complex a, Complex b) {
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
   }
-  friend TA_FN Complex operator/(Complex a, T b) { return {a.re / b, a.im / b}; }
+  friend TA_FN Complex operator/(Complex a, T b) {
+    return {a.re / b, a.im / b};
+  }
   friend TA_FN Complex operator/(Complex a, Complex b) {
     const T size = hypot(b.re, b.im);
     return a * Complex{b.re / size, -b.im / size} / size;
@@ -38,26 +42,46 @@ struct Complex {
 
 // Each of these takes a real number too.
 template <typename T>
-TA_FN T real_of(T x) { return x; }
+TA_FN T real_of(T x) {
+  return x;
+}
 template <typename T>
-TA_FN T real_of(Complex<T> x) { return x.re; }
+TA_FN T real_of(Complex<T> x) {
+  return x.re;
+}
 template <typename T>
-TA_FN T imag_of(T) { return 0; }
+TA_FN T imag_of(T) {
+  return 0;
+}
 template <typename T>
-TA_FN T imag_of(Complex<T> x) { return x.im; }
+TA_FN T imag_of(Complex<T> x) {
+  return x.im;
+}
 template <typename T>
-TA_FN T conjugate(T x) { return x; }
+TA_FN T conjugate(T x) {
+  return x;
+}
 template <typename T>
-TA_FN Complex<T> conjugate(Complex<T> x) { return {x.re, -x.im}; }
+TA_FN Complex<T> conjugate(Complex<T> x) {
+  return {x.re, -x.im};
+}
 template <typename T>
-TA_FN T modulus(T x) { return fabs(x); }
+TA_FN T modulus(T x) {
+  return fabs(x);
+}
 template <typename T>
-TA_FN T modulus(Complex<T> x) { return hypot(x.re, x.im); }
+TA_FN T modulus(Complex<T> x) {
+  return hypot(x.re, x.im);
+}
 // The measure by which LAPACK picks pivots.
 template <typename T>
-TA_FN T rough_size(T x) { return fabs(x); }
+TA_FN T rough_size(T x) {
+  return fabs(x);
+}
 template <typename T>
-TA_FN T rough_size(Complex<T> x) { return fabs(x.re) + fabs(x.im); }
+TA_FN T rough_size(Complex<T> x) {
+  return fabs(x.re) + fabs(x.im);
+}
 // a * b + c.
 template <typename T>
 TA_FN T plus_product(T a, T b, T c) {
@@ -74,7 +98,9 @@ TA_FN Complex<T> plus_product(Complex<T> a, Complex<T> b, Complex<T> c) {
 }
 // c - a * b, with the product rounded, so that equal rows cancel exactly.
 template <typename S>
-TA_FN S less_product(S a, S b, S c) { return c - a * b; }
+TA_FN S less_product(S a, S b, S c) {
+  return c - a * b;
+}
 
 template <typename S>
 TA_FN void swap_if(bool condition, S& a, S& b) {
@@ -199,7 +225,8 @@ TA_FN void substitute(typename P::A& a, typename P::B& b) {
   TA_EACH(step, 0, P::n) {
     const int j = kBackwards ? P::n - 1 - step : step;
     TA_EACH(c, 0, P::k) {
-      if (!kUnit) b(j, c) = b(j, c) / (P::adjoint ? conjugate(a(j, j)) : a(j, j));
+      if (!kUnit)
+        b(j, c) = b(j, c) / (P::adjoint ? conjugate(a(j, j)) : a(j, j));
       TA_EACH(later, step + 1, P::n) {
         const int i = kBackwards ? P::n - 1 - later : later;
         b(i, c) = plus_product(P::adjoint ? conjugate(a(j, i)) : a(i, j),
@@ -252,7 +279,7 @@ TA_FN void reflect(typename P::A& a, int j, typename P::S tau, X& x, int c) {
   TA_EACH(i, 0, P::m) {
     if (i > j) along = plus_product(conjugate(a(i, j)), x(i, c), along);
   }
-  along = along * tau * (typename P::T)-1;
+  along = along * tau * (typename P::T) - 1;
   x(j, c) = x(j, c) + along;
   TA_EACH(i, 0, P::m) {
     if (i > j) x(i, c) = plus_product(a(i, j), along, x(i, c));
@@ -315,8 +342,9 @@ struct Rotation {
   TA_FN Rotation(T p, T q, S off) {
     const T size = modulus(off);
     const T cotangent = (q * (T)0.5 - p * (T)0.5) / size;
-    const T tangent = copysign((T)1, cotangent) /
-                      (fabs(cotangent) + sqrt(plus_product(cotangent, cotangent, (T)1)));
+    const T tangent =
+        copysign((T)1, cotangent) /
+        (fabs(cotangent) + sqrt(plus_product(cotangent, cotangent, (T)1)));
     cosine = 1 / sqrt(plus_product(tangent, tangent, (T)1));
     if constexpr (sizeof(S) == sizeof(T)) {
       sine = copysign((T)1, off) * (tangent * cosine);
@@ -347,7 +375,8 @@ TA_FN Out small_eigh(const In& in) {
   for (int sweep = 0; turned && sweep < kMostSweeps; ++sweep) {
     turned = false;
     TA_EACH(p, 0, P::n) TA_EACH(q, p + 1, P::n) {
-      const T negligible = P::kEpsilon / 4 * fabs(w[p]) + P::kEpsilon / 4 * fabs(w[q]);
+      const T negligible =
+          P::kEpsilon / 4 * fabs(w[p]) + P::kEpsilon / 4 * fabs(w[q]);
       if (!(rough_size(a(q, p)) > negligible)) continue;
       turned = true;
       const Rotation<S, T> rotation(w[p], w[q], conjugate(a(q, p)));
@@ -389,13 +418,15 @@ TA_FN Out small_svd(const In& in) {
   auto v = P::Square::identity();
   T scale = 0;
   TA_EACH(j, 0, P::n) TA_EACH(i, 0, P::m) {
-    scale = maximum(scale, maximum(fabs(real_of(a(i, j))), fabs(imag_of(a(i, j)))));
+    scale =
+        maximum(scale, maximum(fabs(real_of(a(i, j))), fabs(imag_of(a(i, j)))));
   }
   scale = scale == 0 ? 1 : scale;
   TA_EACH(j, 0, P::n) TA_EACH(i, 0, P::m) a(i, j) = a(i, j) / scale;
   const auto dot = [&](int p, int q) {
     S total = S{};
-    TA_EACH(i, 0, P::m) total = plus_product(conjugate(a(i, p)), a(i, q), total);
+    TA_EACH(i, 0, P::m)
+    total = plus_product(conjugate(a(i, p)), a(i, q), total);
     return total;
   };
   // The square of a column that is only rounding error.

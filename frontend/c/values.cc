@@ -11,7 +11,8 @@ namespace {
 
 void Collect(const Value& value, std::vector<Array>& arrays) {
   if (const auto* array = std::get_if<Array>(&value)) arrays.push_back(*array);
-  if (const auto* matrix = std::get_if<sparse::Csr>(&value)) arrays.push_back(matrix->data());
+  if (const auto* matrix = std::get_if<sparse::Csr>(&value))
+    arrays.push_back(matrix->data());
   if (const auto* tuple = std::get_if<Sequence>(&value)) {
     for (const Value& item : tuple->items()) Collect(item, arrays);
   }

@@ -32,7 +32,8 @@ Array Pade(const Array& a, int degree) {
   std::vector<double> p = {1};
   for (int j = 0; j < degree; ++j)
     p.push_back(p[j] * (degree - j) / ((2.0 * degree - j) * (j + 1)));
-  std::vector<Array> even = {frontend::IdentityLike(a, a.shape(-1), a.shape(-1)), matmul(a, a)};
+  std::vector<Array> even = {
+      frontend::IdentityLike(a, a.shape(-1), a.shape(-1)), matmul(a, a)};
   while (even.size() < 4) even.push_back(matmul(even.back(), even[1]));
   // The terms of one parity, as a polynomial in a^2.
   const auto part = [&](int parity) {
@@ -71,13 +72,17 @@ Array matrix_power(const Array& x, Int n) {
 Array expm(const Array& x) {
   Array a = Matrices("expm", Sides::kSquare, {x})[0];
   if (a.size() == 0) return a;
-  const Approximant pade = frontend::RealType(a.dtype()) == f32 ? kSingle : kDouble;
+  const Approximant pade =
+      frontend::RealType(a.dtype()) == f32 ? kSingle : kDouble;
   const Array size = matrix_norm(stop_gradient(a), 1, keepdims);
-  const Array halvings = where(isfinite(size), maximum(ceil(log2(size / pade.reach)), 0), 0);
+  const Array halvings =
+      where(isfinite(size), maximum(ceil(log2(size / pade.reach)), 0), 0);
   const Array counts = astype(halvings, i64);
   return fori_loop(
       0, max(counts),
-      [&](const Array& i, const Array& y) { return where(i < counts, matmul(y, y), y); },
+      [&](const Array& i, const Array& y) {
+        return where(i < counts, matmul(y, y), y);
+      },
       Pade(a * pow(0.5, halvings), pade.degree));
 }
 
@@ -97,8 +102,10 @@ Array vector_norm(const Array& x, const Axes& axis, KeepDims keep, double ord) {
     }
   }
   lines.push_back(length);
-  Array vectors = frontend::Reshape("vector_norm", frontend::Permute(x, order), lines);
-  if (length == 0 && ord > 0) vectors = frontend::PadAxis(vectors, vectors.ndim() - 1, 0, 1);
+  Array vectors =
+      frontend::Reshape("vector_norm", frontend::Permute(x, order), lines);
+  if (length == 0 && ord > 0)
+    vectors = frontend::PadAxis(vectors, vectors.ndim() - 1, 0, 1);
   const Array y = norm(vectors, ord, -1);
   return keep ? frontend::Reshape("vector_norm", y, kept) : y;
 }
@@ -108,16 +115,23 @@ Array matrix_norm(const Array& x, std::optional<double> ord, KeepDims keep) {
   if (!ord) return norm(x, none, {-2, -1}, keep);
   const double order = std::abs(*ord);
   if (order != 1 && order != 2 && !std::isinf(order)) {
-    Fail<ValueError>("matrix_norm",
-                     "the order is 1, 2, infinity or a negative of those, but got ", *ord);
+    Fail<ValueError>(
+        "matrix_norm",
+        "the order is 1, 2, infinity or a negative of those, but got ", *ord);
   }
-  const Array sizes = order == 2 ? svdvals(a) : sum(abs(a), order == 1 ? -2 : -1);
-  return Kept(*ord > 0 ? max(sizes, -1, KeepDims(false), 0) : min(sizes, -1), keep);
+  const Array sizes =
+      order == 2 ? svdvals(a) : sum(abs(a), order == 1 ? -2 : -1);
+  return Kept(*ord > 0 ? max(sizes, -1, KeepDims(false), 0) : min(sizes, -1),
+              keep);
 }
 
-Array nuclear_norm(const Array& x, KeepDims keep) { return Kept(sum(svdvals(x), -1), keep); }
+Array nuclear_norm(const Array& x, KeepDims keep) {
+  return Kept(sum(svdvals(x), -1), keep);
+}
 
-Array diagonal(const Array& x, Int offset) { return tarry::diagonal(x, offset, -2, -1); }
+Array diagonal(const Array& x, Int offset) {
+  return tarry::diagonal(x, offset, -2, -1);
+}
 
 Array trace(const Array& x, Int offset, std::optional<DType> dtype) {
   return sum(linalg::diagonal(x, offset), -1, dtype);
@@ -125,8 +139,8 @@ Array trace(const Array& x, Int offset, std::optional<DType> dtype) {
 
 Array outer(const Array& x1, const Array& x2) {
   if (x1.ndim() != 1 || x2.ndim() != 1) {
-    Fail<ShapeError>("linalg.outer", "takes two vectors, but got ", frontend::TypeText(x1),
-                     " and ", frontend::TypeText(x2));
+    Fail<ShapeError>("linalg.outer", "takes two vectors, but got ",
+                     frontend::TypeText(x1), " and ", frontend::TypeText(x2));
   }
   return tarry::outer(x1, x2);
 }

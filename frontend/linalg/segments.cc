@@ -13,27 +13,34 @@ namespace {
 
 using ir::Combiner;
 
-Array Combine(std::string_view op, Combiner combiner, const Array& data, const Array& ids,
-              int64_t count) {
+Array Combine(std::string_view op, Combiner combiner, const Array& data,
+              const Array& ids, int64_t count) {
   const ir::ShapeSpan whole = frontend::ShapeOf(data);
-  if (ids.ndim() > data.ndim() || whole.first(ids.ndim()) != frontend::ShapeOf(ids)) {
+  if (ids.ndim() > data.ndim() ||
+      whole.first(ids.ndim()) != frontend::ShapeOf(ids)) {
     frontend::Fail<ShapeError>(op, "the ids ", frontend::TypeText(ids),
-                               " do not match the first axes of ", frontend::TypeText(data));
+                               " do not match the first axes of ",
+                               frontend::TypeText(data));
   }
   const bool sums = combiner == Combiner::kSum;
   if (!sums) frontend::CheckOrdered(op, data.dtype());
-  const Array values = sums && data.dtype() == bool_ ? frontend::Cast(data, i64) : data;
+  const Array values =
+      sums && data.dtype() == bool_ ? frontend::Cast(data, i64) : data;
   const DType dtype = values.dtype();
   ir::Shape shape = frontend::CopyShape(whole.subspan(ids.ndim()));
   shape.insert(shape.begin(), count);
   frontend::CheckShape(op, shape);
   runtime::Device& device = frontend::DeviceOf(data);
-  const ir::Literal identity = sums ? ir::Literal() : ir::Identity(combiner, dtype);
-  Array empty = ir::IsFloat(dtype)
-                    ? frontend::BroadcastTo(op, frontend::Fixed(identity.as_double(), values), shape)
-                    : frontend::Constant(identity.as_int(), dtype, shape, device);
+  const ir::Literal identity =
+      sums ? ir::Literal() : ir::Identity(combiner, dtype);
+  Array empty =
+      ir::IsFloat(dtype)
+          ? frontend::BroadcastTo(
+                op, frontend::Fixed(identity.as_double(), values), shape)
+          : frontend::Constant(identity.as_int(), dtype, shape, device);
   if (ids.size() == 0) return empty;
-  if (count == 0) frontend::Fail<IndexError>(op, "no id is in range for no segments");
+  if (count == 0)
+    frontend::Fail<IndexError>(op, "no id is in range for no segments");
   // Only a sum of floats depends on its order, which `strict` fixes.
   const bool rounds = sums && !ir::IsInteger(dtype);
   const Scope scope{rounds ? Math::strict : math_mode()};
@@ -43,16 +50,22 @@ Array Combine(std::string_view op, Combiner combiner, const Array& data, const A
 
 }  // namespace
 
-Array segment_sum(const Array& data, const Array& segment_ids, Int num_segments) {
- return Combine("segment_sum", Combiner::kSum, data, segment_ids, num_segments);
+Array segment_sum(const Array& data, const Array& segment_ids,
+                  Int num_segments) {
+  return Combine("segment_sum", Combiner::kSum, data, segment_ids,
+                 num_segments);
 }
 
-Array segment_max(const Array& data, const Array& segment_ids, Int num_segments) {
- return Combine("segment_max", Combiner::kMax, data, segment_ids, num_segments);
+Array segment_max(const Array& data, const Array& segment_ids,
+                  Int num_segments) {
+  return Combine("segment_max", Combiner::kMax, data, segment_ids,
+                 num_segments);
 }
 
-Array segment_min(const Array& data, const Array& segment_ids, Int num_segments) {
- return Combine("segment_min", Combiner::kMin, data, segment_ids, num_segments);
+Array segment_min(const Array& data, const Array& segment_ids,
+                  Int num_segments) {
+  return Combine("segment_min", Combiner::kMin, data, segment_ids,
+                 num_segments);
 }
 
 }  // namespace tarry

@@ -21,14 +21,17 @@ constexpr int64_t kLargestBatchedSvd = 32;
 // The results of an iteration, which might never end on numbers that are not
 // finite, and so is not shown any.
 struct Iteration {
-  Iteration(std::string_view op, const Solver& solver, const Array& a, Array* status) {
+  Iteration(std::string_view op, const Solver& solver, const Array& a,
+            Array* status) {
     const Array finite = isfinite(a);
-    const Arrays results = RunSolver(op, solver, {where(finite, a, Number(0, a))});
+    const Arrays results =
+        RunSolver(op, solver, {where(finite, a, Number(0, a))});
     verdict = {where(all(finite, {-2, -1}), results[2], Number(-1, results[2])),
                ir::Fault::kUnconverged, status};
     values = results[1];
     if (solver.vectors)
-      vectors = solver.kind == Solver::kEigh ? Arrays{results[0]} : Sublist(results, 3);
+      vectors = solver.kind == Solver::kEigh ? Arrays{results[0]}
+                                             : Sublist(results, 3);
   }
 
   Verdict verdict;
@@ -55,14 +58,15 @@ Array OverGaps(const Array& gaps) {
 
 Array EighRule(const Arrays& g, const Arrays& y, const Array&) {
   const Array& v = y[0];
-  const Array middle =
-      Skew(matmul(Adjoint(v), g[0])) * (0.5 * OverGaps(AsRow(y[1]) - AsColumn(y[1])));
+  const Array middle = Skew(matmul(Adjoint(v), g[0])) *
+                       (0.5 * OverGaps(AsRow(y[1]) - AsColumn(y[1])));
   return matmul(matmul(v, middle), Adjoint(v));
 }
 
 Array EigvalshRule(const Arrays& g, const Arrays&, const Array& a) {
   Array ignored;
-  const Array v = linalg::eigh(a, linalg::Triangle::lower, &ignored).eigenvectors;
+  const Array v =
+      linalg::eigh(a, linalg::Triangle::lower, &ignored).eigenvectors;
   return matmul(v * AsRow(g[0]), Adjoint(v));
 }
 
@@ -75,8 +79,10 @@ Array EigRule(const Arrays& g, const Arrays& y, const Array& a) {
   const Array& v = y[0];
   const Array turns = matmul(Adjoint(v), g[0]);
   // Each vector keeps its norm.
-  const Array free = turns - matmul(Adjoint(v), v * AsRow(real(linalg::diagonal(turns))));
-  return ThroughEigenvectors(v, free * OverGaps(conj(AsRow(y[1]) - AsColumn(y[1]))), a);
+  const Array free =
+      turns - matmul(Adjoint(v), v * AsRow(real(linalg::diagonal(turns))));
+  return ThroughEigenvectors(
+      v, free * OverGaps(conj(AsRow(y[1]) - AsColumn(y[1]))), a);
 }
 
 Array EigvalsRule(const Arrays& g, const Arrays&, const Array& a) {
@@ -91,8 +97,10 @@ Array SvdRule(const Arrays& g, const Arrays& y, const Array& a) {
   const Array v = Adjoint(y[1]);
   const Array g_v = Adjoint(g[1]);
   if (u.shape(-1) != v.shape(-1)) {
-    Fail<ValueError>(kGrad, "the full U and Vh of a matrix that is not square are not unique, "
-                            "so they have no gradient; ask svd for the thin ones");
+    Fail<ValueError>(
+        kGrad,
+        "the full U and Vh of a matrix that is not square are not unique, "
+        "so they have no gradient; ask svd for the thin ones");
   }
   const Array row = AsRow(y[2]);
   const Array column = AsColumn(y[2]);
@@ -100,9 +108,11 @@ Array SvdRule(const Arrays& g, const Arrays& y, const Array& a) {
   const Array right = matmul(Adjoint(v), g_v);
   Array middle = 0.5 * ((Skew(left) + Skew(right)) * OverGaps(row - column) +
                         (Skew(left) - Skew(right)) * OverGaps(row + column));
-  if (ir::IsComplex(a.dtype())) middle += where(OnDiagonal(left), 0.5 * Skew(left) / row, 0);
+  if (ir::IsComplex(a.dtype()))
+    middle += where(OnDiagonal(left), 0.5 * Skew(left) / row, 0);
   Array share = matmul(matmul(u, middle), y[1]);
-  if (a.shape(-2) > a.shape(-1)) share += matmul((g[0] - matmul(u, left)) / row, y[1]);
+  if (a.shape(-2) > a.shape(-1))
+    share += matmul((g[0] - matmul(u, left)) / row, y[1]);
   return share;
 }
 
@@ -117,14 +127,17 @@ Array PinvRule(const Arrays& g, const Arrays& y, const Array& a) {
   const Array& p = y[0];
   const Array left = matmul(Adjoint(g[0]), matmul(p, Adjoint(p)));
   const Array right = matmul(Adjoint(p), matmul(p, Adjoint(g[0])));
-  return left - matmul(a, matmul(p, left)) + right - matmul(matmul(right, p), a) -
+  return left - matmul(a, matmul(p, left)) + right -
+         matmul(matmul(right, p), a) -
          matmul(matmul(Adjoint(p), g[0]), Adjoint(p));
 }
 
 // Which singular values count.
-Array Significant(const Array& a, const Array& s, const std::optional<Operand>& rtol) {
+Array Significant(const Array& a, const Array& s,
+                  const std::optional<Operand>& rtol) {
   const double fallback =
-      static_cast<double>(std::max(a.shape(-2), a.shape(-1))) * finfo(s.dtype()).eps;
+      static_cast<double>(std::max(a.shape(-2), a.shape(-1))) *
+      finfo(s.dtype()).eps;
   const Array share =
       rtol && rtol->array() != nullptr
           ? astype(*rtol->array(), s.dtype())
@@ -133,7 +146,8 @@ Array Significant(const Array& a, const Array& s, const std::optional<Operand>& 
 }
 
 // The singular values that count, inverted, and zeros for the others.
-Array Inverted(const Array& a, const Array& s, const std::optional<Operand>& rtol) {
+Array Inverted(const Array& a, const Array& s,
+               const std::optional<Operand>& rtol) {
   return where(Significant(a, s, rtol), 1 / s, 0);
 }
 
@@ -143,8 +157,9 @@ Arrays Unpacked(const Array& packed, const Arrays& vectors) {
   Arrays results = {complex(packed(ellipsis, 0, slice()), im)};
   for (const Array& v : vectors) {
     const Array side = AsRow(im);
-    results.push_back(complex(where(side < 0, roll(v, 1, -1), v),
-                              where(side > 0, roll(v, -1, -1), where(side < 0, -v, 0))));
+    results.push_back(
+        complex(where(side < 0, roll(v, 1, -1), v),
+                where(side > 0, roll(v, -1, -1), where(side < 0, -v, 0))));
   }
   return results;
 }
@@ -155,21 +170,25 @@ Arrays Eig(std::string_view op, const Array& a, bool vectors, Array* status) {
   const Iteration it(op, {.kind = Solver::kEig, .vectors = vectors}, a, status);
   Arrays y = a.dtype() == dtype ? Joined({{it.values}, it.vectors})
                                 : Unpacked(it.values, it.vectors);
-  for (size_t i = 0; i < y.size(); ++i) y[i] = it.verdict.Apply(y[i], 1 + static_cast<int>(i));
+  for (size_t i = 0; i < y.size(); ++i)
+    y[i] = it.verdict.Apply(y[i], 1 + static_cast<int>(i));
   if (!vectors) return y;
   const Array w = WithFactorRule({y[0]}, a, EigvalsRule)[0];
   return {w, WithFactorRule({y[1]}, a, EigRule, {w})[0]};
 }
 
-Arrays Eigh(std::string_view op, const Array& x, linalg::Triangle triangle, bool vectors,
-            Array* status) {
+Arrays Eigh(std::string_view op, const Array& x, linalg::Triangle triangle,
+            bool vectors, Array* status) {
   Array a = Matrices(op, Sides::kSquare, {x})[0];
   if (a.shape(-1) == 0) return {NoValues(a, RealType(a.dtype()), status), a};
   if (triangle == linalg::Triangle::upper) a = Adjoint(a);
-  const Iteration it(op, {.kind = Solver::kEigh, .vectors = vectors}, tril(a), status);
-  const Array w = WithFactorRule({it.verdict.Apply(it.values, 1)}, a, EigvalshRule)[0];
+  const Iteration it(op, {.kind = Solver::kEigh, .vectors = vectors}, tril(a),
+                     status);
+  const Array w =
+      WithFactorRule({it.verdict.Apply(it.values, 1)}, a, EigvalshRule)[0];
   if (!vectors) return {w};
-  return {w, WithFactorRule({it.verdict.Apply(it.vectors[0], 2)}, a, EighRule, {w})[0]};
+  return {w, WithFactorRule({it.verdict.Apply(it.vectors[0], 2)}, a, EighRule,
+                            {w})[0]};
 }
 
 }  // namespace
@@ -184,7 +203,8 @@ using frontend::Matrices;
 using frontend::Sides;
 
 Eigen eigh(const Array& x, Triangle triangle, Array* status) {
-  const std::vector<Array> y = frontend::Eigh("eigh", x, triangle, true, status);
+  const std::vector<Array> y =
+      frontend::Eigh("eigh", x, triangle, true, status);
   return {y[0], y[1]};
 }
 
@@ -193,8 +213,8 @@ Array eigvalsh(const Array& x, Triangle triangle, Array* status) {
 }
 
 Eigen eig(const Array& x, Array* status) {
-  const std::vector<Array> y =
-      frontend::Eig("eig", Matrices("eig", Sides::kSquare, {x})[0], true, status);
+  const std::vector<Array> y = frontend::Eig(
+      "eig", Matrices("eig", Sides::kSquare, {x})[0], true, status);
   return {y[0], y[1]};
 }
 
@@ -218,11 +238,13 @@ Svd svd(const Array& x, FullMatrices full, Array* status) {
             frontend::NoValues(a, frontend::RealType(a.dtype()), status),
             frontend::Rows(a, 0, 0)};
   }
-  ir::Solver solver = {.kind = ir::Solver::kSvd, .m = m, .n = n, .k = k, .vectors = true};
-  if (m <= frontend::kLargestBatchedSvd && !solver.IsSmall(a.dtype())) solver.k = m;
+  ir::Solver solver = {
+      .kind = ir::Solver::kSvd, .m = m, .n = n, .k = k, .vectors = true};
+  if (m <= frontend::kLargestBatchedSvd && !solver.IsSmall(a.dtype()))
+    solver.k = m;
   const frontend::Iteration it("svd", solver, a, status);
-  const Array s =
-      frontend::WithFactorRule({it.verdict.Apply(it.values, 1)}, a, frontend::SvdvalsRule)[0];
+  const Array s = frontend::WithFactorRule({it.verdict.Apply(it.values, 1)}, a,
+                                           frontend::SvdvalsRule)[0];
   const std::vector<Array> y = frontend::WithFactorRule(
       {it.verdict.Apply(frontend::Columns(it.vectors[0], 0, k), 2),
        it.verdict.Apply(Adjoint(it.vectors[1]), 2)},
@@ -233,17 +255,23 @@ Svd svd(const Array& x, FullMatrices full, Array* status) {
 Array svdvals(const Array& x, Array* status) {
   Array a = Matrices("svdvals", Sides::kAny, {x})[0];
   if (a.shape(-2) < a.shape(-1)) a = matrix_transpose(a);
-  if (a.shape(-1) == 0) return frontend::NoValues(a, frontend::RealType(a.dtype()), status);
-  const frontend::Iteration it("svdvals", {.kind = ir::Solver::kSvd}, a, status);
-  return frontend::WithFactorRule({it.verdict.Apply(it.values, 1)}, a, frontend::SvdvalsRule)[0];
+  if (a.shape(-1) == 0)
+    return frontend::NoValues(a, frontend::RealType(a.dtype()), status);
+  const frontend::Iteration it("svdvals", {.kind = ir::Solver::kSvd}, a,
+                               status);
+  return frontend::WithFactorRule({it.verdict.Apply(it.values, 1)}, a,
+                                  frontend::SvdvalsRule)[0];
 }
 
 Array pinv(const Array& x, std::optional<Operand> rtol, Array* status) {
   const Array a = Matrices("pinv", Sides::kAny, {x})[0];
   const Svd y = svd(a, thin, status);
-  const Array p = matmul(Adjoint(y.Vh) * AsRow(frontend::Inverted(a, y.S, rtol)), Adjoint(y.U));
+  const Array p = matmul(
+      Adjoint(y.Vh) * AsRow(frontend::Inverted(a, y.S, rtol)), Adjoint(y.U));
   return frontend::WithFactorRule(
-      {p}, frontend::BroadcastTo("pinv", a, frontend::BatchAnd(p, {a.shape(-2), a.shape(-1)})),
+      {p},
+      frontend::BroadcastTo("pinv", a,
+                            frontend::BatchAnd(p, {a.shape(-2), a.shape(-1)})),
       frontend::PinvRule)[0];
 }
 
@@ -252,27 +280,32 @@ Array matrix_rank(const Array& x, std::optional<Operand> rtol) {
   return count_nonzero(frontend::Significant(a, svdvals(a), rtol), -1);
 }
 
-Lstsq lstsq(const Array& a, const Array& b, std::optional<Operand> rtol, Array* status) {
+Lstsq lstsq(const Array& a, const Array& b, std::optional<Operand> rtol,
+            Array* status) {
   const std::vector<Array> in = Matrices("lstsq", Sides::kAny, {a, b});
   const Svd y = svd(in[0], thin, status);
   Array residuals;
-  const Array x = frontend::WithColumns("lstsq", in[0], in[1], [&](const Array& sides) {
-    const Array weights = AsColumn(frontend::Inverted(in[0], y.S, rtol));
-    const Array solution = frontend::WithGradientOf(
-        matmul(Adjoint(y.Vh), weights * matmul(Adjoint(y.U), sides)), [&] {
-          Array ignored;
-          return matmul(pinv(in[0], rtol, &ignored), sides);
-        });
-    residuals = sum(frontend::SquaredMagnitude(sides - matmul(in[0], solution)), -2);
-    return solution;
-  });
-  return {x, residuals, count_nonzero(frontend::Significant(in[0], y.S, rtol), -1), y.S};
+  const Array x =
+      frontend::WithColumns("lstsq", in[0], in[1], [&](const Array& sides) {
+        const Array weights = AsColumn(frontend::Inverted(in[0], y.S, rtol));
+        const Array solution = frontend::WithGradientOf(
+            matmul(Adjoint(y.Vh), weights * matmul(Adjoint(y.U), sides)), [&] {
+              Array ignored;
+              return matmul(pinv(in[0], rtol, &ignored), sides);
+            });
+        residuals = sum(
+            frontend::SquaredMagnitude(sides - matmul(in[0], solution)), -2);
+        return solution;
+      });
+  return {x, residuals,
+          count_nonzero(frontend::Significant(in[0], y.S, rtol), -1), y.S};
 }
 
 Array cond(const Array& x) {
   const Array s = svdvals(x);
   const Array least = min(s, -1);
-  return where(least == 0, std::numeric_limits<double>::infinity(), max(s, -1) / least);
+  return where(least == 0, std::numeric_limits<double>::infinity(),
+               max(s, -1) / least);
 }
 
 }  // namespace tarry::linalg

@@ -45,7 +45,8 @@ Array FirstZeroPivot(const Array& a);
 
 // The results of a kSolver, with the sizes that its operands give it. Matrices
 // go in and come out row-major, and no gradient passes. None is empty.
-Arrays RunSolver(std::string_view op, ir::Solver solver, const Arrays& operands);
+Arrays RunSolver(std::string_view op, ir::Solver solver,
+                 const Arrays& operands);
 // For the two kinds that solve. The batches of `b` and the factors broadcast.
 Array SolveWith(std::string_view op, ir::Solver solver, const Array& b,
                 const Arrays& factors);
@@ -69,15 +70,17 @@ Array WithColumns(std::string_view op, const Array& a, const Array& b,
 
 // x for which the triangle of `a`, or its adjoint, times x is `b`. It has a
 // gradient, and checks nothing.
-Array SolveTriangle(const Array& a, const Array& b, bool upper, bool adjoint = false,
-                    bool unit = false);
+Array SolveTriangle(const Array& a, const Array& b, bool upper,
+                    bool adjoint = false, bool unit = false);
 // b times the inverse of the triangle's adjoint.
 Array DivideByAdjoint(const Array& b, const Array& a, bool upper);
 
 // `results`, whose gradient by `x` is what `rule` makes of their cotangents,
 // of them followed by `others`, and of `x`.
-using FactorRule = Array (*)(const Arrays& g, const Arrays& results, const Array& x);
-Arrays WithFactorRule(Arrays results, const Array& x, FactorRule rule, const Arrays& others = {});
+using FactorRule = Array (*)(const Arrays& g, const Arrays& results,
+                             const Array& x);
+Arrays WithFactorRule(Arrays results, const Array& x, FactorRule rule,
+                      const Arrays& others = {});
 
 }  // namespace tarry::frontend
 

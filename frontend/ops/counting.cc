@@ -192,13 +192,19 @@ UniqueAll unique_all(const Array& x) {
 UniqueAll unique_all(const Array& x, Int axis) {
   const int along = frontend::CheckAxis("unique", axis, x.ndim());
   if (x.size() > INT32_MAX)
-    Fail<ShapeError>("unique", "along an axis, takes fewer than 2^31 elements, but got ", TypeText(x));
+    Fail<ShapeError>("unique",
+                     "along an axis, takes fewer than 2^31 elements, but got ",
+                     TypeText(x));
   const int64_t count = x.shape(along);
   Array keys = frontend::Constant(0, i64, {count, 1}, DeviceOf(x));
-  if (x.size() > 0) keys = reshape(unique_inverse(moveaxis(x, along, 0)).inverse_indices, {count, -1});
+  if (x.size() > 0)
+    keys = reshape(unique_inverse(moveaxis(x, along, 0)).inverse_indices,
+                   {count, -1});
   while (keys.shape(1) > 1) {
-    const Array pairs = reshape(pad(keys, {{0, 0}, {0, keys.shape(1) % 2}}), {count, -1, 2});
-    keys = unique_inverse(pairs(ellipsis, 0) * keys.size() + pairs(ellipsis, 1)).inverse_indices;
+    const Array pairs =
+        reshape(pad(keys, {{0, 0}, {0, keys.shape(1) % 2}}), {count, -1, 2});
+    keys = unique_inverse(pairs(ellipsis, 0) * keys.size() + pairs(ellipsis, 1))
+               .inverse_indices;
   }
   UniqueAll found = unique_all(ravel(keys));
   found.values = take(x, found.indices, along);

@@ -25,7 +25,7 @@ using std::numbers::pi;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr int kMostOrder = 16;
 // B(2), B(4), ...
-constexpr double kBernoulli[] = {1. / 6,  -1. / 30,       1. / 42, -1. / 30,
+constexpr double kBernoulli[] = {1. / 6,  -1. / 30,     1. / 42, -1. / 30,
                                  5. / 66, -691. / 2730, 7. / 6,  -3617. / 510};
 // From here on, Stirling's series with those is right to f64's rounding.
 constexpr int kFar = 10;
@@ -42,7 +42,8 @@ Array CotangentDerivative(int n, const Array& x) {
     terms = next;
   }
   const Array part = x - round(x);
-  return Polynomial(where(abs(part) == 0.5, 0, reciprocal(tan(pi * part))), terms);
+  return Polynomial(where(abs(part) == 0.5, 0, reciprocal(tan(pi * part))),
+                    terms);
 }
 
 // Reflected to the right of zero, stepped up by its recurrence, and then the
@@ -69,12 +70,18 @@ Array Polygamma(int n, const Array& x) {
   }
   const Array inverse = reciprocal(z);
   const Array series = Polynomial(square(inverse), terms) + 0.5 * inverse;
-  const Array tail = n == 0 ? series - log(z) : (series + 1.0 / n) * raised(inverse, n);
-  const Array right = (steps + tail) * ((n % 2 == 0 ? -1 : 1) * std::tgamma(n + 1));
-  const Array y = where(reflected, (n % 2 == 0 ? right : -right) - CotangentDerivative(n, x), right);
-  return WithGradient(y, {x}, [n](const Array& g, const Array&, absl::Span<const Array> in, int) {
-    return g * Polygamma(n + 1, in[0]);
-  });
+  const Array tail =
+      n == 0 ? series - log(z) : (series + 1.0 / n) * raised(inverse, n);
+  const Array right =
+      (steps + tail) * ((n % 2 == 0 ? -1 : 1) * std::tgamma(n + 1));
+  const Array y =
+      where(reflected,
+            (n % 2 == 0 ? right : -right) - CotangentDerivative(n, x), right);
+  return WithGradient(
+      y, {x},
+      [n](const Array& g, const Array&, absl::Span<const Array> in, int) {
+        return g * Polygamma(n + 1, in[0]);
+      });
 }
 
 // What Stirling's formula leaves of lgamma(x), from kFar on.
@@ -90,25 +97,31 @@ Array LogBeta(const std::vector<Array>& in) {
   const Array low = minimum(in[0], in[1]);
   const Array high = maximum(in[0], in[1]);
   const Array both = low + high;
-  const Array far = StirlingRest(high) - StirlingRest(both) + low * (1 - log(high)) -
-                    (both - 0.5) * log1p(low / high);
+  const Array far = StirlingRest(high) - StirlingRest(both) +
+                    low * (1 - log(high)) - (both - 0.5) * log1p(low / high);
   const Array y = lgamma(low) + where((high >= kFar) & (both >= kFar),
                                       where(isinf(high), -low * kInfinity, far),
                                       lgamma(high) - lgamma(both));
-  return WithGradient(y, in, [](const Array& g, const Array&, absl::Span<const Array> at, int i) {
-    return SumTo(g * (Polygamma(0, at[i]) - Polygamma(0, at[0] + at[1])), ShapeOf(at[i]));
-  });
+  return WithGradient(
+      y, in,
+      [](const Array& g, const Array&, absl::Span<const Array> at, int i) {
+        return SumTo(g * (Polygamma(0, at[i]) - Polygamma(0, at[0] + at[1])),
+                     ShapeOf(at[i]));
+      });
 }
 
-Array GammaSign(const Array& x) { return where((x < 0) & (remainder(floor(x), 2) != 0), -1, 1); }
+Array GammaSign(const Array& x) {
+  return where((x < 0) & (remainder(floor(x), 2) != 0), -1, 1);
+}
 
 // x^a exp(-x) / gamma(a), with the large terms cancelled first if a is large.
 Array GammaWeight(const Array& a, const Array& x) {
   const Array large = maximum(a, kFar);
   const Array ratio = x / large;
   const Array excess = (x - large) / large;
-  const Array far = large * (where(ratio < 0.5, log(ratio), log1p(excess)) - excess) +
-                    0.5 * log(large / (2 * pi)) - StirlingRest(large);
+  const Array far =
+      large * (where(ratio < 0.5, log(ratio), log1p(excess)) - excess) +
+      0.5 * log(large / (2 * pi)) - StirlingRest(large);
   return exp(where(a < kFar, a * log(x) - x - lgamma(a), far));
 }
 
@@ -119,15 +132,18 @@ Array IncompleteGamma(const std::vector<Array>& in, bool upper) {
   constexpr int64_t kMostSteps = 1 << 24;
   constexpr double kSettled = 0x1p-53;
   const std::vector<Array> given = broadcast_arrays(in);
-  const Array regular = (given[0] > 0) & (given[1] > 0) & isfinite(given[0] + given[1]);
+  const Array regular =
+      (given[0] > 0) & (given[1] > 0) & isfinite(given[0] + given[1]);
   const Array a = where(regular, given[0], 1);
   const Array x = where(regular, given[1], 1);
   const Array series = x < a + 1;
   const Array first = reciprocal(where(series, a, x + 1 - a));
-  // The total, the last term or Lentz's D, the inverse of his C, and whether it goes on.
+  // The total, the last term or Lentz's D, the inverse of his C, and whether it
+  // goes on.
   const Arrays state = Loop(
       "gammainc", {.carries = 4, .stops = true},
-      {Count(kMostSteps, DeviceOf(a)), first, first, zeros_like(a), ones_like(a, bool_)},
+      {Count(kMostSteps, DeviceOf(a)), first, first, zeros_like(a),
+       ones_like(a, bool_)},
       [&](const Arrays& now) {
         const Array k = astype(now[0] + 1, f64);
         const Array numerator = where(series, 0, k * (a - k));
@@ -139,7 +155,8 @@ Array IncompleteGamma(const std::vector<Array>& in, bool upper) {
         // A whole `a` ends the fraction, but not its derivative by `a`.
         const Array settled =
             where(series, d <= total * kSettled,
-                  (abs(c * d - 1) <= 4 * kSettled) & ((a != round(a)) | (k > a + 100) | (k < a)));
+                  (abs(c * d - 1) <= 4 * kSettled) &
+                      ((a != round(a)) | (k > a + 100) | (k < a)));
         const Array& live = now[4];
         const Array goes_on = live & !settled;
         return Arrays{where(live, total, now[1]), where(live, d, now[2]),
@@ -147,12 +164,15 @@ Array IncompleteGamma(const std::vector<Array>& in, bool upper) {
       });
   const Array part = state[0] * GammaWeight(a, x);
   const Array value = where(series == upper, 1 - part, part);
-  const Array none_yet = ((given[1] == 0) & (given[0] > 0)) |
-                         ((given[0] == kInfinity) & (given[1] >= 0) & isfinite(given[1]));
-  const Array all = ((given[0] == 0) & (given[1] > 0)) |
-                    ((given[1] == kInfinity) & (given[0] >= 0) & isfinite(given[0]));
-  return where(regular & !state[3], value,
-               where(none_yet | all, Cast(upper ? none_yet : all, f64), std::nan("")));
+  const Array none_yet =
+      ((given[1] == 0) & (given[0] > 0)) |
+      ((given[0] == kInfinity) & (given[1] >= 0) & isfinite(given[1]));
+  const Array all =
+      ((given[0] == 0) & (given[1] > 0)) |
+      ((given[1] == kInfinity) & (given[0] >= 0) & isfinite(given[0]));
+  return where(
+      regular & !state[3], value,
+      where(none_yet | all, Cast(upper ? none_yet : all, f64), std::nan("")));
 }
 
 }  // namespace
@@ -165,19 +185,21 @@ using Arrays = std::vector<Array>;
 
 Array gamma(const Array& x) {
   return OfReals("gamma", {x}, false, [](const Arrays& in) {
-    return frontend::Elementwise("gamma", ir::Op::kGamma, in[0].dtype(), {in[0]});
+    return frontend::Elementwise("gamma", ir::Op::kGamma, in[0].dtype(),
+                                 {in[0]});
   });
 }
 
 Array digamma(const Array& x) {
-  return OfReals("digamma", {x}, false,
-                 [](const Arrays& in) { return frontend::Polygamma(0, in[0]); });
+  return OfReals("digamma", {x}, false, [](const Arrays& in) {
+    return frontend::Polygamma(0, in[0]);
+  });
 }
 
 Array polygamma(Int n, const Array& x) {
   if (n < 0 || n > frontend::kMostOrder) {
-    frontend::Fail<ValueError>("polygamma", "the order is from 0 to ", frontend::kMostOrder,
-                               ", but got ", int64_t{n});
+    frontend::Fail<ValueError>("polygamma", "the order is from 0 to ",
+                               frontend::kMostOrder, ", but got ", int64_t{n});
   }
   return OfReals("polygamma", {x}, n > 2, [&](const Arrays& in) {
     return frontend::Polygamma(static_cast<int>(n), in[0]);
@@ -197,13 +219,15 @@ Array betaln(const Operand& a, const Operand& b) {
 }
 
 Array gammainc(const Operand& a, const Operand& x) {
-  return OfReals("gammainc", {a, x}, true,
-                 [](const Arrays& in) { return frontend::IncompleteGamma(in, false); });
+  return OfReals("gammainc", {a, x}, true, [](const Arrays& in) {
+    return frontend::IncompleteGamma(in, false);
+  });
 }
 
 Array gammaincc(const Operand& a, const Operand& x) {
-  return OfReals("gammaincc", {a, x}, true,
-                 [](const Arrays& in) { return frontend::IncompleteGamma(in, true); });
+  return OfReals("gammaincc", {a, x}, true, [](const Arrays& in) {
+    return frontend::IncompleteGamma(in, true);
+  });
 }
 
 }  // namespace tarry::special

@@ -74,11 +74,15 @@ Array take(const Array& x, const Array& indices, std::optional<Int> axis) {
   return GatherAxes("take", x, {along}, {indices}, along);
 }
 
-Array take(const Array& x, const Array& indices, std::optional<Int> axis, TakeMode mode) {
-  const int64_t size = axis ? x.shape(frontend::CheckAxis("take", *axis, x.ndim())) : x.size();
+Array take(const Array& x, const Array& indices, std::optional<Int> axis,
+           TakeMode mode) {
+  const int64_t size =
+      axis ? x.shape(frontend::CheckAxis("take", *axis, x.ndim())) : x.size();
   if (mode == TakeMode::raise || size == 0) return take(x, indices, axis);
   const Array at = frontend::ToPositions("take", indices);
-  return take(x, mode == TakeMode::wrap ? remainder(at, size) : clip(at, 0, size - 1), axis);
+  return take(
+      x, mode == TakeMode::wrap ? remainder(at, size) : clip(at, 0, size - 1),
+      axis);
 }
 
 Array take_along_axis(const Array& x, const Array& indices, Int axis) {

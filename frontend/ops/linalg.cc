@@ -174,7 +174,8 @@ Array kron(const Array& x1, const Array& x2) {
     right.insert(right.end(), {1, b});
     both.push_back(a * b);
   }
-  return Reshape("kron", Reshape("kron", x1, left) * Reshape("kron", x2, right), both);
+  return Reshape("kron", Reshape("kron", x1, left) * Reshape("kron", x2, right),
+                 both);
 }
 
 Array vecdot(const Array& x1, const Array& x2, Int axis) {

@@ -98,14 +98,17 @@ Array nan_to_num(const Array& x, double nan, std::optional<double> posinf,
 Array round(const Array& x, Int decimals) {
   if (ir::IsComplex(x.dtype()))
     return complex(round(real(x), decimals), round(imag(x), decimals));
-  if (decimals == 0 || (decimals > 0 && !ir::IsFloat(x.dtype()))) return round(x);
+  if (decimals == 0 || (decimals > 0 && !ir::IsFloat(x.dtype())))
+    return round(x);
   const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
   if (ir::IsFloat(x.dtype())) {
     const Array wide = frontend::Cast(x, ir::ComputeType(x.dtype()));
     const Array whole = round(decimals > 0 ? wide * scale : wide / scale);
     // What overflows has no digits that far down.
-    const Array y = decimals > 0 ? where(isfinite(whole / scale), whole / scale, wide)
-                                 : where(whole == 0, whole, where(isfinite(wide), whole * scale, wide));
+    const Array y = decimals > 0
+                        ? where(isfinite(whole / scale), whole / scale, wide)
+                        : where(whole == 0, whole,
+                                where(isfinite(wide), whole * scale, wide));
     return frontend::Cast(y, x.dtype());
   }
   // Integers are rounded exactly.
@@ -113,7 +116,8 @@ Array round(const Array& x, Int decimals) {
   const auto unit = static_cast<int64_t>(scale);
   const Array wide = frontend::Cast(x, x.dtype() == u64 ? u64 : i64);
   const Array rest = remainder(wide, unit);
-  const Array up = (rest > unit / 2) | ((rest == unit / 2) & ((floor_divide(wide, unit) & 1) != 0));
+  const Array up = (rest > unit / 2) |
+                   ((rest == unit / 2) & ((floor_divide(wide, unit) & 1) != 0));
   return frontend::Cast(where(up, wide - rest + unit, wide - rest), x.dtype());
 }
 

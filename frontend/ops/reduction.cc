@@ -253,13 +253,17 @@ Array min(const Array& x, const Axes& axis, KeepDims keep) {
   return Reduce("min", Combiner::kMin, x, axis, keep);
 }
 
-Array max(const Array& x, const Axes& axis, KeepDims keep, const Operand& initial) {
-  if (ReducedCount("max", x, axis) > 0) return maximum(max(x, axis, keep), initial);
+Array max(const Array& x, const Axes& axis, KeepDims keep,
+          const Operand& initial) {
+  if (ReducedCount("max", x, axis) > 0)
+    return maximum(max(x, axis, keep), initial);
   return zeros_like(any(x, axis, keep), x.dtype()) + initial;
 }
 
-Array min(const Array& x, const Axes& axis, KeepDims keep, const Operand& initial) {
-  if (ReducedCount("min", x, axis) > 0) return minimum(min(x, axis, keep), initial);
+Array min(const Array& x, const Axes& axis, KeepDims keep,
+          const Operand& initial) {
+  if (ReducedCount("min", x, axis) > 0)
+    return minimum(min(x, axis, keep), initial);
   return zeros_like(any(x, axis, keep), x.dtype()) + initial;
 }
 

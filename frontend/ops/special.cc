@@ -16,24 +16,30 @@
 
 namespace tarry::frontend {
 
-Array OfReals(std::string_view op, absl::Span<const Operand> operands, bool delicate,
+Array OfReals(std::string_view op, absl::Span<const Operand> operands,
+              bool delicate,
               absl::FunctionRef<Array(const std::vector<Array>&)> function) {
   const DType dtype = PromoteToFloat(operands);
-  if (ir::IsComplex(dtype)) Fail<DTypeError>(op, "takes real numbers, but got ", name(dtype));
+  if (ir::IsComplex(dtype))
+    Fail<DTypeError>(op, "takes real numbers, but got ", name(dtype));
   std::vector<Array> wide;
   bool defaulted = true;
   for (const Operand& x : operands) {
-    const Array given = ToArray(op, x, ir::ComputeType(dtype), DeviceOf(operands));
+    const Array given =
+        ToArray(op, x, ir::ComputeType(dtype), DeviceOf(operands));
     defaulted &= IsDefaulted(given);
-    wide.push_back(delicate && given.dtype() == f32 ? Widen(op, given, false) : given);
+    wide.push_back(delicate && given.dtype() == f32 ? Widen(op, given, false)
+                                                    : given);
     Broadcast(op, ShapeOf(wide[0]), ShapeOf(given));
   }
   const Array y = Cast(op, function(wide), dtype);
   return defaulted ? y : Stated(y);
 }
 
-Array OfReal(std::string_view op, const Array& x, Array (*function)(const Array&)) {
-  return OfReals(op, {x}, false, [&](const std::vector<Array>& in) { return function(in[0]); });
+Array OfReal(std::string_view op, const Array& x,
+             Array (*function)(const Array&)) {
+  return OfReals(op, {x}, false,
+                 [&](const std::vector<Array>& in) { return function(in[0]); });
 }
 
 Array Polynomial(const Array& x, absl::Span<const double> coefficients) {
@@ -43,10 +49,12 @@ Array Polynomial(const Array& x, absl::Span<const double> coefficients) {
   return total;
 }
 
-Array WithSlope(const Array& y, const Array& x, Array (*slope)(const Array&, const Array&)) {
-  return WithGradient(y, {x},
-                      [slope](const Array& g, const Array& result, absl::Span<const Array> in,
-                              int) { return g * slope(in[0], result); });
+Array WithSlope(const Array& y, const Array& x,
+                Array (*slope)(const Array&, const Array&)) {
+  return WithGradient(
+      y, {x},
+      [slope](const Array& g, const Array& result, absl::Span<const Array> in,
+              int) { return g * slope(in[0], result); });
 }
 
 namespace {
@@ -73,18 +81,22 @@ Array ScaledBesselI(const Array& x, int order) {
     near.push_back(near.back() * (kChange * kChange / 4) / (k * (k + order)));
   std::vector<double> far = {kNormalPeak};
   for (int k = 1; k < kFarTerms; ++k)
-    far.push_back(far.back() * ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k * kChange));
+    far.push_back(far.back() * ((2 * k - 1) * (2 * k - 1) - 4 * order) /
+                  (8 * k * kChange));
   const Array size = abs(x);
   const Array series = Polynomial(square(size / kChange), near) * exp(-size);
-  const Array y = where(size < kChange, order == 0 ? series : series * size * 0.5,
-                        Polynomial(kChange / size, far) / sqrt(size));
+  const Array y =
+      where(size < kChange, order == 0 ? series : series * size * 0.5,
+            Polynomial(kChange / size, far) / sqrt(size));
   return order == 0 ? y : copysign(y, x);
 }
 
 Array ScaledI0(const Array& x);
 
 // I1(x) / x, which is 1 / 2 at zero.
-Array OverX(const Array& y, const Array& x) { return where(x == 0, 0.5, y / where(x == 0, 1, x)); }
+Array OverX(const Array& y, const Array& x) {
+  return where(x == 0, 0.5, y / where(x == 0, 1, x));
+}
 
 Array ScaledI1(const Array& x) {
   return WithSlope(ScaledBesselI(x, 1), x, [](const Array& at, const Array& y) {
@@ -93,8 +105,9 @@ Array ScaledI1(const Array& x) {
 }
 
 Array ScaledI0(const Array& x) {
-  return WithSlope(ScaledBesselI(x, 0), x,
-                   [](const Array& at, const Array& y) { return ScaledI1(at) - sign(at) * y; });
+  return WithSlope(ScaledBesselI(x, 0), x, [](const Array& at, const Array& y) {
+    return ScaledI1(at) - sign(at) * y;
+  });
 }
 
 // In two halves, since the product is finite for a little longer than exp is.
@@ -107,7 +120,9 @@ Array BesselI0(const Array& x);
 
 Array BesselI1(const Array& x) {
   return WithSlope(Grown(ScaledBesselI(x, 1), x), x,
-                   [](const Array& at, const Array& y) { return BesselI0(at) - OverX(y, at); });
+                   [](const Array& at, const Array& y) {
+                     return BesselI0(at) - OverX(y, at);
+                   });
 }
 
 Array BesselI0(const Array& x) {
@@ -156,7 +171,8 @@ Array Normal(const Array& x) {
 Array LogNormal(const Array& x) {
   const Array left = -abs(x);
   const Array tail = ScaledTail(left);
-  const Array y = where(x < 0, log(tail) - 0.5 * x * x, log1p(-tail * ExpOfSquare(x, -0.5)));
+  const Array y = where(x < 0, log(tail) - 0.5 * x * x,
+                        log1p(-tail * ExpOfSquare(x, -0.5)));
   return WithSlope(y, x, [](const Array& at, const Array&) {
     return where(at < 0, kNormalPeak / ScaledTail(minimum(at, 0)),
                  kNormalPeak * exp(-0.5 * at * at) / Normal(maximum(at, 0)));
@@ -171,7 +187,8 @@ Array InverseNormal(const Array& p) {
   const Array tail = minimum(p, 1 - p);
   const Array middle = sqrt2 * erfinv(2 * tail - 1);
   const Array level = log(tail);
-  Array x = where(tail > kFar, middle, -sqrt(-2 * level - log(-4 * pi * level)));
+  Array x =
+      where(tail > kFar, middle, -sqrt(-2 * level - log(-4 * pi * level)));
   for (int step = 0; step < 2; ++step) {
     const Array scaled = ScaledTail(x);
     const Array slope = kNormalPeak / scaled;
@@ -197,15 +214,23 @@ namespace tarry::special {
 
 using frontend::OfReal;
 
-Array j0(const Array& x) { return frontend::BesselJ("j0", ir::Op::kBesselJ0, x); }
-Array j1(const Array& x) { return frontend::BesselJ("j1", ir::Op::kBesselJ1, x); }
+Array j0(const Array& x) {
+  return frontend::BesselJ("j0", ir::Op::kBesselJ0, x);
+}
+Array j1(const Array& x) {
+  return frontend::BesselJ("j1", ir::Op::kBesselJ1, x);
+}
 Array i0(const Array& x) { return OfReal("i0", x, frontend::BesselI0); }
 Array i1(const Array& x) { return OfReal("i1", x, frontend::BesselI1); }
 Array i0e(const Array& x) { return OfReal("i0e", x, frontend::ScaledI0); }
 Array i1e(const Array& x) { return OfReal("i1e", x, frontend::ScaledI1); }
 Array erfcx(const Array& x) { return OfReal("erfcx", x, frontend::ScaledErfc); }
 Array ndtr(const Array& x) { return OfReal("ndtr", x, frontend::Normal); }
-Array log_ndtr(const Array& x) { return OfReal("log_ndtr", x, frontend::LogNormal); }
-Array ndtri(const Array& p) { return OfReal("ndtri", p, frontend::InverseNormal); }
+Array log_ndtr(const Array& x) {
+  return OfReal("log_ndtr", x, frontend::LogNormal);
+}
+Array ndtri(const Array& p) {
+  return OfReal("ndtri", p, frontend::InverseNormal);
+}
 
 }  // namespace tarry::special

@@ -126,8 +126,10 @@ Value ApplyUnary(std::string_view op, const Value& x) {
 
 Value ApplyBinary(std::string_view op, const Value& a, const Value& b) {
   if (op == "@") {
-    if (const auto* left = std::get_if<sparse::Csr>(&a)) return sparse::matmul(*left, AsArray(b));
-    if (const auto* right = std::get_if<sparse::Csr>(&b)) return sparse::matmul(AsArray(a), *right);
+    if (const auto* left = std::get_if<sparse::Csr>(&a))
+      return sparse::matmul(*left, AsArray(b));
+    if (const auto* right = std::get_if<sparse::Csr>(&b))
+      return sparse::matmul(AsArray(a), *right);
   }
   if (!std::holds_alternative<Array>(a) && !std::holds_alternative<Array>(b)) {
     return HostOperation(op, a, b);

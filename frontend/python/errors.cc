@@ -32,9 +32,10 @@ void BindErrors(nb::module_& module) {
                    "An index out of range, written or read from data.");
   const nb::object value_error =
       Bind<ValueError>(module, "ValueError", also(PyExc_ValueError),
-                   "An argument with the right type and a wrong value.");
-  Bind<LinAlgError>(module, "LinAlgError", value_error,
-                    "A singular or indefinite matrix, or a failure to converge.");
+                       "An argument with the right type and a wrong value.");
+  Bind<LinAlgError>(
+      module, "LinAlgError", value_error,
+      "A singular or indefinite matrix, or a failure to converge.");
   Bind<DeviceError>(module, "DeviceError", also(PyExc_RuntimeError),
                     "Arrays on different devices, or a device, library or "
                     "compiler that is missing or has failed.");

@@ -79,8 +79,9 @@ class LateErrors {
       raised |= std::atomic_ref(*flag->word).load(std::memory_order_relaxed);
     if (raised == 0) return;
     pending_ = nullptr;
-    runtime::ThrowFault(
-        raised, "in this call of the compiled function or, on a GPU, in an earlier one");
+    runtime::ThrowFault(raised,
+                        "in this call of the compiled function or, on a GPU, "
+                        "in an earlier one");
   }
 
  private:

@@ -26,21 +26,24 @@ void RunCallback(const nb::object& function, const CustomCall& call) {
   const Scope beside{call.output.device};
   std::vector<Array> inputs;
   inputs.reserve(call.inputs.size());
-  for (const ConstBuffer& input : call.inputs) inputs.push_back(frontend::CopyNow(borrow(input)));
+  for (const ConstBuffer& input : call.inputs)
+    inputs.push_back(frontend::CopyNow(borrow(input)));
   const Array result = [&] {
     const GilHeld gil;
-    return nb::cast<Array>(InPython([&] { return function(*ToList(std::move(inputs))); }));
+    return nb::cast<Array>(
+        InPython([&] { return function(*ToList(std::move(inputs))); }));
   }();
   eval_into(result, call.output).synchronize();
 }
 
-Array PythonCall(const nb::list& inputs, const std::vector<int64_t>& shape, DType dtype,
-                 const nb::object& function) {
+Array PythonCall(const nb::list& inputs, const std::vector<int64_t>& shape,
+                 DType dtype, const nb::object& function) {
   const std::vector<Array> arrays = ToArrays(inputs);
   const auto held = ShareWithTarry(function);
   return WithoutGil([&] {
-    return custom_call(arrays, shape, dtype,
-                       [held](const CustomCall& call) { RunCallback(*held, call); });
+    return custom_call(arrays, shape, dtype, [held](const CustomCall& call) {
+      RunCallback(*held, call);
+    });
   });
 }
 

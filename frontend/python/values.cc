@@ -93,14 +93,16 @@ void CheckDepth(size_t depth) {
 std::optional<DType> ForeignDType(nb::handle object) {
   if (!PyType_Check(object.ptr()) && !nb::hasattr(object.type(), "isbuiltin"))
     return std::nullopt;
-  const nb::object dtype = nb::module_::import_("tarry._dtypes").attr("_foreign")(object);
+  const nb::object dtype =
+      nb::module_::import_("tarry._dtypes").attr("_foreign")(object);
   return dtype.is_none() ? std::nullopt : std::optional(nb::cast<DType>(dtype));
 }
 
 std::optional<sparse::Csr> SparseIn(nb::handle object) {
   const nb::object pattern = nb::getattr(object, "pattern", nb::none());
   if (!nb::isinstance<sparse::Pattern>(pattern)) return std::nullopt;
-  return sparse::Csr(nb::cast<Array>(object.attr("data")), nb::cast<sparse::Pattern>(pattern));
+  return sparse::Csr(nb::cast<Array>(object.attr("data")),
+                     nb::cast<sparse::Pattern>(pattern));
 }
 
 std::optional<Value> ValueAt(nb::handle object, size_t depth) {
@@ -212,14 +214,20 @@ void BindDType(nb::module_& module) {
 
 void BindPattern(nb::module_& module) {
   using sparse::Pattern;
-  nb::class_<Pattern>(module, "Pattern", nb::is_final(),
-                      "Where a sparse matrix has its entries. It never changes.")
-      .def_prop_ro("shape", [](const Pattern& self) {
-        return nb::make_tuple(self.shape()[0], self.shape()[1]);
-      })
-      .def("__eq__", [](const Pattern& a, const Pattern& b) {
-            return &a.structure() == &b.structure() && a.transposed() == b.transposed();
-          }, nb::is_operator())
+  nb::class_<Pattern>(
+      module, "Pattern", nb::is_final(),
+      "Where a sparse matrix has its entries. It never changes.")
+      .def_prop_ro("shape",
+                   [](const Pattern& self) {
+                     return nb::make_tuple(self.shape()[0], self.shape()[1]);
+                   })
+      .def(
+          "__eq__",
+          [](const Pattern& a, const Pattern& b) {
+            return &a.structure() == &b.structure() &&
+                   a.transposed() == b.transposed();
+          },
+          nb::is_operator())
       .def("__hash__", [](const Pattern& self) {
         return reinterpret_cast<intptr_t>(&self.structure());
       });
@@ -374,8 +382,8 @@ nb::object ToPython(Value value) {
     return ToPython(*number);
   if (const auto* dtype = std::get_if<DType>(&value)) return nb::cast(*dtype);
   if (const auto* matrix = std::get_if<sparse::Csr>(&value)) {
-    return nb::module_::import_("tarry._csr").attr("CSR")(Array(matrix->data()),
-                                                          sparse::Pattern(matrix->pattern()));
+    return nb::module_::import_("tarry._csr")
+        .attr("CSR")(Array(matrix->data()), sparse::Pattern(matrix->pattern()));
   }
   const auto* sequence = std::get_if<Sequence>(&value);
   if (sequence == nullptr) return nb::none();

@@ -110,7 +110,8 @@ std::vector<Function> ElementwiseFunctions() {
       Unary("trunc", trunc)
           .Doc("Rounds towards zero, to whole numbers of the same dtype."),
       Entry<const Array&, Int>::Of("round", round, "x, decimals=0")
-          .Doc("Rounds to that many digits after the point, with halves going to even ones."),
+          .Doc("Rounds to that many digits after the point, with halves going "
+               "to even ones."),
       Unary("sqrt", sqrt, std::sqrt).Doc("The square root."),
 #define TARRY_FUNCTION(id, name, cost, value, description) \
   Unary(#name, name, OfNumber<ir::Op::k##id>).Doc(description),

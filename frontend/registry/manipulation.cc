@@ -35,8 +35,10 @@ Sequence BroadcastShapes(const Value& shapes) {
   return {Sequence::kTuple, std::move(sizes)};
 }
 
-Array Take(const Array& x, const Array& indices, std::optional<Int> axis, std::string_view mode) {
-  return take(x, indices, axis, Choose<TakeMode>("take", mode, {"raise", "wrap", "clip"}));
+Array Take(const Array& x, const Array& indices, std::optional<Int> axis,
+           std::string_view mode) {
+  return take(x, indices, axis,
+              Choose<TakeMode>("take", mode, {"raise", "wrap", "clip"}));
 }
 
 }  // namespace

@@ -38,15 +38,19 @@ Array Correlate(const Array& a, const Array& v, std::string_view mode) {
   return correlate(a, v, OverlapOf("correlate", mode));
 }
 
-Value Gradient(const Array& f, const Value& spacings, const Axes& axis, Int edge_order) {
+Value Gradient(const Array& f, const Value& spacings, const Axes& axis,
+               Int edge_order) {
   const ir::Shape axes = CheckAxes("gradient", axis, f.ndim());
   std::vector<Value> each = std::get<Sequence>(spacings).items();
-  if (each.size() <= 1) each.resize(axes.size(), each.empty() ? Scalar(1) : each[0]);
+  if (each.size() <= 1)
+    each.resize(axes.size(), each.empty() ? Scalar(1) : each[0]);
   if (each.size() != axes.size())
-    Fail<ValueError>("gradient", "got ", each.size(), " spacings for ", axes.size(), " axes");
+    Fail<ValueError>("gradient", "got ", each.size(), " spacings for ",
+                     axes.size(), " axes");
   for (size_t i = 0; i < axes.size(); ++i)
     each[i] = gradient(f, HeldOperand(each[i]), axes[i], edge_order);
-  return each.size() == 1 ? each[0] : Sequence(Sequence::kTuple, std::move(each));
+  return each.size() == 1 ? each[0]
+                          : Sequence(Sequence::kTuple, std::move(each));
 }
 
 }  // namespace
@@ -64,10 +68,19 @@ std::vector<Function> NumericFunctions() {
       Plain("interp", interp, "x, xp, fp, left=None, right=None")
           .Doc("The line through the points (`xp`, `fp`), read at `x`. `xp` "
                "ascends."),
-Plain("convolve", Convolve, "a, v, mode='full'").Doc("The convolution of two vectors, summed directly. `mode` is 'full', 'same' or 'valid'."),
-Plain("correlate", Correlate, "a, v, mode='valid'").Doc("The sums of `a` times conj(v), as `v` slides along it."),
-Plain("gradient", Gradient, "f, *spacings, axis=None, edge_order=1").Doc("The slope along each axis, by differences. A spacing is a number or a vector of coordinates. One axis gives an array, and more give a tuple.", "return: Any"),
-Plain("trapezoid", trapezoid, "y, x=None, dx=1.0, axis=-1").Doc("The integral by the trapezoidal rule, at the points `x`, or at those `dx` apart."),
+      Plain("convolve", Convolve, "a, v, mode='full'")
+          .Doc("The convolution of two vectors, summed directly. `mode` is "
+               "'full', 'same' or 'valid'."),
+      Plain("correlate", Correlate, "a, v, mode='valid'")
+          .Doc("The sums of `a` times conj(v), as `v` slides along it."),
+      Plain("gradient", Gradient, "f, *spacings, axis=None, edge_order=1")
+          .Doc("The slope along each axis, by differences. A spacing is a "
+               "number or a vector of coordinates. One axis gives an array, "
+               "and more give a tuple.",
+               "return: Any"),
+      Plain("trapezoid", trapezoid, "y, x=None, dx=1.0, axis=-1")
+          .Doc("The integral by the trapezoidal rule, at the points `x`, or at "
+               "those `dx` apart."),
       Plain("cov", Cov, "m, y=None, rowvar=True, bias=False, ddof=None")
           .Doc("The sample covariance of the rows of `m` and `y`, or of their "
                "columns."),

@@ -11,7 +11,8 @@ using Total = Entry<X, const Axes&, std::optional<DType>, KeepDims>;
 using Moment = Entry<X, const Axes&, Correction, KeepDims>;
 
 constexpr std::string_view kReduction = "x, axis=None, keepdims=False";
-constexpr std::string_view kExtreme = "x, axis=None, keepdims=False, initial=None";
+constexpr std::string_view kExtreme =
+    "x, axis=None, keepdims=False, initial=None";
 constexpr std::string_view kTotal = "x, axis=None, dtype=None, keepdims=False";
 constexpr std::string_view kMoment =
     "x, axis=None, correction|ddof=0, keepdims=False";
@@ -20,11 +21,13 @@ constexpr std::string_view kCumulative =
 
 using Einsum = Entry<std::string_view, const std::vector<Array>&>;
 
-Array Max(X x, const Axes& axis, KeepDims keep, std::optional<Operand> initial) {
+Array Max(X x, const Axes& axis, KeepDims keep,
+          std::optional<Operand> initial) {
   return initial ? max(x, axis, keep, *initial) : max(x, axis, keep);
 }
 
-Array Min(X x, const Axes& axis, KeepDims keep, std::optional<Operand> initial) {
+Array Min(X x, const Axes& axis, KeepDims keep,
+          std::optional<Operand> initial) {
   return initial ? min(x, axis, keep, *initial) : min(x, axis, keep);
 }
 
@@ -46,9 +49,11 @@ std::vector<Function> ReductionFunctions() {
       Total::Of("prod", prod, kTotal)
           .Doc("The product, with the dtypes of `sum`."),
       Plain("max", Max, kExtreme)
-          .Doc("The greatest element, or NaN if there is one. `initial` counts as one more."),
+          .Doc("The greatest element, or NaN if there is one. `initial` counts "
+               "as one more."),
       Plain("min", Min, kExtreme)
-          .Doc("The least element, or NaN if there is one. `initial` counts as one more."),
+          .Doc("The least element, or NaN if there is one. `initial` counts as "
+               "one more."),
       Reduction::Of("argmax", argmax, kReduction)
           .Doc("The position of the first greatest element, or of the first "
                "NaN."),
@@ -105,7 +110,9 @@ std::vector<Function> ReductionFunctions() {
       Plain("inner", inner, "x1, x2")
           .Doc("Sums over the last axis of both, for each pair of their other "
                "positions."),
-      Plain("kron", kron, "x1, x2").Doc("The Kronecker product: a copy of `x2` for each element of `x1`, times that."),
+      Plain("kron", kron, "x1, x2")
+          .Doc("The Kronecker product: a copy of `x2` for each element of "
+               "`x1`, times that."),
       Plain("vecdot", vecdot, "x1, x2, axis=-1")
           .Doc("Sums conj(x1) * x2 along an axis. The other axes broadcast."),
       Plain("tensordot", Tensordot, "x1, x2, axes=2")

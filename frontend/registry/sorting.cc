@@ -67,14 +67,16 @@ Value UniqueAllTuple(X x) {
       {found.values, found.indices, found.inverse_indices, found.counts});
 }
 
-Value Unique(X x, bool index, bool inverse, bool counts, std::optional<Int> axis) {
+Value Unique(X x, bool index, bool inverse, bool counts,
+             std::optional<Int> axis) {
   if (!index && !inverse && !counts && !axis) return unique_values(x);
   const UniqueAll found = axis ? unique_all(x, *axis) : unique_all(x);
   std::vector<Value> parts = {found.values};
   if (index) parts.emplace_back(found.indices);
   if (inverse) parts.emplace_back(found.inverse_indices);
   if (counts) parts.emplace_back(found.counts);
-  return parts.size() == 1 ? parts[0] : Sequence(Sequence::kTuple, std::move(parts));
+  return parts.size() == 1 ? parts[0]
+                           : Sequence(Sequence::kTuple, std::move(parts));
 }
 
 std::optional<Interval> ToInterval(const Value& range) {
@@ -133,7 +135,12 @@ std::vector<Function> SortingFunctions() {
                "element of it outside [0, 1] gives NaN."),
       Plain("isin", IsIn, "x1, x2, invert=False")
           .Doc("Whether each element of `x1` equals any element of `x2`."),
-      Plain("unique", Unique, "x, return_index=False, return_inverse=False, return_counts=False, axis=None").Doc("The distinct elements, or slices along `axis`, and those parts of `unique_all` that are asked for. Each NaN is distinct.", "return: Any"),
+      Plain("unique", Unique,
+            "x, return_index=False, return_inverse=False, return_counts=False, "
+            "axis=None")
+          .Doc("The distinct elements, or slices along `axis`, and those parts "
+               "of `unique_all` that are asked for. Each NaN is distinct.",
+               "return: Any"),
       Plain("unique_values", unique_values, "x")
           .Doc("The distinct elements, ascending. Each NaN is distinct. "
                "Evaluates `x`."),

@@ -245,7 +245,8 @@ class Rules {
     solver.k *= size_;
     ir::Operation wider = own_;
     wider.attrs = solver.ToAttrs();
-    return {Parted(MakeResults(kOp, wider, operands)[0], columns, size_, shape)};
+    return {
+        Parted(MakeResults(kOp, wider, operands)[0], columns, size_, shape)};
   }
 
   Arrays Fourier() const {

@@ -91,7 +91,7 @@ bool IsCheap(const frontend::Procedure& procedure) {
                return instruction.kind != instruction.kLoop &&
                       !ir::IsLibraryCall(op) && op != ir::Op::kGather &&
                       op != ir::Op::kScatter && op != ir::Op::kSort &&
- op != ir::Op::kSparse;
+                      op != ir::Op::kSparse;
              });
 }
 

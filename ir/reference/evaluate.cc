@@ -90,7 +90,8 @@ void PutPart(const Node& whole, int64_t part, const std::byte* from,
 }
 
 Outcome Compute(const Graph& graph, const Node& node, Operands operands,
-                absl::Span<const Literal> scalars, std::byte* result, const Library& library);
+                absl::Span<const Literal> scalars, std::byte* result,
+                const Library& library);
 
 // Computes a complex node that treats its parts alike, as two real ones.
 Outcome ComputeByParts(const Graph& graph, const Node& node, Operands operands,
@@ -128,7 +129,8 @@ void Delegate(const Graph& graph, const Node& node, Operands operands,
   if (graph[node.operands[0]].size() == 0) return;
   std::vector<std::vector<std::byte>> held;
   for (size_t i = 0; i < operands.size(); ++i)
-    held.emplace_back(operands[i], operands[i] + graph[node.operands[i]].bytes());
+    held.emplace_back(operands[i],
+                      operands[i] + graph[node.operands[i]].bytes());
   for (const Operation& result : ResultsOf(graph, node))
     held.emplace_back(result.bytes());
   std::vector<void*> arrays;
@@ -177,7 +179,8 @@ Outcome Repeat(const Graph& graph, const Node& loop, Operands operands,
 }
 
 Outcome Compute(const Graph& graph, const Node& node, Operands operands,
-                absl::Span<const Literal> scalars, std::byte* result, const Library& library) {
+                absl::Span<const Literal> scalars, std::byte* result,
+                const Library& library) {
   if (IsComplex(node.dtype) && node.op != Op::kComplex &&
       node.op != Op::kMatmul && node.op != Op::kCustom &&
       node.op != Op::kResult && !HasResults(node.op)) {
@@ -295,7 +298,8 @@ Outcome Evaluate(const Graph& graph, absl::Span<const void* const> inputs,
                           ? BytesOfResults(graph, node, INT64_MAX)
                           : node.bytes());
     const uint32_t faults =
-        Compute(graph, node, operands, scalars, values[id].data(), library).faults
+        Compute(graph, node, operands, scalars, values[id].data(), library)
+            .faults
         << 8 * static_cast<int>(node.fault());
     outcome.faults |= faults;
     if (faults != 0) outcome.failed.emplace_back(id, faults);

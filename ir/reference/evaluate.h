@@ -33,7 +33,8 @@ using Library = std::function<void(const Graph& graph, const Node& node,
 // pass Verify.
 Outcome Evaluate(const Graph& graph, absl::Span<const void* const> inputs,
                  absl::Span<const Literal> scalars,
-                 absl::Span<void* const> outputs, const Library& library = nullptr);
+                 absl::Span<void* const> outputs,
+                 const Library& library = nullptr);
 
 }  // namespace tarry::ir::reference
 

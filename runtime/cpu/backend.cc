@@ -185,7 +185,8 @@ class CpuBackend final : public Backend {
   }
 
   void LoadLibraryFor(ir::Op op) override {
- if (op != ir::Op::kFourier) RequireLibrary(BlasReport()); }
+    if (op != ir::Op::kFourier) RequireLibrary(BlasReport());
+  }
 
   std::unique_ptr<const Routine> Prepare(const codegen::LibraryCall& call,
                                          absl::Span<const int>) override {

@@ -106,7 +106,8 @@ const Blas& GetBlas() {
     auto blas = std::make_unique<Blas>();
     blas->report = LoadLibrary(
         {.name = "OpenBLAS",
-         .purpose = "computes products, convolutions and factorisations on the CPU",
+         .purpose =
+             "computes products, convolutions and factorisations on the CPU",
          .remedy = "Install it ('apt install libopenblas0', 'conda install "
                    "libopenblas' or 'pip install numpy'), or add its folder "
                    "to TARRY_LIBRARY_PATH.",

@@ -37,12 +37,14 @@ class PocketFft final : public Routine {
         signal_(fourier_.SignalShape(call.arrays[0].shape)),
         spectrum_(fourier_.SpectrumShape(call.arrays[0].shape)) {}
 
-  void Run(Stream&, absl::Span<void* const> arrays, double, void*) const override {
+  void Run(Stream&, absl::Span<void* const> arrays, double,
+           void*) const override {
     const ir::Shape& axes = fourier_.axes;
     const void* from = arrays[0];
     if (fourier_.kind == Fourier::kToReal) {
       for (size_t i = 0; i + 1 < axes.size(); ++i)
-        Pass(Fourier::kBackward, axes[i], std::exchange(from, arrays[2]), arrays[2]);
+        Pass(Fourier::kBackward, axes[i], std::exchange(from, arrays[2]),
+             arrays[2]);
       return Pass(Fourier::kToReal, axes.back(), from, arrays[1]);
     }
     Fourier::Kind kind = fourier_.kind;
@@ -65,7 +67,8 @@ class PocketFft final : public Routine {
     const size_t cut = std::ranges::max_element(lines) - lines.begin();
     const int64_t parts = std::max<int64_t>(
         std::min({ir::ElementCount(shape) / kLeastPointsInPart, lines[cut],
-                  int64_t{ThreadCount()}}), 1);
+                  int64_t{ThreadCount()}}),
+        1);
     std::atomic<bool> failed = false;
     ParallelFor(parts, [&](int64_t begin, int64_t end) {
       const int64_t first = shape[cut] * begin / parts;
@@ -78,11 +81,13 @@ class PocketFft final : public Routine {
           pocketfft::r2c(part, in, out, axis, true, static_cast<const T*>(x),
                          static_cast<Complex*>(y), T{1});
         } else if (kind == Fourier::kToReal) {
-          pocketfft::c2r(part, in, out, axis, false, static_cast<const Complex*>(x),
-                         static_cast<T*>(y), T{1});
+          pocketfft::c2r(part, in, out, axis, false,
+                         static_cast<const Complex*>(x), static_cast<T*>(y),
+                         T{1});
         } else {
           pocketfft::c2c(part, in, out, {axis}, kind == Fourier::kForward,
-                         static_cast<const Complex*>(x), static_cast<Complex*>(y), T{1});
+                         static_cast<const Complex*>(x),
+                         static_cast<Complex*>(y), T{1});
         }
       } catch (const std::bad_alloc&) {
         failed = true;
@@ -104,9 +109,11 @@ LibraryReport FftReport() {
           .found = true};
 }
 
-std::unique_ptr<const Routine> PrepareFourier(const codegen::LibraryCall& call) {
+std::unique_ptr<const Routine> PrepareFourier(
+    const codegen::LibraryCall& call) {
   const DType dtype = call.operation.dtype;
-  if (dtype == f32 || dtype == c64) return std::make_unique<PocketFft<float>>(call);
+  if (dtype == f32 || dtype == c64)
+    return std::make_unique<PocketFft<float>>(call);
   return std::make_unique<PocketFft<double>>(call);
 }
 

@@ -63,8 +63,9 @@ class Lapack final : public Routine {
  public:
   Lapack(const codegen::LibraryCall& call, char letter) : s_(call) {
     RequireBlas(s_.name(), std::max({s_.m, s_.n, s_.k}));
-    const char* const names[] = {"potrf", "getrf", "getrs", "trsm", "geqrf",
-                                 kComplex ? "heevd" : "syevd", "gesdd", "geev"};
+    const char* const names[] = {"potrf", "getrf", "getrs",
+                                 "trsm",  "geqrf", kComplex ? "heevd" : "syevd",
+                                 "gesdd", "geev"};
     const std::string_view prefix(&letter, 1);
     routine_ = FindLapack(absl::StrCat(prefix, names[s_.kind]));
     if (s_.kind == Solver::kQr)
@@ -89,11 +90,13 @@ class Lapack final : public Routine {
       stream.Copy(arrays[s_.operands], arrays[0], s_.count * s_.bytes[0]);
     const auto run = [&](int64_t begin, int64_t end) {
       Work work = sizes_;
-      std::byte* next = static_cast<std::byte*>(workspace) + begin * PartBytes();
+      std::byte* next =
+          static_cast<std::byte*>(workspace) + begin * PartBytes();
       work.scalars = next;
       work.reals = next += Bytes(work.size, sizeof(S));
       work.integers = next + Bytes(work.real_size, sizeof(Real));
-      for (int64_t i = s_.count * begin / parts_; i < s_.count * end / parts_; ++i)
+      for (int64_t i = s_.count * begin / parts_; i < s_.count * end / parts_;
+           ++i)
         Solve(s_.At(arrays, i), work);
     };
     if (own_threads_) return run(0, 1);
@@ -106,20 +109,24 @@ class Lapack final : public Routine {
     return ir::RoundUp(count * each, codegen::kBufferAlignment);
   }
   int64_t PartBytes() const {
-    return Bytes(sizes_.size, sizeof(S)) + Bytes(sizes_.real_size, sizeof(Real)) +
+    return Bytes(sizes_.size, sizeof(S)) +
+           Bytes(sizes_.real_size, sizeof(Real)) +
            Bytes(sizes_.integer_size, sizeof(int64_t));
   }
 
   void MeasureWork() {
     // LAPACK answers in a float, which may have been rounded down.
     const auto count = [](Real answer) {
-      return static_cast<int64_t>(static_cast<double>(answer) * (1 + 0x1p-22)) + 1;
+      return static_cast<int64_t>(static_cast<double>(answer) * (1 + 0x1p-22)) +
+             1;
     };
     S scalars = 0;
     Real reals = 0;
     int64_t integers = 0;
-    const Work query = {.scalars = &scalars, .reals = &reals, .integers = &integers};
-    const SolverStack::Arrays none = {.results = {nullptr, nullptr, nullptr, nullptr, nullptr}};
+    const Work query = {
+        .scalars = &scalars, .reals = &reals, .integers = &integers};
+    const SolverStack::Arrays none = {
+        .results = {nullptr, nullptr, nullptr, nullptr, nullptr}};
     const int64_t n = s_.n;
     sizes_ = {0, 0, s_.least()};
     if (s_.kind == Solver::kQr) {
@@ -131,16 +138,21 @@ class Lapack final : public Routine {
       sizes_ = {count(std::real(scalars)), count(reals), integers};
     } else if (s_.kind == Solver::kSvd) {
       Svd(none, query);
-      const int64_t real_size = s_.vectors ? std::max(5 * n + 5, 2 * s_.m + 2 * n + 1) : 7;
+      const int64_t real_size =
+          s_.vectors ? std::max(5 * n + 5, 2 * s_.m + 2 * n + 1) : 7;
       sizes_ = {count(std::real(scalars)), kComplex ? n * real_size : 0, 8 * n};
     } else if (s_.kind == Solver::kEig) {
       Eig(none, query);
       sizes_ = {count(std::real(scalars)), 2 * n, 0};
     }
     // The sizes that LAPACK works out for itself must not overflow.
-    const bool squares = s_.vectors && (s_.kind == Solver::kEigh || s_.kind == Solver::kSvd);
-    RequireBlas(s_.name(), std::max({sizes_.size, sizes_.real_size,
-                                     squares ? (s_.kind == Solver::kSvd ? 4 : 2) * n * (n + 3) : 0}));
+    const bool squares =
+        s_.vectors && (s_.kind == Solver::kEigh || s_.kind == Solver::kSvd);
+    RequireBlas(
+        s_.name(),
+        std::max(
+            {sizes_.size, sizes_.real_size,
+             squares ? (s_.kind == Solver::kSvd ? 4 : 2) * n * (n + 3) : 0}));
   }
 
   void Solve(const SolverStack::Arrays& at, const Work& work) const {
@@ -155,9 +167,9 @@ class Lapack final : public Routine {
       case Solver::kLuSolve:
         return LuSolve(at, work);
       case Solver::kTriangularSolve:
-        return Fortran(routine_, "L", s_.upper ? "U" : "L", s_.adjoint ? "C" : "N",
-                       s_.unit ? "U" : "N", s_.n, s_.k, S(1), at.factors[0], s_.n,
-                       at.results[0], s_.n);
+        return Fortran(routine_, "L", s_.upper ? "U" : "L",
+                       s_.adjoint ? "C" : "N", s_.unit ? "U" : "N", s_.n, s_.k,
+                       S(1), at.factors[0], s_.n, at.results[0], s_.n);
       case Solver::kQr:
         return Qr(at, work);
       case Solver::kEigh:
@@ -196,7 +208,11 @@ class Lapack final : public Routine {
                   static_cast<int64_t*>(work.integers));
     }
     int64_t info = 0;
-    Fortran(routine_, !s_.adjoint ? "N" : kComplex ? "C" : "T", s_.n, s_.k, at.factors[0], s_.n,
+    Fortran(routine_,
+            !s_.adjoint ? "N"
+            : kComplex  ? "C"
+                        : "T",
+            s_.n, s_.k, at.factors[0], s_.n,
             wide_ ? work.integers : at.factors[1], at.results[0], s_.n, &info);
   }
 
@@ -226,9 +242,12 @@ class Lapack final : public Routine {
     void* const u = s_.vectors ? at.results[3] : nullptr;
     auto* const v = static_cast<S*>(s_.vectors ? at.results[4] : nullptr);
     const auto call = [&](const auto&... reals) {
-      Fortran(routine_, !s_.vectors ? "N" : s_.k == s_.m ? "A" : "S", s_.m, s_.n,
-              at.results[0], s_.m, at.results[1], u, s_.m, v, s_.n, work.scalars,
-              work.size, reals..., work.integers, &info);
+      Fortran(routine_,
+              !s_.vectors    ? "N"
+              : s_.k == s_.m ? "A"
+                             : "S",
+              s_.m, s_.n, at.results[0], s_.m, at.results[1], u, s_.m, v, s_.n,
+              work.scalars, work.size, reals..., work.integers, &info);
     };
     kComplex ? call(work.reals) : call();
     if (v != nullptr) MakeAdjoint(v);
@@ -237,7 +256,8 @@ class Lapack final : public Routine {
 
   void MakeAdjoint(S* a) const {
     for (int64_t i = 0; i < s_.n; ++i) {
-      for (int64_t j = 0; j < i; ++j) std::swap(a[i * s_.n + j], a[j * s_.n + i]);
+      for (int64_t j = 0; j < i; ++j)
+        std::swap(a[i * s_.n + j], a[j * s_.n + i]);
     }
     if constexpr (kComplex) {
       for (S& x : absl::MakeSpan(a, s_.n * s_.n)) x = std::conj(x);
@@ -250,11 +270,12 @@ class Lapack final : public Routine {
     void* const v = s_.vectors ? at.results[3] : nullptr;
     auto* const w = static_cast<S*>(at.results[1]);
     if constexpr (kComplex) {
-      Fortran(routine_, "N", job, s_.n, at.results[0], s_.n, w, v, s_.n, v, s_.n,
-              work.scalars, work.size, work.reals, &info);
+      Fortran(routine_, "N", job, s_.n, at.results[0], s_.n, w, v, s_.n, v,
+              s_.n, work.scalars, work.size, work.reals, &info);
     } else {
       Fortran(routine_, "N", job, s_.n, at.results[0], s_.n, w,
-              w == nullptr ? w : w + s_.n, v, s_.n, v, s_.n, work.scalars, work.size, &info);
+              w == nullptr ? w : w + s_.n, v, s_.n, v, s_.n, work.scalars,
+              work.size, &info);
     }
     return info;
   }
@@ -271,10 +292,12 @@ class Lapack final : public Routine {
 }  // namespace
 
 std::unique_ptr<const Routine> PrepareSolver(const codegen::LibraryCall& call) {
-  const DType dtype = Solver::Of(call.operation).ScalarType(call.operation.dtype);
+  const DType dtype =
+      Solver::Of(call.operation).ScalarType(call.operation.dtype);
   if (dtype == f32) return std::make_unique<Lapack<float>>(call, 's');
   if (dtype == f64) return std::make_unique<Lapack<double>>(call, 'd');
-  if (dtype == c64) return std::make_unique<Lapack<std::complex<float>>>(call, 'c');
+  if (dtype == c64)
+    return std::make_unique<Lapack<std::complex<float>>>(call, 'c');
   return std::make_unique<Lapack<std::complex<double>>>(call, 'z');
 }
 

@@ -55,7 +55,7 @@ class CudaBackend final : public Backend {
         staging_(context),
         cublas_(context, card),
         cudnn_(context, card),
- cusolver_(context, *this) {}
+        cusolver_(context, *this) {}
 
   std::unique_ptr<Stream> CreateStream(Device& device) override {
     return std::make_unique<CudaStream>(device, context_, staging_);
@@ -164,8 +164,10 @@ class CudaBackend final : public Backend {
   void LoadLibraryFor(ir::Op op) override {
     const LibraryDescriptor& descriptor = codegen::DescriptorOf(op);
     if (descriptor.provider == LibraryDescriptor::kBlas) return cublas_.Load();
-    if (descriptor.provider == LibraryDescriptor::kLapack) return cusolver_.Load();
-    if (descriptor.provider == LibraryDescriptor::kFft) return RequireLibrary(CufftReport());
+    if (descriptor.provider == LibraryDescriptor::kLapack)
+      return cusolver_.Load();
+    if (descriptor.provider == LibraryDescriptor::kFft)
+      return RequireLibrary(CufftReport());
     try {
       cudnn_.Load();
     } catch (const DeviceError&) {

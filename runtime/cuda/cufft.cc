@@ -44,15 +44,15 @@ const Library& Cufft() {
     query.purpose = "computes FFTs on the GPU";
     query.probe = "cufftGetVersion";
     auto library = std::make_unique<Library>();
-    library->report =
-        LoadLibrary(query, [&](const SharedLibrary& file, LibraryReport& report) {
+    library->report = LoadLibrary(
+        query, [&](const SharedLibrary& file, LibraryReport& report) {
 #define TARRY_BIND(name) file.Bind(#name, library->name);
           TARRY_CUFFT_FUNCTIONS(TARRY_BIND)
 #undef TARRY_BIND
           int version = 0;
           library->cufftGetVersion(&version);
-          report.version = absl::StrCat(version / 1000, ".", version / 100 % 10, ".",
-                                        version % 100);
+          report.version = absl::StrCat(version / 1000, ".", version / 100 % 10,
+                                        ".", version % 100);
           report.path = file.PathOf("cufftGetVersion");
         });
     return library.release();
@@ -62,8 +62,8 @@ const Library& Cufft() {
 
 void CheckFft(cufftResult result, std::string_view doing) {
   if (result == CUFFT_SUCCESS) return;
-  const std::string message = absl::StrCat("cuFFT failed while ", doing,
-                                           ", with status ", static_cast<int>(result));
+  const std::string message = absl::StrCat(
+      "cuFFT failed while ", doing, ", with status ", static_cast<int>(result));
   if (result == CUFFT_ALLOC_FAILED) throw OutOfMemoryError(message);
   throw DeviceError(message);
 }
@@ -97,18 +97,23 @@ class CufftPlan final : public Routine {
   void Run(Stream& stream, absl::Span<void* const> arrays, double,
            void* workspace) const override {
     void* const from = fourier_.kind == Fourier::kToReal ? arrays[2]
-                       : realigns_ ? static_cast<std::byte*>(workspace) + work_bytes_
-                                   : arrays[0];
+                       : realigns_
+                           ? static_cast<std::byte*>(workspace) + work_bytes_
+                           : arrays[0];
     if (from != arrays[0]) stream.Copy(from, arrays[0], operand_bytes_);
-    const bool forward =
-        fourier_.kind == Fourier::kForward || fourier_.kind == Fourier::kFromReal;
+    const bool forward = fourier_.kind == Fourier::kForward ||
+                         fourier_.kind == Fourier::kFromReal;
     constexpr std::string_view kDoing = "transforming";
     const ContextScope scope(context_);
     const std::lock_guard lock(mutex_);
-    CheckFft(Cufft().cufftSetStream(plan_, static_cast<CudaStream&>(stream).handle()), kDoing);
-    if (work_bytes_ > 0) CheckFft(Cufft().cufftSetWorkArea(plan_, workspace), kDoing);
+    CheckFft(Cufft().cufftSetStream(plan_,
+                                    static_cast<CudaStream&>(stream).handle()),
+             kDoing);
+    if (work_bytes_ > 0)
+      CheckFft(Cufft().cufftSetWorkArea(plan_, workspace), kDoing);
     CheckFft(Cufft().cufftXtExec(plan_, from, arrays[1],
-                                 forward ? CUFFT_FORWARD : CUFFT_INVERSE), kDoing);
+                                 forward ? CUFFT_FORWARD : CUFFT_INVERSE),
+             kDoing);
   }
 
  private:
@@ -138,11 +143,13 @@ class CufftPlan final : public Routine {
     CheckFft(Cufft().cufftSetAutoAllocation(plan_, 0), "planning");
     CheckFft(Cufft().cufftXtMakePlanMany(
                  plan_, static_cast<int>(lengths.size()), lengths.data(),
-                 layout(from_real), strided ? batch : 1, 1, from_real ? real : pair,
-                 layout(to_real), strided ? batch : 1, 1, to_real ? real : pair,
-                 batch, &bytes, pair),
-             absl::StrCat("planning for ", ir::TypeText(call.operation.dtype, signal)));
-    work_bytes_ = ir::RoundUp(static_cast<int64_t>(bytes), codegen::kBufferAlignment);
+                 layout(from_real), strided ? batch : 1, 1,
+                 from_real ? real : pair, layout(to_real), strided ? batch : 1,
+                 1, to_real ? real : pair, batch, &bytes, pair),
+             absl::StrCat("planning for ",
+                          ir::TypeText(call.operation.dtype, signal)));
+    work_bytes_ =
+        ir::RoundUp(static_cast<int64_t>(bytes), codegen::kBufferAlignment);
   }
 
   const CUcontext context_;
@@ -159,9 +166,9 @@ class CufftPlan final : public Routine {
 
 const LibraryReport& CufftReport() { return Cufft().report; }
 
-std::unique_ptr<const Routine> PrepareFourier(CUcontext context,
-                                              const codegen::LibraryCall& call,
-                                              absl::Span<const int> alignments) {
+std::unique_ptr<const Routine> PrepareFourier(
+    CUcontext context, const codegen::LibraryCall& call,
+    absl::Span<const int> alignments) {
   RequireLibrary(CufftReport());
   return std::make_unique<CufftPlan>(context, call, alignments[0]);
 }

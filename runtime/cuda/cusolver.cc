@@ -28,7 +28,9 @@ struct SolverHandles {
   syevjInfo_t syevj = nullptr;
   gesvdjInfo_t gesvdj = nullptr;
   Backend* backend = nullptr;
-  absl::flat_hash_map<std::pair<std::string_view, DType>, std::shared_ptr<const Kernel>> kernels;
+  absl::flat_hash_map<std::pair<std::string_view, DType>,
+                      std::shared_ptr<const Kernel>>
+      kernels;
 };
 
 namespace {
@@ -76,8 +78,9 @@ int64_t BatchOf(const SolverStack& s) {
       return batch(side <= 512 && side * side <= 512 * s.count);
     case Solver::kEigh:
       if (side <= kLargestJacobiSide) return batch(true);
-      return batch(Solvers().cusolverDnXsyevBatched != nullptr && side <= 128 * s.count,
-                   std::min(kLargestEighBatch, INT32_MAX / (side * side)));
+      return batch(
+          Solvers().cusolverDnXsyevBatched != nullptr && side <= 128 * s.count,
+          std::min(kLargestEighBatch, INT32_MAX / (side * side)));
     case Solver::kSvd:
       return batch(side <= kLargestJacobiSide && (!s.vectors || s.k == s.m));
     default:
@@ -88,7 +91,8 @@ int64_t BatchOf(const SolverStack& s) {
 // With no stream, a pass only measures the workspace that it would take.
 class Pass {
  public:
-  Pass(const SolverStack& s, SolverHandles& handles, Stream* stream, void* workspace)
+  Pass(const SolverStack& s, SolverHandles& handles, Stream* stream,
+       void* workspace)
       : s_(s),
         h_(handles),
         f_(Solvers().For(s.scalar)),
@@ -106,7 +110,8 @@ class Pass {
       const CUstream handle = static_cast<CudaStream*>(stream_)->handle();
       Check(Solvers().cusolverDnSetStream(h_.solver, handle));
       Check(Solvers().cublasSetStream_v2(h_.blas, handle));
-      Check(Solvers().cublasSetWorkspace_v2(h_.blas, for_blas, kBlasWorkspaceBytes));
+      Check(Solvers().cublasSetWorkspace_v2(h_.blas, for_blas,
+                                            kBlasWorkspaceBytes));
     }
     const int64_t step = std::max<int64_t>(batch, 1);
     int64_t most = 0;
@@ -147,17 +152,22 @@ class Pass {
     taken_ += ir::RoundUp(bytes, codegen::kBufferAlignment);
     return runs() ? workspace_ + at : nullptr;
   }
-  float* Scalars(int64_t count) { return Floats(Take(count * itemsize(s_.scalar))); }
+  float* Scalars(int64_t count) {
+    return Floats(Take(count * itemsize(s_.scalar)));
+  }
   int* Unread() { return Ints(Take(sizeof(int))); }
 
   // One of solver_kernels.cuh. The pass that measures compiles it.
-  void Launch(std::string_view name, const codegen::Launch& launch, auto... arguments) {
+  void Launch(std::string_view name, const codegen::Launch& launch,
+              auto... arguments) {
     std::shared_ptr<const Kernel>& kernel = h_.kernels[{name, s_.scalar}];
     if (kernel == nullptr) {
       const codegen::Source source = {
           std::string(name),
-          absl::StrCat("using T = ", is_single() ? "float" : "double", ";\nconstexpr int kParts = ",
-                       ir::IsComplex(s_.scalar) ? 2 : 1, ";\n", kSolverKernels)};
+          absl::StrCat(
+              "using T = ", is_single() ? "float" : "double",
+              ";\nconstexpr int kParts = ", ir::IsComplex(s_.scalar) ? 2 : 1,
+              ";\n", kSolverKernels)};
       kernel = h_.backend->Load(source.name, h_.backend->Compile(source));
     }
     const uint64_t words[] = {std::bit_cast<uint64_t>(arguments)...};
@@ -167,8 +177,9 @@ class Pass {
   // The addresses of the batch's matrices, of this many elements each.
   float** List(void* first, int64_t elements) {
     void* const list = Take(batch_ * int64_t{sizeof(void*)});
-    Launch("tarry_list", {.blocks = ir::CeilDiv(batch_, kThreads), .threads = kThreads},
-           list, first, elements * itemsize(s_.scalar), int64_t{batch_});
+    Launch("tarry_list",
+           {.blocks = ir::CeilDiv(batch_, kThreads), .threads = kThreads}, list,
+           first, elements * itemsize(s_.scalar), int64_t{batch_});
     return static_cast<float**>(list);
   }
 
@@ -196,38 +207,53 @@ class Pass {
   void Cholesky() {
     int* const info = Ints(Result(1));
     if (batch_ > 0) {
-      return Call(f_.potrfBatched, h_.solver, kLower, n_, List(Result(0), s_.n * s_.n),
-                  n_, info, batch_);
+      return Call(f_.potrfBatched, h_.solver, kLower, n_,
+                  List(Result(0), s_.n * s_.n), n_, info, batch_);
     }
     int size = 0;
     Check(f_.potrf_bufferSize(h_.solver, kLower, n_, Result(0), n_, &size));
-    Call(f_.potrf, h_.solver, kLower, n_, Result(0), n_, Scalars(size), size, info);
+    Call(f_.potrf, h_.solver, kLower, n_, Result(0), n_, Scalars(size), size,
+         info);
   }
 
   void Lu() {
     int* const pivots = Ints(Result(1));
     int* const info = Ints(Result(2));
     if (batch_ > 0) {
-      return Call(f_.getrfBatched, h_.blas, n_, List(Result(0), s_.n * s_.n), n_,
-                  pivots, info, batch_);
+      return Call(f_.getrfBatched, h_.blas, n_, List(Result(0), s_.n * s_.n),
+                  n_, pivots, info, batch_);
     }
     int size = 0;
     Check(f_.getrf_bufferSize(h_.solver, m_, n_, Result(0), m_, &size));
-    Call(f_.getrf, h_.solver, m_, n_, Result(0), m_, Scalars(size), pivots, info);
+    int* const found = Unread();
+    const int64_t parts = ir::IsComplex(s_.scalar) ? 2 : 1;
+    const int64_t count = s_.m * s_.n * parts;
+    if (runs()) stream_->Clear(found, sizeof(int));
+    Launch("tarry_find_nonfinite",
+           {.blocks = ir::CeilDiv(count, 16 * kThreads), .threads = kThreads},
+           Result(0), count, found);
+    Call(f_.getrf, h_.solver, m_, n_, Result(0), m_, Scalars(size), pivots,
+         info);
+    Launch("tarry_spoil", {}, Result(0), (s_.least() - 1) * (s_.m + 1) * parts,
+           found);
   }
 
   void LuSolve() {
     int* const pivots = Ints(at_.factors[1]);
     if (const int64_t bytes = s_.n * itemsize(s_.scalar);
-        batch_ == 0 && !s_.adjoint && k_ >= kManySides && bytes <= kSharedBytes) {
-      Launch("tarry_swap", {.blocks = k_, .threads = 2 * kWarp, .dynamic_shared_bytes = static_cast<int>(bytes)},
+        batch_ == 0 && !s_.adjoint && k_ >= kManySides &&
+        bytes <= kSharedBytes) {
+      Launch("tarry_swap",
+             {.blocks = k_,
+              .threads = 2 * kWarp,
+              .dynamic_shared_bytes = static_cast<int>(bytes)},
              Result(0), pivots, s_.n);
       TriangularSolve(false, true);
       return TriangularSolve(true, false);
     }
     if (batch_ == 0) {
-      return Call(f_.getrs, h_.solver, Side(), n_, k_, Floats(at_.factors[0]), n_,
-                  pivots, Result(0), n_, Unread());
+      return Call(f_.getrs, h_.solver, Side(), n_, k_, Floats(at_.factors[0]),
+                  n_, pivots, Result(0), n_, Unread());
     }
     int info = 0;
     float** const factors = List(at_.factors[0], s_.n * s_.n);
@@ -245,13 +271,15 @@ class Pass {
     float* const a = Floats(at_.factors[0]);
     if (batch_ > 0) {
       float** const factors = List(a, s_.n * s_.n);
-      Call(f_.trsmBatched, h_.blas, CUBLAS_SIDE_LEFT, triangle, Side(), diagonal, n_,
-           k_, one, factors, n_, List(Result(0), s_.n * s_.k), n_, batch_);
+      Call(f_.trsmBatched, h_.blas, CUBLAS_SIDE_LEFT, triangle, Side(),
+           diagonal, n_, k_, one, factors, n_, List(Result(0), s_.n * s_.k), n_,
+           batch_);
     } else if (k_ == 1) {
-      Call(f_.trsv_v2, h_.blas, triangle, Side(), diagonal, n_, a, n_, Result(0), 1);
+      Call(f_.trsv_v2, h_.blas, triangle, Side(), diagonal, n_, a, n_,
+           Result(0), 1);
     } else {
-      Call(f_.trsm_v2, h_.blas, CUBLAS_SIDE_LEFT, triangle, Side(), diagonal, n_, k_,
-           one, a, n_, Result(0), n_);
+      Call(f_.trsm_v2, h_.blas, CUBLAS_SIDE_LEFT, triangle, Side(), diagonal,
+           n_, k_, one, a, n_, Result(0), n_);
     }
   }
 
@@ -263,21 +291,26 @@ class Pass {
     if (batch_ > 0) {
       int info = 0;
       float** const matrices = List(Result(0), s_.m * s_.n);
-      Call(f_.geqrfBatched, h_.blas, m_, n_, matrices, m_, List(taus, least), &info, batch_);
+      Call(f_.geqrfBatched, h_.blas, m_, n_, matrices, m_, List(taus, least),
+           &info, batch_);
     } else {
       Check(f_.geqrf_bufferSize(h_.solver, m_, n_, Result(0), m_, &size));
       float* const work = Scalars(size);
-      Call(f_.geqrf, h_.solver, m_, n_, Result(0), m_, taus, work, size, Unread());
+      Call(f_.geqrf, h_.solver, m_, n_, Result(0), m_, taus, work, size,
+           Unread());
     }
     if (!s_.vectors) return;
     if (batch_ > 0) {
-      return Launch("tarry_form_q", {.blocks = count * k_, .threads = kWarp}, Result(1), Result(0),
-                    taus, s_.m, s_.n, s_.k, s_.least());
+      return Launch("tarry_form_q", {.blocks = count * k_, .threads = kWarp},
+                    Result(1), Result(0), taus, s_.m, s_.n, s_.k, s_.least());
     }
-    if (runs()) stream_->Copy(Result(1), Result(0), s_.m * least * itemsize(s_.scalar));
-    Check(f_.orgqr_bufferSize(h_.solver, m_, k_, least, Result(1), m_, taus, &size));
+    if (runs())
+      stream_->Copy(Result(1), Result(0), s_.m * least * itemsize(s_.scalar));
+    Check(f_.orgqr_bufferSize(h_.solver, m_, k_, least, Result(1), m_, taus,
+                              &size));
     float* const work = Scalars(size);
-    Call(f_.orgqr, h_.solver, m_, k_, least, Result(1), m_, taus, work, size, Unread());
+    Call(f_.orgqr, h_.solver, m_, k_, least, Result(1), m_, taus, work, size,
+         Unread());
   }
 
   // The newer calls have a workspace on the host too, which they are done with
@@ -298,60 +331,74 @@ class Pass {
     int size = 0;
     if (batch_ == 0) {
       Check(f_.syevd_bufferSize(h_.solver, Job(), kLower, n_, a, n_, w, &size));
-      Call(f_.syevd, h_.solver, Job(), kLower, n_, a, n_, w, Scalars(size), size, info);
+      Call(f_.syevd, h_.solver, Job(), kLower, n_, a, n_, w, Scalars(size),
+           size, info);
     } else if (n_ <= kLargestJacobiSide) {
-      Check(f_.syevjBatched_bufferSize(h_.solver, Job(), kLower, n_, a, n_, w, &size,
-                                       h_.syevj, batch_));
-      Call(f_.syevjBatched, h_.solver, Job(), kLower, n_, a, n_, w, Scalars(size), size,
-           info, h_.syevj, batch_);
+      Check(f_.syevjBatched_bufferSize(h_.solver, Job(), kLower, n_, a, n_, w,
+                                       &size, h_.syevj, batch_));
+      Call(f_.syevjBatched, h_.solver, Job(), kLower, n_, a, n_, w,
+           Scalars(size), size, info, h_.syevj, batch_);
     } else {
       const cudaDataType type = TypeOf(s_.scalar);
-      const cudaDataType real =
-          TypeOf(ir::IsComplex(s_.scalar) ? ir::PartType(s_.scalar) : s_.scalar);
+      const cudaDataType real = TypeOf(
+          ir::IsComplex(s_.scalar) ? ir::PartType(s_.scalar) : s_.scalar);
       const auto with = [&](auto function, auto... rest) {
-        return function(h_.solver, h_.params, Job(), kLower, n_, type, a, n_, real, w,
-                        type, rest..., batch_);
+        return function(h_.solver, h_.params, Job(), kLower, n_, type, a, n_,
+                        real, w, type, rest..., batch_);
       };
       CallWithWorkspaces(
-          [&](auto... sizes) { return with(Solvers().cusolverDnXsyevBatched_bufferSize, sizes...); },
-          [&](auto... work) { return with(Solvers().cusolverDnXsyevBatched, work..., info); });
+          [&](auto... sizes) {
+            return with(Solvers().cusolverDnXsyevBatched_bufferSize, sizes...);
+          },
+          [&](auto... work) {
+            return with(Solvers().cusolverDnXsyevBatched, work..., info);
+          });
     }
   }
 
   // Jacobi's method needs room for the vectors, even if they are not wanted.
   void Svd() {
     const int64_t count = std::max(batch_, 1);
-    float* const u = s_.vectors ? Result(3) : Scalars(count * m_ * (batch_ > 0 ? m_ : n_));
+    float* const u =
+        s_.vectors ? Result(3) : Scalars(count * m_ * (batch_ > 0 ? m_ : n_));
     float* const v = s_.vectors ? Result(4) : Scalars(count * n_ * n_);
     int* const info = Ints(Result(2));
     int size = 0;
     if (batch_ > 0) {
-      Check(f_.gesvdjBatched_bufferSize(h_.solver, Job(), m_, n_, Result(0), m_, Result(1),
-                                        u, m_, v, n_, &size, h_.gesvdj, batch_));
-      return Call(f_.gesvdjBatched, h_.solver, Job(), m_, n_, Result(0), m_, Result(1), u,
-                  m_, v, n_, Scalars(size), size, info, h_.gesvdj, batch_);
+      Check(f_.gesvdjBatched_bufferSize(h_.solver, Job(), m_, n_, Result(0), m_,
+                                        Result(1), u, m_, v, n_, &size,
+                                        h_.gesvdj, batch_));
+      return Call(f_.gesvdjBatched, h_.solver, Job(), m_, n_, Result(0), m_,
+                  Result(1), u, m_, v, n_, Scalars(size), size, info, h_.gesvdj,
+                  batch_);
     }
     const int thin = int{!s_.vectors || k_ == n_};
-    Check(f_.gesvdj_bufferSize(h_.solver, Job(), thin, m_, n_, Result(0), m_, Result(1), u,
-                               m_, v, n_, &size, h_.gesvdj));
-    Call(f_.gesvdj, h_.solver, Job(), thin, m_, n_, Result(0), m_, Result(1), u, m_, v, n_,
-         Scalars(size), size, info, h_.gesvdj);
+    Check(f_.gesvdj_bufferSize(h_.solver, Job(), thin, m_, n_, Result(0), m_,
+                               Result(1), u, m_, v, n_, &size, h_.gesvdj));
+    Call(f_.gesvdj, h_.solver, Job(), thin, m_, n_, Result(0), m_, Result(1), u,
+         m_, v, n_, Scalars(size), size, info, h_.gesvdj);
   }
 
   void Eig() {
     if (Solvers().cusolverDnXgeev == nullptr) {
-      throw DeviceError(absl::StrCat("eig: cuSOLVER ", CusolverReport().version,
-                                     " lacks it. Use CUDA 12.6.2 or later, or the CPU."));
+      throw DeviceError(
+          absl::StrCat("eig: cuSOLVER ", CusolverReport().version,
+                       " lacks it. Use CUDA 12.6.2 or later, or the CPU."));
     }
     const cudaDataType type = TypeOf(s_.scalar);
     const auto with = [&](auto function, auto... rest) {
-      return function(h_.solver, h_.params, CUSOLVER_EIG_MODE_NOVECTOR, Job(), n_, type,
-                      Result(0), n_, type, Result(1), type, nullptr, n_, type,
-                      s_.vectors ? Result(3) : nullptr, n_, type, rest...);
+      return function(h_.solver, h_.params, CUSOLVER_EIG_MODE_NOVECTOR, Job(),
+                      n_, type, Result(0), n_, type, Result(1), type, nullptr,
+                      n_, type, s_.vectors ? Result(3) : nullptr, n_, type,
+                      rest...);
     };
     CallWithWorkspaces(
-        [&](auto... sizes) { return with(Solvers().cusolverDnXgeev_bufferSize, sizes...); },
-        [&](auto... work) { return with(Solvers().cusolverDnXgeev, work..., Ints(Result(2))); });
+        [&](auto... sizes) {
+          return with(Solvers().cusolverDnXgeev_bufferSize, sizes...);
+        },
+        [&](auto... work) {
+          return with(Solvers().cusolverDnXgeev, work..., Ints(Result(2)));
+        });
   }
 
   const SolverStack& s_;
@@ -372,8 +419,10 @@ class SolverRoutine final : public Routine {
   SolverRoutine(const codegen::LibraryCall& call, SolverHandles& handles)
       : s_(call), needs_host_(codegen::NeedsHost(call)), handles_(handles) {
     if (s_.m * std::max(s_.n, s_.k) > std::numeric_limits<int>::max()) {
-      throw DeviceError(absl::StrCat(s_.name(), ": on a GPU a matrix has fewer than 2^31 elements, but got ",
-                                     s_.m, " x ", std::max(s_.n, s_.k)));
+      throw DeviceError(absl::StrCat(
+          s_.name(),
+          ": on a GPU a matrix has fewer than 2^31 elements, but got ", s_.m,
+          " x ", std::max(s_.n, s_.k)));
     }
     // Some queries refuse a null address, though none reads from one.
     const std::vector<void*> arrays(
@@ -390,7 +439,8 @@ class SolverRoutine final : public Routine {
            void* workspace) const override {
     if (needs_host_ && stream.CaptureId() != 0) {
       throw DeviceError(absl::StrCat(
-          s_.name(), ": cuSOLVER waits for it, so a CUDA graph cannot capture it"));
+          s_.name(),
+          ": cuSOLVER waits for it, so a CUDA graph cannot capture it"));
     }
     if (arrays[s_.operands] != arrays[0])
       stream.Copy(arrays[s_.operands], arrays[0], s_.count * s_.bytes[0]);
@@ -398,7 +448,8 @@ class SolverRoutine final : public Routine {
   }
 
  private:
-  int64_t RunPass(Stream* stream, absl::Span<void* const> arrays, void* workspace) const {
+  int64_t RunPass(Stream* stream, absl::Span<void* const> arrays,
+                  void* workspace) const {
     const ContextScope scope(handles_.context);
     const std::lock_guard lock(handles_.mutex);
     return Pass(s_, handles_, stream, workspace).Run(arrays);
@@ -432,7 +483,8 @@ void Cusolver::Load() {
   handles_ = handles.release();
 }
 
-std::unique_ptr<const Routine> Cusolver::Prepare(const codegen::LibraryCall& call) {
+std::unique_ptr<const Routine> Cusolver::Prepare(
+    const codegen::LibraryCall& call) {
   Load();
   return std::make_unique<SolverRoutine>(call, *handles_);
 }

@@ -22,7 +22,8 @@ struct SolverHandles;
 // One for each device, shared by its threads and never destroyed.
 class Cusolver {
  public:
-  Cusolver(CUcontext context, Backend& backend) : context_(context), backend_(backend) {}
+  Cusolver(CUcontext context, Backend& backend)
+      : context_(context), backend_(backend) {}
 
   // Throws DeviceError if the library is missing.
   void Load();

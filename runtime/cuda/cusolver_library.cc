@@ -16,7 +16,8 @@ constexpr DType kScalars[] = {f32, f64, c64, c128};
 constexpr std::string_view kLetters[] = {"S", "D", "C", "Z"};
 
 // cuSOLVER brings its own cuBLAS along, whose symbols are found through it.
-void Bind(const SharedLibrary& file, SolverLibrary& library, LibraryReport& report) {
+void Bind(const SharedLibrary& file, SolverLibrary& library,
+          LibraryReport& report) {
 #define TARRY_BIND(name) file.Bind(#name, library.name);
   TARRY_SOLVER_FUNCTIONS(TARRY_BIND)
 #undef TARRY_BIND
@@ -25,7 +26,7 @@ void Bind(const SharedLibrary& file, SolverLibrary& library, LibraryReport& repo
   TARRY_LATER_SOLVER_FUNCTIONS(TARRY_BIND)
 #undef TARRY_BIND
   for (size_t i = 0; i < std::size(kScalars); ++i) {
-#define TARRY_BIND(stem, real, complex)                                     \
+#define TARRY_BIND(stem, real, complex)                                 \
   file.Bind(absl::StrCat(#stem, kLetters[i], i < 2 ? #real : #complex), \
             library.typed[i].real);
     TARRY_TYPED_SOLVER_FUNCTIONS(TARRY_BIND)
@@ -33,7 +34,8 @@ void Bind(const SharedLibrary& file, SolverLibrary& library, LibraryReport& repo
   }
   int version = 0;
   library.cusolverGetVersion(&version);
-  report.version = absl::StrCat(version / 1000, ".", version / 100 % 10, ".", version % 100);
+  report.version =
+      absl::StrCat(version / 1000, ".", version / 100 % 10, ".", version % 100);
   report.path = file.PathOf("cusolverGetVersion");
 }
 
@@ -58,9 +60,10 @@ const SolverLibrary& Solvers() {
     query.purpose = "factorises matrices on the GPU";
     query.probe = "cusolverGetVersion";
     auto library = std::make_unique<SolverLibrary>();
-    library->report = LoadLibrary(query, [&](const SharedLibrary& file, LibraryReport& report) {
-      Bind(file, *library, report);
-    });
+    library->report = LoadLibrary(
+        query, [&](const SharedLibrary& file, LibraryReport& report) {
+          Bind(file, *library, report);
+        });
     return library.release();
   }();
   return *loaded;

@@ -34,34 +34,35 @@ namespace tarry::runtime::cuda {
 
 // X(library, the name for reals, the name for complex numbers). All take their
 // numbers by address, so the type of the one for floats serves for all four.
-#define TARRY_TYPED_SOLVER_FUNCTIONS(X)                            \
-  X(cublas, geqrfBatched, geqrfBatched)                            \
-  X(cublas, getrfBatched, getrfBatched)                            \
-  X(cublas, getrsBatched, getrsBatched)                            \
-  X(cublas, trsmBatched, trsmBatched)                              \
-  X(cublas, trsm_v2, trsm_v2)                                      \
-  X(cublas, trsv_v2, trsv_v2)                                      \
-  X(cusolverDn, geqrf, geqrf)                                      \
-  X(cusolverDn, geqrf_bufferSize, geqrf_bufferSize)                \
-  X(cusolverDn, gesvdj, gesvdj)                                    \
-  X(cusolverDn, gesvdj_bufferSize, gesvdj_bufferSize)              \
-  X(cusolverDn, gesvdjBatched, gesvdjBatched)                      \
+#define TARRY_TYPED_SOLVER_FUNCTIONS(X)                             \
+  X(cublas, geqrfBatched, geqrfBatched)                             \
+  X(cublas, getrfBatched, getrfBatched)                             \
+  X(cublas, getrsBatched, getrsBatched)                             \
+  X(cublas, trsmBatched, trsmBatched)                               \
+  X(cublas, trsm_v2, trsm_v2)                                       \
+  X(cublas, trsv_v2, trsv_v2)                                       \
+  X(cusolverDn, geqrf, geqrf)                                       \
+  X(cusolverDn, geqrf_bufferSize, geqrf_bufferSize)                 \
+  X(cusolverDn, gesvdj, gesvdj)                                     \
+  X(cusolverDn, gesvdj_bufferSize, gesvdj_bufferSize)               \
+  X(cusolverDn, gesvdjBatched, gesvdjBatched)                       \
   X(cusolverDn, gesvdjBatched_bufferSize, gesvdjBatched_bufferSize) \
-  X(cusolverDn, getrf, getrf)                                      \
-  X(cusolverDn, getrf_bufferSize, getrf_bufferSize)                \
-  X(cusolverDn, getrs, getrs)                                      \
-  X(cusolverDn, orgqr, ungqr)                                      \
-  X(cusolverDn, orgqr_bufferSize, ungqr_bufferSize)                \
-  X(cusolverDn, potrf, potrf)                                      \
-  X(cusolverDn, potrf_bufferSize, potrf_bufferSize)                \
-  X(cusolverDn, potrfBatched, potrfBatched)                        \
-  X(cusolverDn, syevd, heevd)                                      \
-  X(cusolverDn, syevd_bufferSize, heevd_bufferSize)                \
-  X(cusolverDn, syevjBatched, heevjBatched)                        \
+  X(cusolverDn, getrf, getrf)                                       \
+  X(cusolverDn, getrf_bufferSize, getrf_bufferSize)                 \
+  X(cusolverDn, getrs, getrs)                                       \
+  X(cusolverDn, orgqr, ungqr)                                       \
+  X(cusolverDn, orgqr_bufferSize, ungqr_bufferSize)                 \
+  X(cusolverDn, potrf, potrf)                                       \
+  X(cusolverDn, potrf_bufferSize, potrf_bufferSize)                 \
+  X(cusolverDn, potrfBatched, potrfBatched)                         \
+  X(cusolverDn, syevd, heevd)                                       \
+  X(cusolverDn, syevd_bufferSize, heevd_bufferSize)                 \
+  X(cusolverDn, syevjBatched, heevjBatched)                         \
   X(cusolverDn, syevjBatched_bufferSize, heevjBatched_bufferSize)
 
 struct TypedSolvers {
-#define TARRY_DECLARE(library, name, ...) decltype(&::library##S##name) name = nullptr;
+#define TARRY_DECLARE(library, name, ...) \
+  decltype(&::library##S##name) name = nullptr;
   TARRY_TYPED_SOLVER_FUNCTIONS(TARRY_DECLARE)
 #undef TARRY_DECLARE
 };

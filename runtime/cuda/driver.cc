@@ -155,7 +155,8 @@ bool IsDriverEmpty() {
   return result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY;
 }
 
-LibraryQuery ToolkitQuery(std::string_view stem, std::string_view wheel, int lag) {
+LibraryQuery ToolkitQuery(std::string_view stem, std::string_view wheel,
+                          int lag) {
   const bool runs_13 = DriverVersion() == 0 || DriverVersion() >= 13000;
   const std::string package = absl::StrReplaceAll(wheel, {{"_", "-"}});
   LibraryQuery query;

@@ -114,7 +114,8 @@ bool IsDriverEmpty();
 // Where to look for a library of the CUDA toolkit, in the major versions that
 // the driver can run. `stem` is as in "libnvrtc", and `wheel` as in
 // "cuda_nvrtc". The library's own major version is `lag` behind the toolkit's.
-LibraryQuery ToolkitQuery(std::string_view stem, std::string_view wheel, int lag = 0);
+LibraryQuery ToolkitQuery(std::string_view stem, std::string_view wheel,
+                          int lag = 0);
 
 [[noreturn]] void ThrowDriverError(CUresult result, std::string_view doing);
 

@@ -47,7 +47,8 @@ __device__ Scalar plus_product(Scalar c, Scalar a, Scalar b, T sign = 1) {
   c.at[0] += a.at[0] * b.at[0];
   if constexpr (kParts == 2) {
     c.at[0] -= sign * a.at[kParts - 1] * b.at[kParts - 1];
-    c.at[kParts - 1] += a.at[0] * b.at[kParts - 1] + sign * a.at[kParts - 1] * b.at[0];
+    c.at[kParts - 1] +=
+        a.at[0] * b.at[kParts - 1] + sign * a.at[kParts - 1] * b.at[0];
   }
   return c;
 }
@@ -67,15 +68,38 @@ extern "C" __global__ void tarry_form_q(const Reflectors w) {
   for (int i = threadIdx.x; i < w.m; i += 32) q[i] = {(T)(i == column)};
   for (long long j = min(column, w.least - 1); j >= 0; --j) {
     const auto element = [&](int i) {
-      return i <= j ? Scalar{(T)(i == j)} : w.vectors[(matrix * w.n + j) * w.m + i];
+      return i <= j ? Scalar{(T)(i == j)}
+                    : w.vectors[(matrix * w.n + j) * w.m + i];
     };
     Scalar along = {};
-    for (int i = threadIdx.x; i < w.m; i += 32) along = plus_product(along, element(i), q[i], -1);
+    for (int i = threadIdx.x; i < w.m; i += 32)
+      along = plus_product(along, element(i), q[i], -1);
     for (T& part : along.at) {
-      for (int step = 1; step < 32; step *= 2) part += __shfl_xor_sync(~0U, part, step);
+      for (int step = 1; step < 32; step *= 2)
+        part += __shfl_xor_sync(~0U, part, step);
       part = -part;
     }
     along = plus_product({}, along, w.taus[matrix * w.least + j]);
-    for (int i = threadIdx.x; i < w.m; i += 32) q[i] = plus_product(q[i], element(i), along);
+    for (int i = threadIdx.x; i < w.m; i += 32)
+      q[i] = plus_product(q[i], element(i), along);
   }
+}
+
+// getrf takes a NaN for a finite number. So one kernel looks for any that is
+// not finite beforehand, and another then spoils the last pivot.
+struct Doubt {
+  T* parts;
+  long long count;  // To search, or before the one to spoil.
+  int* found;
+};
+
+extern "C" __global__ void tarry_find_nonfinite(const Doubt w) {
+  for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < w.count;
+       i += gridDim.x * blockDim.x) {
+    if (!isfinite(w.parts[i])) *w.found = 1;
+  }
+}
+
+extern "C" __global__ void tarry_spoil(const Doubt w) {
+  if (*w.found) w.parts[w.count] = nan("");
 }

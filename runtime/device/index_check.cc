@@ -176,8 +176,9 @@ bool AnyRaised(const IndexChecks& checks) { return RaisedWord(checks) != 0; }
 
 void ThrowIfRaised(const IndexChecks& checks) {
   if (const uint32_t word = RaisedWord(checks)) {
-    ThrowFault(word,
-               "in the evaluation of this array or of one that it was computed from");
+    ThrowFault(
+        word,
+        "in the evaluation of this array or of one that it was computed from");
   }
 }
 
@@ -186,10 +187,12 @@ void ThrowFault(uint32_t word, std::string_view place) {
       "an index read from an array was out of range",
       "a matrix that was to be solved with or inverted was singular",
       "a matrix that was given to cholesky was not positive definite",
-      "the eigenvalues or singular values of a matrix did not converge, or it held NaN or infinity"};
+      "the eigenvalues or singular values of a matrix did not converge, or it "
+      "held NaN or infinity"};
   const int fault = std::countr_zero(word) / 8;
   const std::string message = absl::StrCat(kCauses[fault], ", ", place);
-  if (static_cast<ir::Fault>(fault) == ir::Fault::kIndex) throw IndexError(message);
+  if (static_cast<ir::Fault>(fault) == ir::Fault::kIndex)
+    throw IndexError(message);
   throw LinAlgError(message);
 }
 

@@ -1,5 +1,5 @@
-// How an index error, or any other ir::Fault that a kernel finds, reaches the host, with no wait and no
-// copy in the evaluation itself.
+// How an index error, or any other ir::Fault that a kernel finds, reaches the
+// host, with no wait and no copy in the evaluation itself.
 
 #ifndef TARRY_RUNTIME_DEVICE_INDEX_CHECK_H_
 #define TARRY_RUNTIME_DEVICE_INDEX_CHECK_H_

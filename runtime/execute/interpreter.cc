@@ -53,7 +53,8 @@ class Interpreter final : public Executable {
  private:
   ir::reference::Outcome Evaluate(absl::Span<const void* const> inputs,
                                   absl::Span<const ir::Literal> scalars,
-                                  absl::Span<void* const> outputs, Stream& stream) const {
+                                  absl::Span<void* const> outputs,
+                                  Stream& stream) const {
     const auto library = [&](const ir::Graph& graph, const ir::Node& node,
                              absl::Span<void* const> arrays) {
       const auto routine =

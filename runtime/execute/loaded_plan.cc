@@ -86,10 +86,11 @@ LoadedPlan::LoadedPlan(const ir::Graph& graph, const codegen::Plan& plan,
     if (records) {
       const bool small =
           report.bytes_read + report.bytes_written <= kMostBytesToOverlap;
-      footprints.push_back(overlaps && small && !step.launch.cooperative &&
- (step.routine == nullptr || step.routine->overlaps())
-                               ? FootprintOf(step, plan)
-                               : Footprint{.exclusive = true});
+      footprints.push_back(
+          overlaps && small && !step.launch.cooperative &&
+                  (step.routine == nullptr || step.routine->overlaps())
+              ? FootprintOf(step, plan)
+              : Footprint{.exclusive = true});
     }
     steps.push_back(std::move(step));
     if (i < plan.first_overwrite) first_overwrite = steps.size();

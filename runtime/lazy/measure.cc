@@ -1,4 +1,3 @@
-#include "ir/solver.h"
 #include "runtime/lazy/measure.h"
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 #include <utility>
 
 #include "ir/check.h"
+#include "ir/solver.h"
 #include "runtime/device/device_resources.h"
 #include "runtime/execute/executable.h"
 #include "runtime/lazy/binding.h"

@@ -242,7 +242,7 @@ Results RunReference(const Case& test, const Inputs& inputs) {
   }
   results.index_error = ir::reference::Evaluate(test.graph, inputs.pointers(),
                                                 test.scalars, outputs)
-.faults != 0;
+                            .faults != 0;
   return results;
 }
 

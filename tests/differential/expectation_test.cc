@@ -54,7 +54,8 @@ TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
   // Only the compiler makes these.
   ops.insert({Op::kSelect, Op::kTiles, Op::kSmallSolver});
   // tests/python/numerical compares these with SciPy.
-  ops.insert({Op::kSolver, Op::kFourier, Op::kSparse, Op::kGamma, Op::kBesselJ0, Op::kBesselJ1});
+  ops.insert({Op::kSolver, Op::kFourier, Op::kSparse, Op::kGamma, Op::kBesselJ0,
+              Op::kBesselJ1});
   // These run users' code, and are tested in tests/embed.
   ops.insert({Op::kCustom, Op::kSource});
   EXPECT_EQ(ops.size(), ir::AllOps().size());

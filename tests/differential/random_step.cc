@@ -218,8 +218,8 @@ Term RandomElementwise(Generator& g, const Term& x) {
       {Op::kAdd, Op::kSubtract, Op::kMultiply, Op::kMaximum, Op::kWhere}));
   if (g.Chance(0.6)) info = g.Pick(ir::AllOps());
   while (!info.elementwise || info.op == Op::kCast || info.op == Op::kSource ||
- info.op == Op::kGamma || info.op == Op::kBesselJ0 || info.op == Op::kBesselJ1 ||
-         !ir::Accepts(info.takes, x.dtype)) {
+         info.op == Op::kGamma || info.op == Op::kBesselJ0 ||
+         info.op == Op::kBesselJ1 || !ir::Accepts(info.takes, x.dtype)) {
     info = g.Pick(ir::AllOps());
   }
   while (info.op == Op::kBitcast) {

@@ -113,3 +113,26 @@ def test_the_fit_recovers_the_rates():
 def test_clipped_gradients_train_the_classifier():
     before, after = numbers_from("per_example_gradients")
     assert before < 0.7 and after > 0.97
+
+
+def test_the_flow_loses_only_what_viscosity_takes(tmp_path):
+    before, after = numbers_from("spectral_flow", tmp_path / "flow.ppm", 128)
+    # The energy falls at viscosity times the mean squared vorticity, which starts at 4.
+    assert 0 < before - after < 4 / 128**2 * 4 * 12
+    pixels = np.frombuffer(
+        (tmp_path / "flow.ppm").read_bytes()[-3 * 128**2 :], np.uint8
+    )
+    assert pixels.std() > 30
+
+
+def test_the_gaussian_process_learns_the_noise_and_knows_its_error():
+    noise, error, guess = numbers_from("gaussian_process")
+    assert abs(noise - 0.2) < 0.03
+    assert error < 0.06 and 0.5 < error / guess < 2
+
+
+def test_the_kalman_filters_are_one_kernel_and_know_their_error():
+    kernels, error, guess = numbers_from("kalman_filters", 5000)
+    assert kernels == 1
+    # A straight line through 100 points ends with a variance of about 4 / 100.
+    np.testing.assert_allclose([error, guess], 0.2, rtol=0.04)

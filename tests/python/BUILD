@@ -28,9 +28,21 @@ pytest_test(
         tags = ["unsanitized"],
     )
     for name, srcs, env in [
-        ("numerical", glob(["numerical/*_test.py"]), {}),
-        ("derivatives", ["numerical/derivatives.py"], {"TARRY_CPU": "reference"}),
-        ("libraries", ["numerical/libraries.py"], {"SCIPY_ARRAY_API": "1"}),
+        (
+            "numerical",
+            glob(["numerical/*_test.py"]),
+            {},
+        ),
+        (
+            "derivatives",
+            ["numerical/derivatives.py"],
+            {"TARRY_CPU": "reference"},
+        ),
+        (
+            "libraries",
+            ["numerical/libraries.py"],
+            {"SCIPY_ARRAY_API": "1"},
+        ),
     ]
 ]
 

@@ -12,9 +12,9 @@ INTERPRETED = {"TARRY_CPU": "reference"}
         srcs = srcs,
         data = [
             "cases.py",
-"numerical_cases.py",
             "comparing.py",
             "conftest.py",
+            "numerical_cases.py",
             "//:docs/pytorch.md",
             "//frontend/python:package",
         ],

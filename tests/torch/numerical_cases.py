@@ -30,7 +30,10 @@ CASES = {
         linalg.lu_solve(*factors[:2], x, left=False),
         *linalg.lu(x),
     ),
-    "determinants": lambda matrix: (linalg.det(matrix.detach()), *linalg.slogdet(matrix.detach())),
+    "determinants": lambda matrix: (
+        linalg.det(matrix.detach()),
+        *linalg.slogdet(matrix.detach()),
+    ),
     "qr": lambda cube, x: (*linalg.qr(cube), linalg.qr(x.detach().T, "r").R),
     "eigh": lambda cube: (
         projector(linalg.eigh(definite(cube)).eigenvectors),

@@ -154,11 +154,13 @@ TA_FN T bessel(T x) {
     double term = 1, sums[2] = {1, 0};
 #pragma unroll
     for (int k = 1; k < 18; ++k) {
-      term *= (4.0 * kOrder - (2 * k - 1) * (2 * k - 1)) / (k % 2 ? 8 * k : -8 * k) * inverse;
+      term *= (4.0 * kOrder - (2 * k - 1) * (2 * k - 1)) /
+              (k % 2 ? 8 * k : -8 * k) * inverse;
       sums[k % 2] += term;
     }
     const double plus = sin(size) + cos(size), minus = sin(size) - cos(size);
-    y = (kOrder == 0 ? sums[0] * plus - sums[1] * minus : sums[0] * minus + sums[1] * plus) /
+    y = (kOrder == 0 ? sums[0] * plus - sums[1] * minus
+                     : sums[0] * minus + sums[1] * plus) /
         sqrt(3.141592653589793 * size);
   }
   return (T)(kOrder == 1 && x < 0 ? -y : y);

@@ -66,7 +66,8 @@ Verdict FirstToAccept(absl::Span<const Schedule> schedules,
 Verdict ScheduleForCuda(const Kernel& kernel, const Target& target) {
   if (kernel.Selects()) return cuda::ScheduleSelection(kernel, target);
   if (!kernel.nested.empty()) return cuda::ScheduleNested(kernel, target);
-  if (kernel.Has(Value::kSolved)) return cuda::SchedulePointwise(kernel, target);
+  if (kernel.Has(Value::kSolved))
+    return cuda::SchedulePointwise(kernel, target);
   if (kernel.columns.empty())
     return FirstToAccept(kWithoutColumns, kernel, target);
   if (UnrollsColumns(kernel, target)) {

@@ -75,9 +75,7 @@ class SerialWriter {
 
  private:
   static std::string Name(ValueId id) { return StrCat("v", id); }
-  std::string TypeOf(ValueId id) const {
-    return RegisterType(kernel_[id]);
-  }
+  std::string TypeOf(ValueId id) const { return RegisterType(kernel_[id]); }
   void Define(ValueId id) {
     code_.Let(TypeOf(id), Name(id), writer_.body.Expression(id));
   }

@@ -76,7 +76,8 @@ class Placer {
       return Refusal{"its step is too large for one kernel"};
     for (const ir::Node& node : graph_.nodes) {
       if (IsOpaque(node) || node.op == Op::kScatter || node.op == Op::kScan)
-        return Refusal{"its step has a " + std::string(ir::OperationName(node))};
+        return Refusal{"its step has a " +
+                       std::string(ir::OperationName(node))};
     }
     const ir::Node& largest = graph_[*std::ranges::max_element(
         graph_.outputs, {}, [&](NodeId id) { return graph_[id].size(); })];

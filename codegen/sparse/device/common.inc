@@ -29,6 +29,7 @@ TA_FN int start_of(const Params& p, Stretch tile, int row) {
 
 TA_FN void finish(const Params& p, Stretch cut, i64 column) {
   T total = 0;
-  for (i64 i = cut.first; i < cut.end; ++i) total += p.pieces[i * p.width + column];
+  for (i64 i = cut.first; i < cut.end; ++i)
+    total += p.pieces[i * p.width + column];
   p.result[cut.row * p.width + column] = total;
 }

@@ -19,7 +19,8 @@ TA_FN void run(const Params& p) {
   // Blocks that run together read the same columns, which so stay in the cache.
   const Stretch tile = p.tiles[blockIdx.x % (u32)p.tile_count];
   const i64 column =
-      ((i64)(blockIdx.x / (u32)p.tile_count) * kLanes + thread % kLanes) * kVector;
+      ((i64)(blockIdx.x / (u32)p.tile_count) * kLanes + thread % kLanes) *
+      kVector;
   const bool inside = column < p.width;
   for (int j = thread; j < tile.end - tile.first; j += kThreads) {
     values[j] = p.values[tile.first + j];
@@ -60,7 +61,8 @@ TA_FN void run(const Params& p) {
       for (int c = 0; c < kVector; ++c)
         partials[thread].at[c] += partials[thread + half].at[c];
     }
-    if (team == 0 && inside) *(Vector*)(sums + row * p.width) = partials[thread];
+    if (team == 0 && inside)
+      *(Vector*)(sums + row * p.width) = partials[thread];
     __syncthreads();
   }
 }

@@ -18,8 +18,9 @@ TA_FN void run(const Params& p) {
 #pragma unroll
   for (int i = 0; i < kEach; ++i) {
     const int entry = i * kThreads + thread;
-    columns[i] = entry < count ? p.columns[tile.first + entry] : 0;
-    values[i] = entry < count ? p.values[tile.first + entry] : 0;
+    // These stream past, and leave the caches to the vector.
+    columns[i] = entry < count ? __ldcs(p.columns + tile.first + entry) : 0;
+    values[i] = entry < count ? __ldcs(p.values + tile.first + entry) : 0;
   }
   // The logarithm of the threads for each row.
   int spread = 0;
@@ -31,15 +32,18 @@ TA_FN void run(const Params& p) {
 #pragma unroll
   for (int i = 0; i < kEach; ++i) values[i] *= p.dense[columns[i]];
 #pragma unroll
-  for (int i = 0; i < kEach; ++i) products[slot(i * kThreads + thread)] = values[i];
+  for (int i = 0; i < kEach; ++i)
+    products[slot(i * kThreads + thread)] = values[i];
   __syncthreads();
   T* const sums = sums_of(p, tile);
   for (int done = 0; done < rows; done += kThreads, row += kThreads) {
     const int next_begin = start_of(p, tile, row + kThreads);
     const int next_end = start_of(p, tile, row + kThreads + 1);
     T total = 0;
-    for (int j = begin + lane; j < end; j += 1 << spread) total += products[slot(j)];
-    for (int step = 0; step < spread; ++step) total += from_lane(total, thread ^ 1 << step);
+    for (int j = begin + lane; j < end; j += 1 << spread)
+      total += products[slot(j)];
+    for (int step = 0; step < spread; ++step)
+      total += from_lane(total, thread ^ 1 << step);
     if (lane == 0 && row < rows) sums[row] = total;
     begin = next_begin;
     end = next_end;

@@ -20,7 +20,8 @@ TARRY_API Array take(const Array& x, const Array& indices,
 // What an index out of range means: an error, its remainder, or the nearest
 // end. With `clip`, a negative one means 0.
 enum class TakeMode : std::uint8_t { raise, wrap, clip };
-TARRY_API Array take(const Array& x, const Array& indices, std::optional<Int> axis, TakeMode mode);
+TARRY_API Array take(const Array& x, const Array& indices,
+                     std::optional<Int> axis, TakeMode mode);
 
 // Picks from each line of `x` along `axis` by the matching line of `indices`,
 // which has the same rank. The other axes broadcast.

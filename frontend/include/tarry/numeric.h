@@ -48,13 +48,15 @@ TARRY_API Array corrcoef(const Array& x, const std::optional<Array>& y = none);
 enum class Overlap : std::uint8_t { full, same, valid };
 
 // Of two vectors, summed directly. `correlate` conjugates `v`.
-TARRY_API Array convolve(const Array& a, const Array& v, Overlap mode = Overlap::full);
-TARRY_API Array correlate(const Array& a, const Array& v, Overlap mode = Overlap::valid);
+TARRY_API Array convolve(const Array& a, const Array& v,
+                         Overlap mode = Overlap::full);
+TARRY_API Array correlate(const Array& a, const Array& v,
+                          Overlap mode = Overlap::valid);
 
 // The slope along an axis, by central differences, and at the ends by one-sided
 // ones of order 1 or 2. `spacing` is a number, or a vector of coordinates.
-TARRY_API Array gradient(const Array& f, const Operand& spacing = 1, Int axis = -1,
-                         Int edge_order = 1);
+TARRY_API Array gradient(const Array& f, const Operand& spacing = 1,
+                         Int axis = -1, Int edge_order = 1);
 
 // The integral along an axis by the trapezoidal rule, at the points `x`, or
 // else at points that are `dx` apart.

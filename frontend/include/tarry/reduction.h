@@ -57,8 +57,10 @@ inline Array min(const Array& x, KeepDims keep) {
 }
 
 // With `initial` as one more element, so that an axis may be empty.
-TARRY_API Array max(const Array& x, const Axes& axis, KeepDims keep, const Operand& initial);
-TARRY_API Array min(const Array& x, const Axes& axis, KeepDims keep, const Operand& initial);
+TARRY_API Array max(const Array& x, const Axes& axis, KeepDims keep,
+                    const Operand& initial);
+TARRY_API Array min(const Array& x, const Axes& axis, KeepDims keep,
+                    const Operand& initial);
 
 // To compare two arrays, write `maximum` or `minimum`.
 void max(const Array&, const Array&) = delete;

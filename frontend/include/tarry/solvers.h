@@ -46,13 +46,15 @@ struct UnitDiagonal : detail::Flag {
 inline constexpr UnitDiagonal unit_diagonal{true};
 
 // As `solve`, with one triangle of `a`.
-TARRY_API Array solve_triangular(const Array& a, const Array& b, Triangle triangle,
+TARRY_API Array solve_triangular(const Array& a, const Array& b,
+                                 Triangle triangle,
                                  UnitDiagonal unit = UnitDiagonal(false),
                                  Array* status = nullptr);
 
 // As `solve`, given what `cholesky` makes of the matrix.
 TARRY_API Array cho_solve(const Array& factor, const Array& b,
-                          Triangle triangle = Triangle::lower, Array* status = nullptr);
+                          Triangle triangle = Triangle::lower,
+                          Array* status = nullptr);
 
 struct Lu {
   Array P, L, U;
@@ -75,7 +77,8 @@ struct WithAdjoint : detail::Flag {
 inline constexpr WithAdjoint adjoint{true};
 // As `solve`, given what `lu_factor` makes of the matrix.
 TARRY_API Array lu_solve(const LuFactors& factors, const Array& b,
-                         WithAdjoint turned = WithAdjoint(false), Array* status = nullptr);
+                         WithAdjoint turned = WithAdjoint(false),
+                         Array* status = nullptr);
 
 struct Slogdet {
   Array sign, logabsdet;
@@ -128,7 +131,8 @@ struct Lstsq {
 };
 // The shortest x that minimises the norm of b - a x.
 TARRY_API Lstsq lstsq(const Array& a, const Array& b,
-                      std::optional<Operand> rtol = none, Array* status = nullptr);
+                      std::optional<Operand> rtol = none,
+                      Array* status = nullptr);
 
 // A negative power inverts `x`.
 TARRY_API Array matrix_power(const Array& x, Int n);
@@ -149,7 +153,8 @@ TARRY_API Array cond(const Array& x);
 // Unlike those of the main namespace, these take the last two axes, and `outer`
 // takes only vectors.
 TARRY_API Array diagonal(const Array& x, Int offset = 0);
-TARRY_API Array trace(const Array& x, Int offset = 0, std::optional<DType> dtype = none);
+TARRY_API Array trace(const Array& x, Int offset = 0,
+                      std::optional<DType> dtype = none);
 TARRY_API Array outer(const Array& x1, const Array& x2);
 
 }  // namespace tarry::linalg

@@ -16,9 +16,12 @@ namespace tarry {
 // Row i of the result combines the rows of `data` whose `segment_ids` are i, in
 // any order. An empty segment gives 0, or the dtype's least or greatest value.
 // The ids are checked like any index.
-TARRY_API Array segment_sum(const Array& data, const Array& segment_ids, Int num_segments);
-TARRY_API Array segment_max(const Array& data, const Array& segment_ids, Int num_segments);
-TARRY_API Array segment_min(const Array& data, const Array& segment_ids, Int num_segments);
+TARRY_API Array segment_sum(const Array& data, const Array& segment_ids,
+                            Int num_segments);
+TARRY_API Array segment_max(const Array& data, const Array& segment_ids,
+                            Int num_segments);
+TARRY_API Array segment_min(const Array& data, const Array& segment_ids,
+                            Int num_segments);
 
 namespace frontend {
 class SparseStructure;

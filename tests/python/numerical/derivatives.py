@@ -54,14 +54,32 @@ EITHER = {
     "inv": (linalg.inv, SQUARE),
     "det": (linalg.det, SQUARE),
     "slogdet": (linalg.slogdet, SQUARE),
-    "cholesky": (lambda x: linalg.cholesky(shifted(x @ adjoint(x)), upper=True), SQUARE),
-    "triangle": (lambda a, b: linalg.solve_triangular(shifted(a), b, True), LARGER, (9,)),
-    "unit triangle": (lambda a, b: linalg.solve_triangular(a, b, False, True), SQUARE, (3, 2)),
+    "cholesky": (
+        lambda x: linalg.cholesky(shifted(x @ adjoint(x)), upper=True),
+        SQUARE,
+    ),
+    "triangle": (
+        lambda a, b: linalg.solve_triangular(shifted(a), b, True),
+        LARGER,
+        (9,),
+    ),
+    "unit triangle": (
+        lambda a, b: linalg.solve_triangular(a, b, False, True),
+        SQUARE,
+        (3, 2),
+    ),
     "cho_solve": (lambda a, b: linalg.cho_solve(shifted(a), b), SQUARE, (3,)),
     "lu_solve": (lambda a, b: linalg.lu_solve(*linalg.lu_factor(a), b), SQUARE, (3,)),
-    "lu_solve, adjoint": (lambda a, b: linalg.lu_solve(*linalg.lu_factor(a), b, True), SQUARE, (3,)),
+    "lu_solve, adjoint": (
+        lambda a, b: linalg.lu_solve(*linalg.lu_factor(a), b, True),
+        SQUARE,
+        (3,),
+    ),
     **{f"lu {s}": (lambda x: linalg.lu(x)[1:], s) for s in (SQUARE, TALL, WIDE)},
-    **{f"qr {s}": (lambda x: (*linalg.qr(x), linalg.qr(x, "r")), s) for s in (TALL, WIDE)},
+    **{
+        f"qr {s}": (lambda x: (*linalg.qr(x), linalg.qr(x, "r")), s)
+        for s in (TALL, WIDE)
+    },
     **{f"svd {s}": (of_svd, s) for s in (SQUARE, TALL, WIDE)},
     "eigh": (of_eigh, SQUARE),
     "eig": (of_eig, SQUARE),
@@ -78,7 +96,13 @@ EITHER = {
 REAL = {
     "rfft": (lambda x: (fft.rfft2(x), fft.rfft(x, 6), fft.ihfft(x)), WIDE),
     "segment_max": (lambda x: ta.segment_max(x, [1, 0, 1], 2), WIDE),
-    "two": (lambda a, b: [f(a * a + 0.5, 3 * b * b) for f in (special.betaln, special.gammainc)], (6,), (6,)),
+    "two": (
+        lambda a, b: [
+            f(a * a + 0.5, 3 * b * b) for f in (special.betaln, special.gammainc)
+        ],
+        (6,),
+        (6,),
+    ),
     "ndtri": (lambda x: special.ndtri(0.5 + 0.49 * ta.tanh(x)), (6,)),
     **{
         name: (lambda x, name=name: getattr(special, name)(2 * x), (6,))
@@ -86,7 +110,11 @@ REAL = {
     },
 }
 CASES = [
-    pytest.param(case[0], [draw(s, dtype, i) for i, s in enumerate(case[1:])], id=f"{name}, {dtype.__name__}")
+    pytest.param(
+        case[0],
+        [draw(s, dtype, i) for i, s in enumerate(case[1:])],
+        id=f"{name}, {dtype.__name__}",
+    )
     for table, dtype in ((EITHER | REAL, np.float64), (EITHER, np.complex128))
     for name, case in table.items()
 ]
@@ -98,7 +126,9 @@ def flat(function):
     def run(*arguments):
         ys = function(*arguments)
         ys = [ys] if isinstance(ys, ta.Array) else ys
-        return ta.concat([part(y) for y in ys for part in (ta.real, ta.imag)], axis=None)
+        return ta.concat(
+            [part(y) for y in ys for part in (ta.real, ta.imag)], axis=None
+        )
 
     return run
 
@@ -123,7 +153,10 @@ def test_derivatives_match_differences(function, values):
 
     def along(*xs):
         shares = ta.vjp(lambda xs: function(*xs), xs)[1](weights)
-        return sum(ta.sum(ta.real(g * ta.conj(t))) for g, t in zip(shares, tangents, strict=True))
+        return sum(
+            ta.sum(ta.real(g * ta.conj(t)))
+            for g, t in zip(shares, tangents, strict=True)
+        )
 
     np.testing.assert_allclose(along(*xs), slope @ np.asarray(weights), 1e-6, **close)
     np.testing.assert_allclose(

@@ -57,7 +57,11 @@ def test_rounding_loses_no_large_number():
     "given", [float, int, bool, complex, np.float32, np.uint8, np.dtype("float16")]
 )
 def test_pythons_and_numpys_types_are_dtypes(given):
-    for x in (ta.zeros(2, dtype=given), ta.asarray([1], given), ta.ones(2).astype(given)):
+    for x in (
+        ta.zeros(2, dtype=given),
+        ta.asarray([1], given),
+        ta.ones(2).astype(given),
+    ):
         assert x.dtype.name == np.dtype(given).name
     with pytest.raises(ta.DTypeError):
         ta.zeros(2, dtype=str)
@@ -78,7 +82,11 @@ def test_a_python_callback_runs_in_each_call_and_in_loops():
         return ta.fori_loop(0, 2, step, x + 1)
 
     for shift in (0, 10):
-        assert centred(ta.asarray(np.array([1.0, 2, 6]) + shift)).tolist() == [2 + shift, 3 + shift, 7 + shift]
+        assert centred(ta.asarray(np.array([1.0, 2, 6]) + shift)).tolist() == [
+            2 + shift,
+            3 + shift,
+            7 + shift,
+        ]
     assert [x[1].item() for x in kept] == [6, -6, 26, -26]
 
 

@@ -19,7 +19,9 @@ def check(name, shape, real, calls):
     for y, call in zip(results, calls, strict=True):
         wanted = getattr(np.fft, name)(x, *call)
         assert (y.shape, y.dtype) == (wanted.shape, wanted.dtype), call
-        assert abs(y - wanted).max() <= 30 * np.finfo(real).eps * abs(wanted).max(), call
+        assert abs(y - wanted).max() <= 30 * np.finfo(real).eps * abs(wanted).max(), (
+            call
+        )
     assert np.array_equal(given, x)
 
 
@@ -59,12 +61,16 @@ def test_frequencies_and_shifts():
     x = draw((4, 5))
     for name in ("fftshift", "ifftshift"):
         for axes in (None, 1):
-            assert np.array_equal(getattr(ta.fft, name)(x, axes), getattr(np.fft, name)(x, axes))
+            assert np.array_equal(
+                getattr(ta.fft, name)(x, axes), getattr(np.fft, name)(x, axes)
+            )
 
 
 def test_an_operand_need_not_be_aligned_as_a_complex_number():
     x = draw((17,), np.float32)
-    np.testing.assert_allclose(ta.fft.rfft(ta.asarray(x)[1:]), np.fft.rfft(x[1:]), atol=1e-5)
+    np.testing.assert_allclose(
+        ta.fft.rfft(ta.asarray(x)[1:]), np.fft.rfft(x[1:]), atol=1e-5
+    )
 
 
 def test_scaling_and_packing_join_the_kernels_beside_them():

@@ -30,7 +30,9 @@ everywhere = pytest.mark.parametrize(
 def hard(batch, m, n, dtype):
     """Ill-conditioned, so that a method that is not stable fails."""
     k = min(m, n)
-    return with_values((*batch, m, n), np.geomspace(1, np.finfo(dtype).eps**0.8, k), dtype)
+    return with_values(
+        (*batch, m, n), np.geomspace(1, np.finfo(dtype).eps ** 0.8, k), dtype
+    )
 
 
 @everywhere
@@ -113,7 +115,9 @@ def test_results_are_numpys(n):
     fit = np.linalg.lstsq(low, b)
     pairs = [
         (linalg.det(a), np.linalg.det(a)),
-        *zip(linalg.slogdet(a * (1 + 2j)), np.linalg.slogdet(a * (1 + 2j)), strict=True),
+        *zip(
+            linalg.slogdet(a * (1 + 2j)), np.linalg.slogdet(a * (1 + 2j)), strict=True
+        ),
         *zip(linalg.qr(tall, "complete"), np.linalg.qr(tall, "complete"), strict=True),
         (linalg.qr(tall, "r"), np.linalg.qr(tall, "r")),
         *zip(linalg.lu(tall), scipy.linalg.lu(tall), strict=True),
@@ -139,7 +143,9 @@ def test_results_are_numpys(n):
     ]
     for ours, (_, theirs) in zip(host(*(y for y, _ in pairs)), pairs, strict=True):
         scale = np.abs(theirs).max()
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-10 * scale, strict=False)
+        np.testing.assert_allclose(
+            ours, theirs, rtol=0, atol=1e-10 * scale, strict=False
+        )
         assert ours.shape == np.shape(theirs)
 
 
@@ -203,13 +209,17 @@ def test_what_numpy_accepts_raises_nothing(n):
     assert np.isnan(x).any() and np.isnan(r).any() and np.isnan(grown).all()
 
 
-@pytest.mark.parametrize("shape", [(0, 0), (2, 0, 0), (0, 3, 3), (0, 12, 12), (3, 0), (0, 3)])
+@pytest.mark.parametrize(
+    "shape", [(0, 0), (2, 0, 0), (0, 3, 3), (0, 12, 12), (3, 0), (0, 3)]
+)
 def test_empty_matrices_give_numpys_results(shape):
     names = ["qr", "svd", "svdvals", "pinv"]
     if shape[-1] == shape[-2]:
         names += ["cholesky", "inv", "det", "slogdet", "eigh", "eigvalsh", "eig"]
     for name in names:
-        ours, theirs = (getattr(xp, name)(np.zeros(shape)) for xp in (linalg, np.linalg))
+        ours, theirs = (
+            getattr(xp, name)(np.zeros(shape)) for xp in (linalg, np.linalg)
+        )
         if not isinstance(ours, tuple):
             ours, theirs = [ours], [theirs]
         for y, wanted in zip(host(*ours), theirs, strict=True):
@@ -234,12 +244,18 @@ def kalman(xp, x, p, z, f, h):
 
 
 def test_a_small_solver_shares_a_kernel_with_its_neighbours_and_with_a_loop():
-    x, p, zs = draw((999, 4, 1)), definite((999, 4, 4), np.float64), draw((5, 999, 2, 1))
+    x, p, zs = (
+        draw((999, 4, 1)),
+        definite((999, 4, 4), np.float64),
+        draw((5, 999, 2, 1)),
+    )
     fixed = draw((4, 4)) / 2, draw((2, 4))
     f, h = map(ta.asarray, fixed)
     start = ta.asarray(x), ta.asarray(p)
     once = kalman(ta, *start, ta.asarray(zs[0]), f, h)
-    looped, _ = ta.scan(lambda s, z: (kalman(ta, *s, z, f, h), None), start, ta.asarray(zs))
+    looped, _ = ta.scan(
+        lambda s, z: (kalman(ta, *s, z, f, h), None), start, ta.asarray(zs)
+    )
     for results, steps in ((once, 1), (looped, 5)):
         text = ta.explain(*results)
         assert "1 kernel" in text and "OpenBLAS" not in text and "cuSOLVER" not in text
@@ -287,12 +303,49 @@ def test_repeated_calls_leave_their_operands_and_give_the_same_bits():
     @ta.compile
     def everything(a):
         a = a.mT
-        return [linalg.cholesky(a), linalg.inv(a), *linalg.qr(a), *linalg.eigh(a), *linalg.svd(a)]
+        return [
+            linalg.cholesky(a),
+            linalg.inv(a),
+            *linalg.qr(a),
+            *linalg.eigh(a),
+            *linalg.svd(a),
+        ]
 
     first = host(*everything(a))
     for _ in range(5):
         assert all(map(np.array_equal, host(*everything(a)), first))
     assert np.array_equal(a, before)
+
+
+def test_nested_loops_of_complex_products_give_the_unrolled_gradient():
+    a, counts = ta.asarray(draw((2, 3, 3), np.complex128)), ta.asarray([[[1]], [[2]]])
+
+    def step(i, y):
+        return ta.where(i < counts, y @ y, y)
+
+    def slope(power):
+        return np.asarray(ta.grad(lambda a: ta.sum(ta.real(power(1.5 * a))))(a))
+
+    looped = slope(lambda y: ta.fori_loop(0, ta.max(counts), step, y))
+    np.testing.assert_allclose(looped, slope(lambda y: step(1, step(0, y))), 1e-12)
+
+
+@pytest.mark.parametrize("count, n", [(1, 4), (1, 10), (40, 10), (40, 40), (1, 300)])
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_no_solver_loses_a_nan(count, n, dtype):
+    a = definite((count, n, n), dtype)
+    a[-1, 2, 1] = a[-1, 1, 2] = np.nan
+    for y in host(
+        linalg.det(a),
+        linalg.inv(a, status=True)[0],
+        linalg.solve(a, np.ones(n, dtype), status=True)[0],
+        linalg.solve_triangular(a, np.ones(n, dtype)),
+        linalg.cholesky(a, status=True)[0],
+        linalg.qr(a).R,
+        linalg.eigvalsh(a, status=True)[0],
+        linalg.svdvals(a, status=True)[0],
+    ):
+        assert np.isnan(y[-1]).any() and not np.isnan(y[:-1]).any()
 
 
 def test_complex_library_calls_run_in_loops():

@@ -41,12 +41,17 @@ def test_every_way_of_building_agrees():
     built = [
         sparse.from_dense(dense),
         sparse.from_scipy(scipy.sparse.coo_matrix(dense)),
-        sparse.from_coo(np.array([5, 1, 4, 2, 2.0]), [3, 2, 2, 0, 2], [1, 0, 2, 1, 0], (4, 3)),
+        sparse.from_coo(
+            np.array([5, 1, 4, 2, 2.0]), [3, 2, 2, 0, 2], [1, 0, 2, 1, 0], (4, 3)
+        ),
         sparse.from_dense(dense.T).T,
     ]
     for a in built:
         assert (a.shape, a.nnz, a.dtype) == ((4, 3), 4, ta.float64)
-        assert (a.indptr.tolist(), a.indices.tolist()) == ([0, 1, 1, 3, 4], [1, 0, 2, 1])
+        assert (a.indptr.tolist(), a.indices.tolist()) == (
+            [0, 1, 1, 3, 4],
+            [1, 0, 2, 1],
+        )
         assert np.array_equal(a.to_dense(), dense)
         assert np.array_equal(a.T.T.to_scipy().toarray(), dense)
     stack = draw((2, 3, 5))
@@ -75,11 +80,15 @@ def test_bad_structure_names_the_entry(indices, indptr, message):
 
 
 def test_other_mistakes_are_named():
-    with pytest.raises(ta.ValueError, match=r"indptr\[2\] is 1, which is less than the 2"):
+    with pytest.raises(
+        ta.ValueError, match=r"indptr\[2\] is 1, which is less than the 2"
+    ):
         sparse.csr([1.0, 2.0], [0, 1], [0, 2, 1, 2], (3, 3))
     with pytest.raises(ta.IndexError, match=r"row\[1\] is 9"):
         sparse.from_coo([1.0, 2.0], [0, 9], [0, 0], (2, 2))
-    with pytest.raises(ta.ShapeError, match=r"2 x 2 matrix cannot be multiplied by f32\[3\]"):
+    with pytest.raises(
+        ta.ShapeError, match=r"2 x 2 matrix cannot be multiplied by f32\[3\]"
+    ):
         sparse.from_dense(ta.eye(2)) @ ta.ones(3)
 
 

@@ -67,7 +67,9 @@ def test_far_tails_keep_their_digits():
 @pytest.mark.parametrize("n", [1, 2, 7])
 def test_polygamma(n):
     x = np.r_[np.geomspace(1e-3, 1e4, 99), np.linspace(-5.3, -0.3, 11)]
-    assert_close(np.asarray(ta.special.polygamma(n, x)), scipy.special.polygamma(n, x), 200)
+    assert_close(
+        np.asarray(ta.special.polygamma(n, x)), scipy.special.polygamma(n, x), 200
+    )
 
 
 @pytest.mark.parametrize("name", ["beta", "betaln", "gammainc", "gammaincc"])

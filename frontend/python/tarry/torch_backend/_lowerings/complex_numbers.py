@@ -32,9 +32,21 @@ COMPLEX = {
         *("sqrt", "stack", "sub", "sum", "tanh", "_to_copy", "where", "zeros"),
         *("zeros_like", "masked_fill", "constant_pad_nd", "tril", "triu"),
         *("_fft_c2c", "_fft_c2r", "_fft_r2c", "cholesky_solve", "linalg_cholesky_ex"),
-        *("linalg_eig", "linalg_inv_ex", "linalg_lu", "linalg_lu_factor_ex", "linalg_qr"),
+        *(
+            "linalg_eig",
+            "linalg_inv_ex",
+            "linalg_lu",
+            "linalg_lu_factor_ex",
+            "linalg_qr",
+        ),
         *("linalg_lu_solve", "linalg_matrix_exp", "linalg_solve_triangular"),
-        *("_linalg_det", "_linalg_eigh", "_linalg_slogdet", "_linalg_solve_ex", "_linalg_svd"),
+        *(
+            "_linalg_det",
+            "_linalg_eigh",
+            "_linalg_slogdet",
+            "_linalg_solve_ex",
+            "_linalg_svd",
+        ),
     )
 }
 

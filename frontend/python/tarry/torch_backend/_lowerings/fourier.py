@@ -13,14 +13,18 @@ _BACKWARD = _FORWARD[::-1]
 
 
 @lowers("_fft_c2c")
-def _complex(call: Call, x: Array, axes: Sequence[int], scale: int, forward: bool) -> Array:
+def _complex(
+    call: Call, x: Array, axes: Sequence[int], scale: int, forward: bool
+) -> Array:
     if forward:
         return ta.fft.fftn(x, None, axes, _FORWARD[scale])
     return ta.fft.ifftn(x, None, axes, _BACKWARD[scale])
 
 
 @lowers("_fft_r2c")
-def _from_real(call: Call, x: Array, axes: Sequence[int], scale: int, half: bool) -> Array:
+def _from_real(
+    call: Call, x: Array, axes: Sequence[int], scale: int, half: bool
+) -> Array:
     if x.dtype not in (ta.float32, ta.float64):
         raise Unsupported("it transforms halves")
     return (ta.fft.rfftn if half else ta.fft.fftn)(x, None, axes, _FORWARD[scale])

@@ -121,7 +121,11 @@ def _eigh(call: Call, a: Array, triangle: str, vectors: bool) -> Arrays:
 def _svd(call: Call, a: Array, full: bool, vectors: bool, driver: Any) -> Arrays:
     if driver is not None:
         raise Unsupported("it names a driver")
-    return linalg.svd(_checked(a), full) if vectors else (None, linalg.svdvals(_checked(a)), None)
+    return (
+        linalg.svd(_checked(a), full)
+        if vectors
+        else (None, linalg.svdvals(_checked(a)), None)
+    )
 
 
 @lowers("linalg_eig", waits=True)
