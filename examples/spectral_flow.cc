@@ -25,7 +25,7 @@ struct Waves {
         y(fft::rfftfreq(n, 1.0 / n)),
         squared(maximum(x * x + y * y, 1e-9)),
         kept(squared < n * n / 9.0),
-        viscosity(4.0 / (n * n)) {}
+        viscosity(16.0 / (n * n)) {}
 
   ta::Array x, y, squared;
   ta::Array kept;  // Products alias into the others.

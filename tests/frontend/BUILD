@@ -22,6 +22,7 @@ cc_test(
         "agreement_test.cc",
         "api_test.cc",
         "mistakes_test.cc",
+        "numerical_test.cc",
         "program_test.cc",
     ],
     deps = [

@@ -91,6 +91,19 @@ TEST(CApi, AssigningLeavesTheOldHandleUnchanged) {
               ElementsAre(4, 5, 3, 2));
 }
 
+TEST(CApi, ASingularMatrixFailsWhenItsInverseIsRead) {
+  const tarry_arg sides[] = {tarry_int(2), tarry_int(2)};
+  const Handle ones = Call("ones", {tarry_tuple(sides, 2)});
+  const Handle rows = Call("sparse.from_dense", {tarry_use(ones.get())});
+  const Handle product =
+      Call("sparse.matmul", {tarry_use(rows.get()), tarry_use(ones.get())});
+  EXPECT_THAT(Read(product.get(), 4), ElementsAre(2, 2, 2, 2));
+  const Handle inverse = Call("linalg.inv", {tarry_use(product.get())});
+  float values[4];
+  EXPECT_FAILS(tarry_to_host(inverse.get(), values, sizeof values, TARRY_F32),
+               TARRY_LINALG_ERROR, "singular");
+}
+
 TEST(CApi, EveryListedOperationIsCallable) {
   std::set<std::string> names;
   const tarry_arg wrong = tarry_named("no_such_keyword", tarry_none());

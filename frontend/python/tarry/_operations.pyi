@@ -4,43 +4,44 @@
 
 import builtins
 from collections.abc import Sequence
+from typing import Any
 from ._core import Array, DType
 from ._results import FloatInfo, Histogram, IntegerInfo, TopK, UniqueAll, UniqueCounts, UniqueInverse
-from ._types import ArrayLike, DeviceLike, Ints
+from ._types import ArrayLike, DeviceLike, DTypeLike, Ints
 
-def zeros(shape: Ints, dtype: DType | None = None, *, device: DeviceLike = None) -> Array:
+def zeros(shape: Ints, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """An array of zeros. It takes no memory until it is stored."""
 
-def ones(shape: Ints, dtype: DType | None = None, *, device: DeviceLike = None) -> Array:
+def ones(shape: Ints, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """An array of ones. It takes no memory until it is stored."""
 
-def full(shape: Ints, fill_value: ArrayLike, dtype: DType | None = None, *, device: DeviceLike = None) -> Array:
+def full(shape: Ints, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """An array with `fill_value` everywhere."""
 
-def zeros_like(x: ArrayLike, dtype: DType | None = None, *, device: DeviceLike = None) -> Array:
+def zeros_like(x: ArrayLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """Zeros with the shape of `x`, and by default its dtype and device."""
 
-def ones_like(x: ArrayLike, dtype: DType | None = None, *, device: DeviceLike = None) -> Array:
+def ones_like(x: ArrayLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """Ones with the shape of `x`, and by default its dtype and device."""
 
-def full_like(x: ArrayLike, fill_value: ArrayLike, dtype: DType | None = None, *, device: DeviceLike = None) -> Array:
+def full_like(x: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """`fill_value` with the shape of `x`, and by default its dtype and device."""
 
-def arange(start: float, stop: float | None = None, step: float = 1, dtype: DType | None = None, *, device: DeviceLike = None) -> Array:
+def arange(start: float, stop: float | None = None, step: float = 1, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """start, start + step, ... before `stop`; or from 0 to `start`.
 
     The default dtype is int64 if all three are integers, and else the default float."""
 
-def linspace(start: builtins.complex, stop: builtins.complex, num: int, dtype: DType | None = None, endpoint: bool = True, *, device: DeviceLike = None) -> Array:
+def linspace(start: builtins.complex, stop: builtins.complex, num: int, dtype: DTypeLike | None = None, endpoint: bool = True, *, device: DeviceLike = None) -> Array:
     """`num` evenly spaced values from `start` to `stop`."""
 
-def eye(n_rows: int, n_cols: int | None = None, k: int = 0, dtype: DType | None = None, *, device: DeviceLike = None) -> Array:
+def eye(n_rows: int, n_cols: int | None = None, k: int = 0, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """A matrix with ones on diagonal `k`, which is above the main one if positive."""
 
-def empty(shape: Ints, dtype: DType | None = None, *, device: DeviceLike = None) -> Array:
+def empty(shape: Ints, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """The same as `zeros`, which already costs nothing."""
 
-def empty_like(x: ArrayLike, dtype: DType | None = None, *, device: DeviceLike = None) -> Array:
+def empty_like(x: ArrayLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """The same as `zeros_like`, which already costs nothing."""
 
 def copy(x: ArrayLike) -> Array:
@@ -60,10 +61,10 @@ def meshgrid(*arrays: ArrayLike, indexing: str = 'xy') -> tuple[Array, ...]:
 def result_type(*arrays_and_dtypes: DType | Array | builtins.complex) -> DType:
     """The dtype to which these arrays, dtypes and numbers are promoted."""
 
-def can_cast(from_: DType | Array, to: DType) -> bool:
+def can_cast(from_: DType | Array, to: DTypeLike) -> bool:
     """Whether `from_` is converted to `to` when the two meet."""
 
-def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
+def isdtype(dtype: DTypeLike, kind: DType | str | tuple[DType | str, ...]) -> bool:
     """Whether `dtype` is of a kind, or of any in a tuple.
 
     A kind is a dtype, 'bool', 'signed integer', 'unsigned integer', 'integral', 'real floating', 'complex floating' or 'numeric'."""
@@ -209,8 +210,8 @@ def ceil(x: ArrayLike) -> Array:
 def trunc(x: ArrayLike) -> Array:
     """Rounds towards zero, to whole numbers of the same dtype."""
 
-def round(x: ArrayLike) -> Array:
-    """Rounds to the nearest whole numbers, with halves going to even ones."""
+def round(x: ArrayLike, decimals: int = 0) -> Array:
+    """Rounds to that many digits after the point, with halves going to even ones."""
 
 def sqrt(x: ArrayLike) -> Array:
     """The square root."""
@@ -287,7 +288,7 @@ def lgamma(x: ArrayLike) -> Array:
 def nextafter(x1: ArrayLike, x2: ArrayLike) -> Array:
     """The next float after `x1` in the direction of `x2`."""
 
-def bitcast(x: ArrayLike, dtype: DType) -> Array:
+def bitcast(x: ArrayLike, dtype: DTypeLike) -> Array:
     """The same bits as another dtype of that size, neither being bool or complex."""
 
 def complex(real: ArrayLike, imag: ArrayLike) -> Array:
@@ -355,10 +356,10 @@ def pad(x: ArrayLike, pad_width: int | Sequence[Ints], mode: str = 'constant', c
 def ascontiguousarray(x: ArrayLike) -> Array:
     """The same values, since every stored array is row-major."""
 
-def take(x: ArrayLike, indices: ArrayLike, axis: int | None = None) -> Array:
+def take(x: ArrayLike, indices: ArrayLike, axis: int | None = None, mode: str = 'raise') -> Array:
     """`x` with `axis` replaced by the axes of `indices`; with no axis, of ravel(x).
 
-    An index out of range makes reading the result raise IndexError."""
+    An index out of range makes reading the result raise IndexError, unless `mode` is 'wrap' or 'clip'."""
 
 def take_along_axis(x: ArrayLike, indices: ArrayLike, axis: int = -1) -> Array:
     """Picks from each line along `axis` by the matching line of `indices`."""
@@ -409,23 +410,35 @@ def nan_to_num(x: ArrayLike, nan: float = 0, posinf: float | None = None, neginf
 def interp(x: ArrayLike, xp: ArrayLike, fp: ArrayLike, left: float | None = None, right: float | None = None) -> Array:
     """The line through the points (`xp`, `fp`), read at `x`. `xp` ascends."""
 
+def convolve(a: ArrayLike, v: ArrayLike, mode: str = 'full') -> Array:
+    """The convolution of two vectors, summed directly. `mode` is 'full', 'same' or 'valid'."""
+
+def correlate(a: ArrayLike, v: ArrayLike, mode: str = 'valid') -> Array:
+    """The sums of `a` times conj(v), as `v` slides along it."""
+
+def gradient(f: ArrayLike, *spacings: ArrayLike, axis: Ints | None = None, edge_order: int = 1) -> Any:
+    """The slope along each axis, by differences. A spacing is a number or a vector of coordinates. One axis gives an array, and more give a tuple."""
+
+def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: int = -1) -> Array:
+    """The integral by the trapezoidal rule, at the points `x`, or at those `dx` apart."""
+
 def cov(m: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, bias: bool = False, ddof: float | None = None) -> Array:
     """The sample covariance of the rows of `m` and `y`, or of their columns."""
 
 def corrcoef(x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True) -> Array:
     """Pearson's correlations of the rows of `x` and `y`, or of their columns."""
 
-def sum(x: ArrayLike, axis: Ints | None = None, dtype: DType | None = None, keepdims: bool = False) -> Array:
+def sum(x: ArrayLike, axis: Ints | None = None, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:
     """The sum. By default, bools and integers are summed in 64 bits."""
 
-def prod(x: ArrayLike, axis: Ints | None = None, dtype: DType | None = None, keepdims: bool = False) -> Array:
+def prod(x: ArrayLike, axis: Ints | None = None, dtype: DTypeLike | None = None, keepdims: bool = False) -> Array:
     """The product, with the dtypes of `sum`."""
 
-def max(x: ArrayLike, axis: Ints | None = None, keepdims: bool = False) -> Array:
-    """The greatest element, or NaN if there is one."""
+def max(x: ArrayLike, axis: Ints | None = None, keepdims: bool = False, initial: ArrayLike | None = None) -> Array:
+    """The greatest element, or NaN if there is one. `initial` counts as one more."""
 
-def min(x: ArrayLike, axis: Ints | None = None, keepdims: bool = False) -> Array:
-    """The least element, or NaN if there is one."""
+def min(x: ArrayLike, axis: Ints | None = None, keepdims: bool = False, initial: ArrayLike | None = None) -> Array:
+    """The least element, or NaN if there is one. `initial` counts as one more."""
 
 def argmax(x: ArrayLike, axis: Ints | None = None, keepdims: bool = False) -> Array:
     """The position of the first greatest element, or of the first NaN."""
@@ -448,16 +461,16 @@ def var(x: ArrayLike, axis: Ints | None = None, correction: float = 0, keepdims:
 def std(x: ArrayLike, axis: Ints | None = None, correction: float = 0, keepdims: bool = False) -> Array:
     """The square root of `var`."""
 
-def cumulative_sum(x: ArrayLike, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False) -> Array:
+def cumulative_sum(x: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, include_initial: bool = False) -> Array:
     """Running sums. Only a vector may leave `axis` out."""
 
-def cumulative_prod(x: ArrayLike, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False) -> Array:
+def cumulative_prod(x: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, include_initial: bool = False) -> Array:
     """Running products. Only a vector may leave `axis` out."""
 
-def cumsum(x: ArrayLike, axis: int | None = None, dtype: DType | None = None) -> Array:
+def cumsum(x: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
     """NumPy's running sums, which ravel `x` if there is no axis."""
 
-def cumprod(x: ArrayLike, axis: int | None = None, dtype: DType | None = None) -> Array:
+def cumprod(x: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
     """NumPy's running products, which ravel `x` if there is no axis."""
 
 def matmul(x1: ArrayLike, x2: ArrayLike) -> Array:
@@ -496,6 +509,9 @@ def diff(x: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike | None = N
 
 def inner(x1: ArrayLike, x2: ArrayLike) -> Array:
     """Sums over the last axis of both, for each pair of their other positions."""
+
+def kron(x1: ArrayLike, x2: ArrayLike) -> Array:
+    """The Kronecker product: a copy of `x2` for each element of `x1`, times that."""
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, axis: int = -1) -> Array:
     """Sums conj(x1) * x2 along an axis. The other axes broadcast."""
@@ -543,6 +559,9 @@ def quantile(x: ArrayLike, q: ArrayLike, axis: Ints | None = None, keepdims: boo
 def isin(x1: ArrayLike, x2: ArrayLike, invert: bool = False) -> Array:
     """Whether each element of `x1` equals any element of `x2`."""
 
+def unique(x: ArrayLike, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, axis: int | None = None) -> Any:
+    """The distinct elements, or slices along `axis`, and those parts of `unique_all` that are asked for. Each NaN is distinct."""
+
 def unique_values(x: ArrayLike) -> Array:
     """The distinct elements, ascending. Each NaN is distinct. Evaluates `x`."""
 
@@ -562,3 +581,12 @@ def histogram(x: ArrayLike, bins: ArrayLike = 10, range: tuple[float, float] | N
     """Counts the elements in a number of equal bins over `range`, or between edges.
 
     A bin has its left edge, and the last one has both."""
+
+def segment_sum(data: ArrayLike, segment_ids: ArrayLike, num_segments: int) -> Array:
+    """Row i is the sum of the rows of `data` whose id is i. The bits repeat."""
+
+def segment_max(data: ArrayLike, segment_ids: ArrayLike, num_segments: int) -> Array:
+    """The same with the greatest. An empty segment gives the dtype's least value."""
+
+def segment_min(data: ArrayLike, segment_ids: ArrayLike, num_segments: int) -> Array:
+    """The same with the least. An empty segment gives the dtype's greatest value."""

@@ -4,7 +4,7 @@
 
 from collections.abc import Sequence
 from ._core import Array, DType, Key
-from ._types import ArrayLike, Ints
+from ._types import ArrayLike, DTypeLike, Ints
 
 def relu(x: ArrayLike) -> Array:
     """maximum(x, 0). Its gradient at 0 is 0."""
@@ -69,7 +69,7 @@ def linear(x: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -> Ar
 def embedding(indices: ArrayLike, weight: ArrayLike) -> Array:
     """The rows of `weight` [count, width] at `indices`, as [..., width]."""
 
-def one_hot(indices: ArrayLike, num_classes: int, dtype: DType = DType.int64) -> Array:
+def one_hot(indices: ArrayLike, num_classes: int, dtype: DTypeLike = DType.int64) -> Array:
     """[..., num_classes], with 1 at each index and 0 elsewhere."""
 
 def dropout(x: ArrayLike, p: float = 0.5, key: Key | None = None) -> Array:
