@@ -39,7 +39,7 @@ genrule(
     cmd = """
         tree=$$(mktemp -d)
         put() { install -D -m $$1 -t "$$tree/$$2" "$${@:3}"; }
-        put 755 bin $(location //frontend/cli:tarry)
+        put 755 bin --strip $(location //frontend/cli:tarry)
         put 644 include/tarry $(locations //frontend:header_files) $(locations //ir:header_files)
         put 755 lib $(location :libtarry.so.0)
         put 644 lib/cmake/tarry $(location tarry-config.cmake) $(location tarry-config-version.cmake)

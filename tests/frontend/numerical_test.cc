@@ -11,7 +11,7 @@ namespace {
 using Numerical = OnEachDevice;
 TARRY_TEST_ON_EACH_DEVICE(Numerical);
 
-Array Definite() { return asarray({{4.0, 2.0}, {2.0, 5.0}}, f64); }
+Array Definite() { return reshape(asarray({4, 2, 2, 5}, f64), {2, 2}); }
 
 TEST_P(Numerical, FactorisationsGiveNamedParts) {
   const Array a = Definite();

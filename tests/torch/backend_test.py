@@ -45,25 +45,25 @@ def increment(x: torch.Tensor) -> None:
 def test_the_released_names_remain():
     names = {"Fallback", "Graph", "Report", "backend", "clear_report", "report"}
     assert set(torch_backend.__all__) == names
-    compiled(lambda x: torch.special.i0e(x.sin()))(torch.ones(2))
+    compiled(lambda x: torch.special.airy_ai(x.sin()))(torch.ones(2))
     [graph] = torch_backend.report().graphs
     assert isinstance(graph, torch_backend.Graph)
     assert (graph.kind, graph.segments, graph.lowered) == ("inference", 1, 1)
     [fallback] = graph.fallbacks
     assert (fallback.operation, fallback.reason) == (
-        "aten.special_i0e.default",
+        "aten.special_airy_ai.default",
         "Tarry has no such operation",
     )
 
 
 def test_what_tarry_lacks_runs_in_pytorch_and_is_reported(device):
     def function(x):
-        return triple(torch.special.i0e(x.sin())).cos() + x.exp()
+        return triple(torch.special.zeta(3, x.sin() + 2)).cos() + x.exp()
 
     check(function, torch.randn(5, device=device, requires_grad=True))
     forward, backward = torch_backend.report().graphs
     assert (forward.kind, forward.segments, backward.kind) == ("forward", 2, "backward")
-    assert {"aten.special_i0e.default", "tests.triple.default"} <= fallbacks()
+    assert {"aten.special_zeta.self_scalar", "tests.triple.default"} <= fallbacks()
     assert "1 x tests.triple.default: Tarry has no such operation" in str(forward)
 
 
@@ -81,7 +81,7 @@ def test_complex_numbers_cross_between_the_two_sides(device):
         torch.randn(8, dtype=torch.cfloat, device=device),
     )
     check(function, x, z)
-    assert fallbacks() == {"aten._fft_r2c.default", "aten.acos.default"}
+    assert fallbacks() == {"aten.acos.default"}
     torch.testing.assert_close(compiled(function)(x, z.conj()), function(x, z.conj()))
 
 
