@@ -22,6 +22,7 @@ IMPORTS = {
         *("Eigen", "FloatInfo", "Histogram", "IntegerInfo", "LU", "Lstsq", "SVD"),
         *("LUFactors", "Slogdet", "TopK", "UniqueAll", "UniqueCounts", "UniqueInverse"),
     ],
+    "._training": ["clip_by_global_norm", "unscale"],
     "._types": ["ArrayLike", "DeviceLike", "DTypeLike", "Ints"],
 }
 # The manual lists these too. The others have pages of their own.

@@ -110,7 +110,8 @@ class SparseWriter {
   void AddCudaLaunch(Sparse::Operand list) {
     std::string text =
         StrCat("constexpr int kThreads = ", kThreads,
-               ";\nconstexpr int kResidentBlocks = ", width_ == 1 && bytes_ == 4 ? 6 : 4, ";\n", Preamble());
+               ";\nconstexpr int kResidentBlocks = ",
+               width_ == 1 && bytes_ == 4 ? 6 : 4, ";\n", Preamble());
     std::string_view statements = "  run(p);\n";
     int64_t share = 1;
     if (list == Sparse::kCuts) {

@@ -17,6 +17,20 @@ using frontend::Fail;
 using frontend::ShapeOf;
 using frontend::ShapeText;
 
+namespace {
+
+Array Drop(std::string_view op, random::Key key, const Array& x, double p,
+           const Shape& draws) {
+  frontend::CheckBetween(op, "p", p, 0, 1);
+  const frontend::Precision precision(op, {x});
+  if (p == 0) return precision.Round(x);
+  const Scope beside_x{x.device()};
+  const Array scaled = precision.Widen(x) * (p == 1 ? 0 : 1 / (1 - p));
+  return precision.Round(where(random::bernoulli(key, draws, p), 0, scaled));
+}
+
+}  // namespace
+
 Array linear(const Array& x, const Array& weight,
              const std::optional<Array>& bias) {
   if (x.ndim() == 0 || weight.ndim() != 2 || x.shape(-1) != weight.shape(1)) {
@@ -65,13 +79,17 @@ Array one_hot(const Array& indices, Int num_classes, DType dtype) {
 }
 
 Array dropout(random::Key key, const Array& x, double p) {
-  frontend::CheckBetween("dropout", "p", p, 0, 1);
-  const frontend::Precision precision("dropout", {x});
-  if (p == 0) return precision.Round(x);
-  const Scope beside_x{x.device()};
-  const Array scaled = precision.Widen(x) * (p == 1 ? 0 : 1 / (1 - p));
-  return precision.Round(
-      where(random::bernoulli(key, x.shape(), p), 0, scaled));
+  return Drop("dropout", key, x, p, x.shape());
+}
+
+Array channel_dropout(random::Key key, const Array& x, double p,
+                      Layout layout) {
+  constexpr std::string_view kOp = "channel_dropout";
+  const int channel = frontend::ChannelAxis(kOp, x, layout);
+  std::vector<int64_t> draws(x.ndim(), 1);
+  draws[0] = x.shape(0);
+  draws[channel] = x.shape(channel);
+  return Drop(kOp, key, x, p, draws);
 }
 
 }  // namespace tarry::nn

@@ -16,14 +16,8 @@ namespace {
 
 using frontend::Fail;
 using frontend::Precision;
+using frontend::Reduce;
 using frontend::ShapeOf;
-
-Array Reduce(const Array& losses, Reduction reduction) {
-  if (reduction == Reduction::none || losses.ndim() == 0) return losses;
-  if (reduction == Reduction::mean) return mean(losses);
-  return reduction == Reduction::sum ? sum(losses)
-                                     : sum(losses) / losses.shape(0);
-}
 
 // `each` gives the losses of the elements, from arrays of f32 or f64.
 template <typename Each>
@@ -218,6 +212,54 @@ Array kl_div(const Array& log_probabilities, const Array& target,
               [](const Array& x, const Array& t) {
                 return where(t == 0, 0, t * (log(t) - x));
               });
+}
+
+Array gaussian_kl_div(const Array& mean, const Array& log_variance,
+                      Reduction reduction, const Operand& prior_mean,
+                      const Operand& prior_log_variance) {
+  constexpr std::string_view kOp = "gaussian_kl_div";
+  frontend::CheckHasShape(kOp, "log_variance", log_variance, ShapeOf(mean));
+  const Precision precision(
+      kOp, {mean, log_variance, prior_mean, prior_log_variance});
+  const auto wide = [&](const Operand& x) {
+    return frontend::BroadcastTo(
+        kOp,
+        frontend::ToArray(kOp, x, precision.wide(), frontend::DeviceOf(mean)),
+        ShapeOf(mean));
+  };
+  const Array spread = wide(prior_log_variance);
+  const Array ratio = wide(log_variance) - spread;
+  const Array distance = square(wide(mean) - wide(prior_mean)) * exp(-spread);
+  return precision.Round(
+      Reduce(0.5 * (expm1(ratio) - ratio + distance), reduction));
+}
+
+Array multi_margin_loss(const Array& x, const Array& target,
+                        const MultiMarginOptions& options) {
+  constexpr std::string_view kOp = "multi_margin_loss";
+  if (x.ndim() == 0 || x.shape(-1) == 0) {
+    Fail<ShapeError>(kOp, "the input must be [..., classes], but has shape ",
+                     frontend::ShapeText(ShapeOf(x)));
+  }
+  frontend::CheckHasShape(kOp, "the target", target,
+                          ShapeOf(x).first(x.ndim() - 1));
+  if (options.p != 1 && options.p != 2)
+    Fail<ValueError>(kOp, "p must be 1 or 2, but is ", int64_t{options.p});
+  const Precision precision(kOp, {x});
+  const Array wide = precision.Widen(x);
+  const Array labels = frontend::NonNegative(kOp, target);
+  const Array column = expand_dims(labels, -1);
+  const Array gaps =
+      relu(options.margin - take_along_axis(wide, column) + wide);
+  const Array is_label =
+      column == frontend::Iota({x.shape(-1)}, frontend::DeviceOf(x));
+  Array losses =
+      mean(where(is_label, 0, options.p == 1 ? gaps : square(gaps)), -1);
+  if (options.weight) {
+    frontend::CheckHasShape(kOp, "the weight", *options.weight, {x.shape(-1)});
+    losses = losses * take(precision.Widen(*options.weight), labels, 0);
+  }
+  return precision.Round(Reduce(losses, options.reduction));
 }
 
 }  // namespace tarry::nn

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "frontend/nn/support.h"
-#include "frontend/nn/windows.h"
 #include "tarry/elementwise.h"
 #include "tarry/grad.h"
 #include "tarry/operators.h"
@@ -194,23 +193,6 @@ std::tuple<Array, Array, Array> batch_norm_training(
           blend("running_mean", running_mean, mean(norm.x(), axes, keepdims)),
           blend("running_var", running_var,
                 var(norm.x(), axes, keepdims) * (count / (count - 1)))};
-}
-
-Array local_response_norm(const Array& x, Int size,
-                          const LocalResponseNormOptions& options) {
-  constexpr std::string_view kOp = "local_response_norm";
-  const frontend::Precision precision(kOp, {x});
-  const int channel = frontend::ChannelAxis(kOp, x, options.layout);
-  frontend::CheckWindowSetting(kOp, "size", size, 1);
-  const Array wide = precision.Widen(x);
-  if (x.size() == 0) return precision.Round(wide);
-  const frontend::Window window = {.axis = channel,
-                                   .count = x.shape(channel),
-                                   .size = size,
-                                   .before = size / 2};
-  const Array power = frontend::SumWindows(square(wide), {&window, 1});
-  const double alpha = options.alpha / static_cast<double>(size);
-  return precision.Round(wide * pow(options.k + alpha * power, -options.beta));
 }
 
 }  // namespace tarry::nn

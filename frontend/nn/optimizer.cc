@@ -29,6 +29,7 @@ class Update {
 
   std::string_view op() const { return op_; }
   const Array& gradient() const { return gradient_; }
+  const Array& lr() const { return lr_; }
 
   Array State(std::string_view name, const Array& x) const {
     frontend::CheckHasShape(op_, name, x, frontend::ShapeOf(old_));
@@ -56,6 +57,9 @@ class Update {
   }
 
   // The new parameter.
+  Array Move(const Array& step) const {
+    return precision_.Round(parameter_ + step);
+  }
   Array Descend(const Array& direction) const {
     return precision_.Round(parameter_ - lr_ * direction);
   }
@@ -68,6 +72,14 @@ class Update {
   Array gradient_;
   Array lr_;
 };
+
+Array Blend(double share, const Array& old, const Array& fresh) {
+  return share * old + (1 - share) * fresh;
+}
+
+Array Kept(const Array& old, const Array& state) {
+  return frontend::Assigned("update", old, state);
+}
 
 // 1 / (1 - beta^step), which makes up for a running mean's start at 0.
 Array BiasCorrection(const Update& update, std::string_view name, double beta,
@@ -95,9 +107,8 @@ std::tuple<Array, Array, Array> Adam(const Update& update, const Array& mean,
                   (1 - options.beta2) * (g * g);
   const Array top = m * BiasCorrection(update, "beta1", options.beta1, step);
   const Array power = v * BiasCorrection(update, "beta2", options.beta2, step);
-  return {update.Descend(top / (sqrt(power) + options.eps)),
-          frontend::Assigned("update", mean, m),
-          frontend::Assigned("update", square_mean, v)};
+  return {update.Descend(top / (sqrt(power) + options.eps)), Kept(mean, m),
+          Kept(square_mean, v)};
 }
 
 }  // namespace
@@ -118,7 +129,7 @@ std::tuple<Array, Array> sgd_momentum(const Array& parameter,
   const Array& g = update.gradient();
   const Array v = options.momentum * update.State("velocity", velocity) + g;
   return {update.Descend(options.nesterov ? g + options.momentum * v : v),
-          frontend::Assigned("update", velocity, v)};
+          Kept(velocity, v)};
 }
 
 std::tuple<Array, Array> adagrad(const Array& parameter, const Array& gradient,
@@ -129,7 +140,7 @@ std::tuple<Array, Array> adagrad(const Array& parameter, const Array& gradient,
   const Array& g = update.gradient();
   const Array total = update.State("square_sum", square_sum) + g * g;
   return {update.Descend(g / (sqrt(total) + options.eps)),
-          frontend::Assigned("update", square_sum, total)};
+          Kept(square_sum, total)};
 }
 
 std::tuple<Array, Array> rmsprop(const Array& parameter, const Array& gradient,
@@ -139,10 +150,10 @@ std::tuple<Array, Array> rmsprop(const Array& parameter, const Array& gradient,
   CheckBetween(update.op(), "eps", options.eps, 0);
   CheckBetween(update.op(), "alpha", options.alpha, 0, 1);
   const Array& g = update.gradient();
-  const Array power = options.alpha * update.State("square_mean", square_mean) +
-                      (1 - options.alpha) * (g * g);
+  const Array power =
+      Blend(options.alpha, update.State("square_mean", square_mean), g * g);
   return {update.Descend(g / (sqrt(power) + options.eps)),
-          frontend::Assigned("update", square_mean, power)};
+          Kept(square_mean, power)};
 }
 
 std::tuple<Array, Array, Array> adam(const Array& parameter,
@@ -162,6 +173,65 @@ std::tuple<Array, Array, Array> adamw(const Array& parameter,
   Update update("adamw", parameter, gradient, lr, 0);
   update.Shrink(options.weight_decay);
   return Adam(update, mean, square_mean, step, options);
+}
+
+std::tuple<Array, Array, Array> adadelta(const Array& parameter,
+                                         const Array& gradient,
+                                         const Array& square_mean,
+                                         const Array& step_square_mean,
+                                         const Operand& lr,
+                                         const AdadeltaOptions& options) {
+  const Update update("adadelta", parameter, gradient, lr,
+                      options.weight_decay);
+  CheckBetween(update.op(), "eps", options.eps, 0);
+  CheckBetween(update.op(), "rho", options.rho, 0, 1);
+  const Array& g = update.gradient();
+  const Array power =
+      Blend(options.rho, update.State("square_mean", square_mean), g * g);
+  const Array steps = update.State("step_square_mean", step_square_mean);
+  const Array step = g * sqrt((steps + options.eps) / (power + options.eps));
+  return {update.Descend(step), Kept(square_mean, power),
+          Kept(step_square_mean, Blend(options.rho, steps, step * step))};
+}
+
+std::tuple<Array, Array, Array, Array> smorms3(
+    const Array& parameter, const Array& gradient, const Array& mean,
+    const Array& square_mean, const Array& memory, const Operand& lr,
+    const Smorms3Options& options) {
+  const Update update("smorms3", parameter, gradient, lr, options.weight_decay);
+  CheckBetween(update.op(), "eps", options.eps, 0);
+  const Array& g = update.gradient();
+  const Array span = update.State("memory", memory) + 1;
+  const Array share = reciprocal(span + 1);
+  const Array first = (1 - share) * update.State("mean", mean) + share * g;
+  const Array second =
+      (1 - share) * update.State("square_mean", square_mean) + share * (g * g);
+  const Array signal = first * first / (second + options.eps);
+  return {update.Move(-g * minimum(update.lr(), signal) /
+                      (sqrt(second) + options.eps)),
+          Kept(mean, first), Kept(square_mean, second),
+          Kept(memory, span * (1 - signal))};
+}
+
+std::tuple<Array, Array, Array, Array> rmsprop_graves(
+    const Array& parameter, const Array& gradient, const Array& mean,
+    const Array& square_mean, const Array& velocity, const Operand& lr,
+    const GravesOptions& options) {
+  const Update update("rmsprop_graves", parameter, gradient, lr,
+                      options.weight_decay);
+  CheckBetween(update.op(), "eps", options.eps, 0);
+  CheckBetween(update.op(), "alpha", options.alpha, 0, 1);
+  CheckBetween(update.op(), "momentum", options.momentum, 0);
+  const Array& g = update.gradient();
+  const Array first = Blend(options.alpha, update.State("mean", mean), g);
+  const Array second =
+      Blend(options.alpha, update.State("square_mean", square_mean), g * g);
+  // Rounding can take the variance below 0.
+  const Array variance = maximum(second - first * first, 0);
+  const Array step = options.momentum * update.State("velocity", velocity) -
+                     update.lr() * g * rsqrt(variance + options.eps);
+  return {update.Move(step), Kept(mean, first), Kept(square_mean, second),
+          Kept(velocity, step)};
 }
 
 }  // namespace tarry::nn

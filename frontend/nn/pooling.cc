@@ -22,6 +22,27 @@ using frontend::PositionsAlong;
 using frontend::SpatialAxes;
 using frontend::Window;
 
+// `w` with its count.
+Window Fitted(std::string_view op, const Array& x, Window w, bool ceil_mode) {
+  if (w.before > w.size / 2) {
+    Fail<ValueError>(op, "padding ", w.before,
+                     " is more than half of kernel_size ", w.size);
+  }
+  const int64_t length = x.shape(w.axis);
+  const int64_t slack =
+      length + 2 * w.before - w.span() + (ceil_mode ? w.stride - 1 : 0);
+  if (slack < 0) {
+    Fail<ShapeError>(op, "on axis ", w.axis, " of shape ",
+                     frontend::ShapeText(frontend::ShapeOf(x)),
+                     " the window spans ", w.span(),
+                     " elements, but the padded input has ",
+                     length + 2 * w.before);
+  }
+  // No window starts after the last element.
+  w.count = std::min(slack, length + w.before - 1) / w.stride + 1;
+  return w;
+}
+
 template <typename Options>
 std::vector<Window> WindowsOf(std::string_view op, const Array& x,
                               const Shape& kernel_size, const Shape& dilation,
@@ -34,28 +55,12 @@ std::vector<Window> WindowsOf(std::string_view op, const Array& x,
   const ir::Shape dilations = axes.PerAxis("dilation", dilation, 1);
   std::vector<Window> windows;
   for (int i = 0; i < axes.count(); ++i) {
-    Window w = {.axis = axes.axis(i),
-                .size = sizes[i],
-                .stride = strides[i],
-                .dilation = dilations[i],
-                .before = paddings[i]};
-    if (w.before > w.size / 2) {
-      Fail<ValueError>(op, "padding ", w.before,
-                       " is more than half of kernel_size ", w.size);
-    }
-    const int64_t length = x.shape(w.axis);
-    const int64_t slack = length + 2 * w.before - w.span() +
-                          (options.ceil_mode ? w.stride - 1 : 0);
-    if (slack < 0) {
-      Fail<ShapeError>(op, "on axis ", w.axis, " of shape ",
-                       frontend::ShapeText(frontend::ShapeOf(x)),
-                       " the window spans ", w.span(),
-                       " elements, but the padded input has ",
-                       length + 2 * w.before);
-    }
-    // No window starts after the last element.
-    w.count = std::min(slack, length + w.before - 1) / w.stride + 1;
-    windows.push_back(w);
+    const Window w = {.axis = axes.axis(i),
+                      .size = sizes[i],
+                      .stride = strides[i],
+                      .dilation = dilations[i],
+                      .before = paddings[i]};
+    windows.push_back(Fitted(op, x, w, options.ceil_mode));
   }
   return windows;
 }
@@ -112,31 +117,16 @@ Array PoolAdaptively(std::string_view op, Array x, const Shape& output_size,
   return run.empty() ? x : even(x, run);
 }
 
-// How many elements each window has in the array, or in it and its padding.
-Array Covered(const Array& x, const Window& w, bool with_padding) {
-  const int64_t margin = with_padding ? w.before : 0;
-  const Array start = PositionsAlong(x, w.axis, w.count) * w.stride - w.before;
-  return minimum(start + w.size, x.shape(w.axis) + margin) -
-         maximum(start, -margin);
-}
-
-Array MeanOfWindows(const Array& x, absl::Span<const Window> windows,
-                    bool with_padding) {
-  double whole = 1;
-  std::optional<Array> partial;
-  for (const Window& w : windows) {
-    const int64_t margin = with_padding ? w.before : 0;
-    const int64_t end = (w.count - 1) * w.stride + w.size - w.before;
-    if (w.before == margin && end <= x.shape(w.axis) + margin) {
-      whole *= static_cast<double>(w.size);
-    } else {
-      const Array count =
-          frontend::Cast(Covered(x, w, with_padding), x.dtype());
-      partial = partial ? *partial * count : count;
-    }
-  }
-  const Array sums = frontend::SumWindows(x, windows);
-  return partial ? sums / (*partial * whole) : sums / whole;
+Window ChannelWindow(std::string_view op, const Array& x, Int size,
+                     const ChannelPoolOptions& options) {
+  Window w = {.axis = frontend::ChannelAxis(op, x, options.layout),
+              .size = size,
+              .stride = options.stride.value_or(size),
+              .before = options.padding};
+  frontend::CheckWindowSetting(op, "size", w.size, 1);
+  frontend::CheckWindowSetting(op, "stride", w.stride, 1);
+  frontend::CheckWindowSetting(op, "padding", w.before, 0);
+  return Fitted(op, x, w, /*ceil_mode=*/false);
 }
 
 }  // namespace
@@ -147,11 +137,44 @@ Array max_pool(const Array& x, const Shape& kernel_size,
       x, WindowsOf("max_pool", x, kernel_size, options.dilation, options));
 }
 
+std::tuple<Array, Array> max_pool_with_indices(const Array& x,
+                                               const Shape& kernel_size,
+                                               const MaxPoolOptions& options) {
+  const std::vector<Window> windows = WindowsOf(
+      "max_pool_with_indices", x, kernel_size, options.dilation, options);
+  return {frontend::MaxWindows(x, windows),
+          frontend::ArgMaxWindows(x, windows)};
+}
+
+Array max_unpool(const Array& x, const Array& indices, const Shape& size,
+                 Layout layout) {
+  constexpr std::string_view kOp = "max_unpool";
+  const SpatialAxes axes(kOp, x, layout);
+  frontend::CheckHasShape(kOp, "indices", indices, frontend::ShapeOf(x));
+  const ir::Shape sizes = axes.PerAxis("size", size, 1);
+  ir::Shape shape = frontend::CopyShape(frontend::ShapeOf(x));
+  for (int i = 0; i < axes.count(); ++i) shape[axes.axis(i)] = sizes[i];
+  frontend::CheckShape(kOp, shape);
+  const int channel = frontend::ChannelAxis(kOp, x, layout);
+  const Array batch = PositionsAlong(x, 0, x.shape(0));
+  const Array channels = PositionsAlong(x, channel, x.shape(channel));
+  const Array places = frontend::NonNegative(kOp, indices);
+  Array y = frontend::Constant(0, x.dtype(), axes.Flattened(shape),
+                               frontend::DeviceOf(x));
+  if (layout == Layout::channels_first) {
+    y.at(batch, channels, places) = x;
+  } else {
+    y.at(batch, places, channels) = x;
+  }
+  return frontend::Reshape(kOp, y, shape);
+}
+
 Array avg_pool(const Array& x, const Shape& kernel_size,
                const AvgPoolOptions& options) {
   const frontend::Precision precision("avg_pool", {x});
-  return precision.Round(MeanOfWindows(
-      precision.Widen(x), WindowsOf("avg_pool", x, kernel_size, 1, options),
+  return precision.Round(frontend::MeanWindows(
+      precision.Widen(x),
+      WindowsOf("avg_pool", x, kernel_size, options.dilation, options),
       options.count_include_pad));
 }
 
@@ -173,12 +196,27 @@ Array adaptive_avg_pool(const Array& x, const Shape& output_size,
   return precision.Round(PoolAdaptively(
       kOp, precision.Widen(x), output_size, layout,
       [](const Array& x, absl::Span<const Window> windows) {
-        return MeanOfWindows(x, windows, /*with_padding=*/false);
+        return frontend::MeanWindows(x, windows, /*with_padding=*/false);
       },
       [](const Array& x, int axis, int64_t count) {
         const UnevenWindows windows(x, axis, count, 0);
         return sum(windows.taps, axis + 1) / windows.sizes;
       }));
+}
+
+Array channel_max_pool(const Array& x, Int size,
+                       const ChannelPoolOptions& options) {
+  return frontend::MaxWindows(
+      x, {ChannelWindow("channel_max_pool", x, size, options)});
+}
+
+Array channel_avg_pool(const Array& x, Int size,
+                       const ChannelPoolOptions& options) {
+  constexpr std::string_view kOp = "channel_avg_pool";
+  const frontend::Precision precision(kOp, {x});
+  return precision.Round(frontend::MeanWindows(
+      precision.Widen(x), {ChannelWindow(kOp, x, size, options)},
+      /*with_padding=*/true));
 }
 
 }  // namespace tarry::nn

@@ -74,6 +74,13 @@ class Network {
     }
     x_ = Swapped(precision_.Round(x));
     CheckWeights();
+    if (options.lengths) {
+      lengths_ =
+          expand_dims(frontend::Lengths(cell.op, "lengths", *options.lengths,
+                                        x_, x_.shape(1), x_.shape(0)),
+                      1);
+      x_ = Unpadded(x_);
+    }
   }
 
   // The outputs, and then a final state for each initial one.
@@ -90,7 +97,7 @@ class Network {
       for (int64_t pass = first; pass < first + directions_; ++pass) {
         outputs.push_back(Pass(pass, x, states[pass]));
       }
-      x = concat(outputs, -1);
+      x = Unpadded(concat(outputs, -1));
     }
     Arrays results = {Swapped(x)};
     for (size_t kind = 0; kind < initial.size(); ++kind) {
@@ -104,6 +111,13 @@ class Network {
  private:
   Array Swapped(const Array& x) const {
     return batch_first_ ? swapaxes(x, 0, 1) : x;
+  }
+
+  Array Unpadded(const Array& x) const {
+    return lengths_
+               ? where(frontend::PositionsAlong(x, 0, x.shape(0)) < *lengths_,
+                       x, 0)
+               : x;
   }
 
   int64_t width() const {
@@ -166,11 +180,14 @@ class Network {
     const Array recurrent = matrix_transpose(weight(1));
     const bool reverse = pass % directions_ == 1;
     for (size_t i = 0; i < steps.size(); ++i) {
-      Array& step = steps[reverse ? steps.size() - 1 - i : i];
+      const size_t t = reverse ? steps.size() - 1 - i : i;
+      Array& step = steps[t];
       Array hidden = precision_.Widen(matmul(state[0], recurrent));
       if (hidden_bias) hidden = hidden + *hidden_bias;
       for (Array& part : state) part = precision_.Widen(part);
-      state = cell_.step(precision_.Widen(step), hidden, state);
+      const Arrays next = cell_.step(precision_.Widen(step), hidden, state);
+      for (size_t k = 0; k < next.size(); ++k)
+        state[k] = lengths_ ? where(*lengths_ > t, next[k], state[k]) : next[k];
       step = state[0] = precision_.Round(state[0]);
     }
     return stack(steps);
@@ -183,7 +200,8 @@ class Network {
   const int64_t per_pass_;  // Weights for one direction of one layer.
   const int64_t passes_;
   const frontend::Precision precision_;
-  Array x_;  // [T, N, in]
+  Array x_;                       // [T, N, in]
+  std::optional<Array> lengths_;  // [N, 1]
 };
 
 }  // namespace

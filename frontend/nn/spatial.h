@@ -37,12 +37,23 @@ class SpatialAxes {
   // A value for each axis, from as many or from one.
   ir::Shape PerAxis(std::string_view name, const Shape& given,
                     int64_t least) const {
-    if (given.size() != 1 && std::ssize(given) != count_) {
-      Fail<ValueError>(op_, name, " has ", given.size(),
-                       " values, but the input has ", count_, " spatial axes");
-    }
+    CheckCount(name, std::ssize(given));
     for (int64_t value : given) CheckWindowSetting(op_, name, value, least);
     return given.size() == 1 ? ir::Shape(count_, given[0]) : CopyShape(given);
+  }
+
+  void CheckCount(std::string_view name, int64_t given) const {
+    if (given != 1 && given != count_) {
+      Fail<ValueError>(op_, name, " has ", given, " values, but the input has ",
+                       count_, " spatial axes");
+    }
+  }
+
+  // A shape like the input's, with one axis for all the spatial ones.
+  ir::Shape Flattened(ir::ShapeSpan shape) const {
+    const int64_t area = ir::ElementCount(shape.subspan(first_, count_));
+    return first_ == 1 ? ir::Shape{shape[0], area, shape.back()}
+                       : ir::Shape{shape[0], shape[1], area};
   }
 
  private:

@@ -4,6 +4,7 @@
 #include "frontend/ops/promotion.h"
 #include "tarry/elementwise.h"
 #include "tarry/grad.h"
+#include "tarry/indexing.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
 
@@ -39,6 +40,11 @@ void CheckBetween(std::string_view op, std::string_view name, double value,
                    ", but is ", ScalarText(value));
 }
 
+void CheckPositive(std::string_view op, std::string_view name, double value) {
+  if (!(value > 0))
+    Fail<ValueError>(op, name, " must be above 0, but is ", ScalarText(value));
+}
+
 int ChannelAxis(std::string_view op, const Array& x, nn::Layout layout) {
   if (x.ndim() < 2) {
     Fail<ShapeError>(op, "the input needs a batch axis and a channel axis, ",
@@ -60,6 +66,20 @@ Array PositionsAlong(const Array& x, int axis, int64_t size) {
 Array NonNegative(std::string_view op, const Array& indices) {
   const Array positions = ToPositions(op, indices);
   return where(positions < 0, INT64_MAX, positions);
+}
+
+Array Lengths(std::string_view op, std::string_view name, const Array& lengths,
+              const Array& x, int64_t count, int64_t most) {
+  CheckHasShape(op, name, lengths, {count});
+  CheckDevice(op, DeviceOf(x), lengths);
+  return take(Iota({most + 1}, DeviceOf(x)), NonNegative(op, lengths), 0);
+}
+
+Array Reduce(const Array& losses, nn::Reduction reduction) {
+  if (reduction == nn::Reduction::none || losses.ndim() == 0) return losses;
+  if (reduction == nn::Reduction::mean) return mean(losses);
+  return reduction == nn::Reduction::sum ? sum(losses)
+                                         : sum(losses) / losses.shape(0);
 }
 
 Array SoftmaxGradient(const Array& g, const Array& y, const Axes& axis) {

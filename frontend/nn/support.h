@@ -13,6 +13,7 @@
 #include "frontend/ops/check.h"
 #include "tarry/array.h"
 #include "tarry/convolution.h"
+#include "tarry/loss.h"
 
 namespace tarry::frontend {
 
@@ -42,6 +43,8 @@ void CheckHasShape(std::string_view op, std::string_view name, const Array& x,
 void CheckBetween(std::string_view op, std::string_view name, double value,
                   double least, double most = kInfinity);
 
+void CheckPositive(std::string_view op, std::string_view name, double value);
+
 // Throws unless `x` has a batch axis and a channel axis.
 int ChannelAxis(std::string_view op, const Array& x, nn::Layout layout);
 
@@ -53,6 +56,14 @@ Array PositionsAlong(const Array& x, int axis, int64_t size);
 
 // Positions for `take`, in which a negative one is out of range too.
 Array NonNegative(std::string_view op, const Array& indices);
+
+// `count` lengths that go with `x`, as i64. One that is not from 0 to `most` is
+// an index error.
+Array Lengths(std::string_view op, std::string_view name, const Array& lengths,
+              const Array& x, int64_t count, int64_t most);
+
+// The mean or the sum of losses, or themselves.
+Array Reduce(const Array& losses, nn::Reduction reduction);
 
 // `y`, a function of `x`, with `backward(cotangent, y, x)` as its gradient.
 // That must capture no array that has one.

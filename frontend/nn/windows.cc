@@ -1,12 +1,14 @@
 #include "frontend/nn/windows.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "frontend/nn/support.h"
 #include "frontend/ops/build.h"
 #include "ir/movement.h"
 #include "tarry/elementwise.h"
+#include "tarry/grad.h"
 #include "tarry/manipulation.h"
 #include "tarry/operators.h"
 #include "tarry/reduction.h"
@@ -38,6 +40,20 @@ std::vector<int> TapAxes(absl::Span<const Window> windows) {
   return axes;
 }
 
+// How many taps each window has in the array, or in it and its padding.
+Array Covered(const Array& x, const Window& w, bool with_padding) {
+  const int64_t margin = with_padding ? w.before : 0;
+  const Array start = PositionsAlong(x, w.axis, w.count) * w.stride - w.before;
+  const auto taps_before = [&](int64_t end) {
+    const Array reach = end - start;
+    return clip(w.dilation == 1
+                    ? reach
+                    : floor_divide(reach + (w.dilation - 1), w.dilation),
+                0, w.size);
+  };
+  return taps_before(x.shape(w.axis) + margin) - taps_before(-margin);
+}
+
 }  // namespace
 
 void CheckWindowSetting(std::string_view op, std::string_view name,
@@ -55,6 +71,35 @@ Array MaxWindows(const Array& x, absl::Span<const Window> windows) {
 
 Array SumWindows(const Array& x, absl::Span<const Window> windows) {
   return sum(Taps(x, windows, 0), TapAxes(windows));
+}
+
+Array MeanWindows(const Array& x, absl::Span<const Window> windows,
+                  bool with_padding) {
+  double whole = 1;
+  std::optional<Array> partial;
+  for (const Window& w : windows) {
+    const int64_t margin = with_padding ? w.before : 0;
+    const int64_t end = (w.count - 1) * w.stride + w.span() - w.before;
+    if (w.before == margin && end <= x.shape(w.axis) + margin) {
+      whole *= static_cast<double>(w.size);
+    } else {
+      const Array count = Cast(Covered(x, w, with_padding), x.dtype());
+      partial = partial ? *partial * count : count;
+    }
+  }
+  const Array sums = SumWindows(x, windows);
+  return partial ? sums / (*partial * whole) : sums / whole;
+}
+
+Array ArgMaxWindows(const Array& x, absl::Span<const Window> windows) {
+  ir::Shape plane(x.ndim(), 1);
+  for (const Window& w : windows) plane[w.axis] = x.shape(w.axis);
+  const std::vector<int> axes = TapAxes(windows);
+  const Array taps = Taps(stop_gradient(x), windows, Lowest(x.dtype()));
+  const Array wins = (taps == max(taps, axes, keepdims)) | isnan(taps);
+  return min(where(wins, Taps(Iota(plane, DeviceOf(x)), windows, INT64_MAX),
+                   INT64_MAX),
+             axes);
 }
 
 Array FirstMaximum(const Array& x, const std::vector<int>& axes) {

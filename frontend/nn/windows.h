@@ -35,6 +35,10 @@ void CheckWindowSetting(std::string_view op, std::string_view name,
 // each, in row-major order, gets the gradient.
 Array MaxWindows(const Array& x, absl::Span<const Window> windows);
 Array SumWindows(const Array& x, absl::Span<const Window> windows);
+Array MeanWindows(const Array& x, absl::Span<const Window> windows,
+                  bool with_padding);
+// That element's row-major position among the windows' axes.
+Array ArgMaxWindows(const Array& x, absl::Span<const Window> windows);
 
 // `max` over axes that are listed in order, with the same rule.
 Array FirstMaximum(const Array& x, const std::vector<int>& axes);

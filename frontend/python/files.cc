@@ -2,11 +2,14 @@
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "frontend/python/values.h"
 #include "tarry/error.h"
 #include "tarry/io.h"
+#include "tarry/snapshot.h"
 
 namespace tarry::python {
 namespace {
@@ -39,6 +42,8 @@ void BindFiles(nb::module_& module) {
   module.def("savez", OfPath<savez, Named>);
   module.def("savez_compressed", OfPath<savez_compressed, Named>);
   module.def("save_safetensors", OfPath<save_safetensors, Named, Metadata>);
+  module.def("save_entries", OfPath<detail::save_entries, detail::Entries>);
+  module.def("load_entries", OfPath<detail::load_entries, detail::Entries>);
 }
 
 }  // namespace tarry::python

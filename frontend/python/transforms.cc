@@ -8,9 +8,11 @@
 
 #include "frontend/python/values.h"
 #include "tarry/bench.h"
+#include "tarry/check_gradients.h"
 #include "tarry/control.h"
 #include "tarry/eval.h"
 #include "tarry/grad.h"
+#include "tarry/training.h"
 
 namespace tarry::python {
 namespace {
@@ -45,6 +47,28 @@ nb::object Pullback(nb::handle function, const nb::list& list) {
     Arrays cotangents = ToArrays(given);
     return ToList(WithoutGil([&] { return pullback(std::move(cotangents)); }));
   });
+}
+
+double CheckGradients(nb::handle function, const nb::list& list,
+                      const nb::list& paths, double step, double tolerance) {
+  Arrays inputs = ToArrays(list);
+  std::vector<std::string> names;
+  for (const nb::handle path : paths) names.emplace_back(nb::str(path).c_str());
+  return WithoutGil([&] {
+    return detail::check_gradients(
+        [&](Arrays given) { return CallBack(function, std::move(given)); },
+        std::move(inputs), names, step, tolerance);
+  });
+}
+
+// The last array is the second argument.
+template <auto kFunction>
+nb::list WithFactor(const nb::list& list) {
+  Arrays arrays = ToArrays(list);
+  const Array factor = arrays.back();
+  arrays.pop_back();
+  return ToList(
+      WithoutGil([&] { return kFunction(std::move(arrays), factor); }));
 }
 
 nb::list WithRule(const nb::list& results, const nb::list& arguments,
@@ -169,6 +193,9 @@ void BindTransforms(nb::module_& module) {
   BindControl(module);
   module.def("gradients", Transformed<detail::gradients>);
   module.def("pullback", Pullback);
+  module.def("check_gradients", CheckGradients);
+  module.def("clip_by_global_norm", WithFactor<detail::clip_by_global_norm>);
+  module.def("unscale", WithFactor<detail::unscale>);
   module.def("is_recorded", OfArrays<detail::is_recorded>);
   module.def("with_rule", WithRule);
 }

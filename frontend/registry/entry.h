@@ -69,6 +69,15 @@ inline std::vector<Array> Read(As<std::vector<Array>>, const Value& value) {
   return arrays;
 }
 
+inline std::vector<double> Read(As<std::vector<double>>, const Value& value) {
+  const auto* sequence = std::get_if<Sequence>(&value);
+  if (sequence == nullptr) return {ToScalar(value).as_double()};
+  std::vector<double> numbers;
+  for (const Value& item : sequence->items())
+    numbers.push_back(ToScalar(item).as_double());
+  return numbers;
+}
+
 inline PadWidth Read(As<PadWidth>, const Value& value) {
   const auto pair = [](const Value& widths) {
     const std::vector<int64_t> sides = ToIntegers(widths);

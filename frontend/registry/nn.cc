@@ -1,82 +1,20 @@
-// Outside C++, the fields of an options struct are further arguments, and an
-// enumerator is a string.
+// The layers of tarry::nn.
 
-#include "tarry/nn.h"
-
-#include "frontend/registry/entry.h"
+#include "frontend/registry/network_entry.h"
 #include "frontend/registry/topics.h"
 
 namespace tarry::frontend {
-
-// These add to the overloads in entry.h.
-
-static nn::Layout Read(As<nn::Layout>, const Value& value) {
-  return Choose<nn::Layout>("layout", ToString(value),
-                            {"channels_first", "channels_last"});
-}
-
-static nn::Approximate Read(As<nn::Approximate>, const Value& value) {
-  return Choose<nn::Approximate>("approximate", ToString(value),
-                                 {"none", "tanh"});
-}
-
-static nn::Interpolation Read(As<nn::Interpolation>, const Value& value) {
-  return Choose<nn::Interpolation>("mode", ToString(value),
-                                   {"nearest", "linear"});
-}
-
-static nn::Reduction Read(As<nn::Reduction>, const Value& value) {
-  return Choose<nn::Reduction>("reduction", ToString(value),
-                               {"none", "mean", "sum", "batch_mean"});
-}
-
-static nn::Nonlinearity Read(As<nn::Nonlinearity>, const Value& value) {
-  return Choose<nn::Nonlinearity>("nonlinearity", ToString(value),
-                                  {"tanh", "relu"});
-}
-
 namespace {
 
 using nn::Layout;
-using MaybeArray = std::optional<Array>;
-using MaybeShape = std::optional<Shape>;
-
-Array AsResult(Array x) { return x; }
-
-template <typename... Parts>
-std::vector<Array> AsResult(const std::tuple<Parts...>& parts) {
-  return std::apply([](const auto&... x) { return std::vector{x...}; }, parts);
-}
-
-// `kFunction` with `Fields` in place of its last parameter, which has them.
-template <auto kFunction, typename... Fields>
-struct Spread;
-
-template <typename Result, typename... Parameters,
-          Result (*kFunction)(Parameters...), typename... Fields>
-struct Spread<kFunction, Fields...> {
-  template <size_t kPosition>
-  using Parameter = std::tuple_element_t<kPosition, std::tuple<Parameters...>>;
-
-  template <size_t... kPositions>
-  static auto Call(Parameter<kPositions>... arguments, Fields... fields) {
-    return AsResult(kFunction(arguments..., {fields...}));
-  }
-
-  static Function Of(std::string_view name, std::string_view parameters) {
-    return [&]<size_t... kPositions>(std::index_sequence<kPositions...>) {
-      return Plain(name, Call<kPositions...>, parameters);
-    }(std::make_index_sequence<sizeof...(Parameters) - 1>());
-  }
-};
-
-random::Key KeyOf(std::optional<Scalar> key) {
-  if (key && key->held_as() > u64) FailExpected("an integer", *key);
-  return key ? random::key(key->bits()) : random::next_key();
-}
 
 Array Dropout(const Array& x, double p, std::optional<Scalar> key) {
   return nn::dropout(KeyOf(key), x, p);
+}
+
+Array ChannelDropout(const Array& x, double p, std::optional<Scalar> key,
+                     Layout layout) {
+  return nn::channel_dropout(KeyOf(key), x, p, layout);
 }
 
 Array Attention(const Array& query, const Array& key, const Array& value,
@@ -143,6 +81,9 @@ std::vector<Function> Layers() {
       Plain("nn.dropout", Dropout, "x, p=0.5, key=None")
           .Doc("Zeroes each element with probability `p`, and divides the rest "
                "by 1 - p."),
+      Plain("nn.channel_dropout", ChannelDropout,
+            "x, p=0.5, key=None, layout='channels_first'")
+          .Doc("`dropout` of whole channels of each sample."),
       Spread<nn::conv, Shape, Shape, Shape, Int, Layout>::Of(
           "nn.conv",
           "x, weight, bias=None, stride=1, padding=0, dilation=1, groups=1, "
@@ -167,23 +108,25 @@ std::vector<Function> Layers() {
                "Keys after `key_lengths`, one for each batch, are hidden. "
                "`dropout` is the probability of dropping each weight. The "
                "default `scale` is 1 / sqrt(width)."),
-      Spread<nn::rnn, bool, bool>::Of(
+      Spread<nn::rnn, bool, bool, MaybeArray>::Of(
           "nn.rnn",
           "x, weights, h0=None, nonlinearity='tanh', bidirectional=False, "
-          "batch_first=False")
+          "batch_first=False, lengths=None")
           .Doc("An Elman network over `x` [T, N, in]. Gives the outputs and "
                "the final state.\n\n`weights` is PyTorch's flat list. "
-               "`nonlinearity` is 'tanh' or 'relu'.",
+               "`nonlinearity` is 'tanh' or 'relu'. Steps past a sequence's "
+               "`lengths` give zeros and leave its state.",
                "return: tuple[Array, Array]"),
-      Spread<nn::gru, bool, bool>::Of(
+      Spread<nn::gru, bool, bool, MaybeArray>::Of(
           "nn.gru",
-          "x, weights, h0=None, bidirectional=False, batch_first=False")
+          "x, weights, h0=None, bidirectional=False, batch_first=False, "
+          "lengths=None")
           .Doc("As `rnn`, with the gates reset, update and new.",
                "return: tuple[Array, Array]"),
-      Spread<nn::lstm, bool, bool>::Of(
+      Spread<nn::lstm, bool, bool, MaybeArray>::Of(
           "nn.lstm",
           "x, weights, h0=None, c0=None, bidirectional=False, "
-          "batch_first=False")
+          "batch_first=False, lengths=None")
           .Doc("As `rnn`, with the gates input, forget, cell and output. Gives "
                "(y, h, c).",
                "return: tuple[Array, Array, Array]"),
@@ -229,12 +172,24 @@ std::vector<Function> Normalizations() {
           "x, size, alpha=1.0e-4, beta=0.75, k=1, layout='channels_first'")
           .Doc("x / (k + alpha * mean(x * x)) ** beta, over `size` "
                "neighbouring channels."),
+      Spread<nn::spatial_response_norm, double, double, double, Layout>::Of(
+          "nn.spatial_response_norm",
+          "x, size, alpha=1.0e-4, beta=0.75, k=1, layout='channels_first'")
+          .Doc("`local_response_norm` within each channel, over a spatial "
+               "window of `size`."),
+      Spread<nn::local_contrast_norm, double, Layout>::Of(
+          "nn.local_contrast_norm",
+          "x, size, eps=1.0e-5, layout='channels_first'")
+          .Doc("d / sqrt(mean(d * d) + eps) for d = x - mean(x), over spatial "
+               "windows of `size`."),
   };
 }
 
 std::vector<Function> Poolings() {
   constexpr std::string_view kAdaptive =
       "x, output_size, layout='channels_first'";
+  constexpr std::string_view kAcross =
+      "x, size, stride=None, padding=0, layout='channels_first'";
   return {
       Spread<nn::max_pool, MaybeShape, Shape, Shape, bool, Layout>::Of(
           "nn.max_pool",
@@ -242,106 +197,63 @@ std::vector<Function> Poolings() {
           "ceil_mode=False, layout='channels_first'")
           .Doc("The greatest element of each window. The default stride is the "
                "window's size."),
-      Spread<nn::avg_pool, MaybeShape, Shape, bool, bool, Layout>::Of(
+      Spread<nn::avg_pool, MaybeShape, Shape, bool, bool, Layout, Shape>::Of(
           "nn.avg_pool",
           "x, kernel_size, stride=None, padding=0, ceil_mode=False, "
-          "count_include_pad=True, layout='channels_first'")
+          "count_include_pad=True, layout='channels_first', dilation=1")
           .Doc("The mean of each window. The default stride is the window's "
                "size."),
       Plain("nn.adaptive_max_pool", nn::adaptive_max_pool, kAdaptive)
           .Doc("`max_pool` with windows chosen to give `output_size`."),
       Plain("nn.adaptive_avg_pool", nn::adaptive_avg_pool, kAdaptive)
           .Doc("`avg_pool` with windows chosen to give `output_size`."),
-      Spread<nn::resize, nn::Interpolation, bool, Layout>::Of(
+      Spread<nn::max_pool_with_indices, MaybeShape, Shape, Shape, bool,
+             Layout>::Of("nn.max_pool_with_indices",
+                         "x, kernel_size, stride=None, padding=0, dilation=1, "
+                         "ceil_mode=False, layout='channels_first'")
+          .Doc("`max_pool`, and each result's row-major position among the "
+               "spatial axes.",
+               "return: tuple[Array, Array]"),
+      Plain("nn.max_unpool", nn::max_unpool,
+            "x, indices, size, layout='channels_first'")
+          .Doc("Zeros of the spatial `size`, with `x` at the positions of "
+               "`max_pool_with_indices`."),
+      Spread<nn::channel_max_pool, std::optional<Int>, Int, Layout>::Of(
+          "nn.channel_max_pool", kAcross)
+          .Doc("The greatest of `size` neighbouring channels."),
+      Spread<nn::channel_avg_pool, std::optional<Int>, Int, Layout>::Of(
+          "nn.channel_avg_pool", kAcross)
+          .Doc("The mean of `size` neighbouring channels."),
+  };
+}
+
+std::vector<Function> Samplings() {
+  using nn::Interpolation;
+  return {
+      Spread<nn::resize, Interpolation, bool, Layout, bool>::Of(
           "nn.resize",
           "x, size, mode='nearest', align_corners=False, "
+          "layout='channels_first', antialias=False")
+          .Doc("Resamples the spatial axes to `size`.\n\n`mode` is 'nearest', "
+               "'nearest_exact', 'linear' or 'cubic'."),
+      Spread<nn::rescale, Interpolation, bool, Layout, bool>::Of(
+          "nn.rescale",
+          "x, factors, mode='nearest', align_corners=False, "
+          "layout='channels_first', antialias=False")
+          .Doc("`resize` by factors. The sizes are rounded down, and the "
+               "positions are not.",
+               "factors: float | Sequence[float]"),
+      Plain("nn.affine_grid", nn::affine_grid,
+            "theta, size, align_corners=False")
+          .Doc("The points of an image of `size` [N, C, ...], moved by `theta` "
+               "[N, D, D + 1]."),
+      Spread<nn::grid_sample, Interpolation, nn::PaddingMode, bool, Layout>::Of(
+          "nn.grid_sample",
+          "x, grid, mode='linear', padding_mode='zeros', align_corners=False, "
           "layout='channels_first'")
-          .Doc("Resamples the spatial axes to `size`. `mode` is 'nearest' or "
-               "'linear'."),
-  };
-}
-
-template <auto kFunction>
-Function ClassLoss(std::string_view name) {
-  return Spread<kFunction, std::optional<Int>, MaybeArray, Int, double,
-                nn::Reduction>::Of(name,
-                                   "x, target, axis=None, weight=None, "
-                                   "ignore_index=-100, label_smoothing=0, "
-                                   "reduction='mean'");
-}
-
-std::vector<Function> Losses() {
-  constexpr std::string_view kPair = "x, target, reduction='mean'";
-  return {
-      ClassLoss<nn::cross_entropy>("nn.cross_entropy")
-          .Doc("-sum(target * log_softmax(x)), for probabilities or integer "
-               "labels.\n\nThe classes are along `axis`, by default 1. For "
-               "every loss, `reduction` is 'none', 'mean', 'sum' or "
-               "'batch_mean'."),
-      ClassLoss<nn::nll_loss>("nn.nll_loss")
-          .Doc("As `cross_entropy`, where `x` holds logarithms of "
-               "probabilities."),
-      Plain("nn.binary_cross_entropy", nn::binary_cross_entropy, kPair)
-          .Doc("-target * log(x) - (1 - target) * log(1 - x), with no "
-               "logarithm below -100."),
-      Plain("nn.binary_cross_entropy_with_logits",
-            nn::binary_cross_entropy_with_logits, kPair)
-          .Doc("`binary_cross_entropy` of sigmoid(x), computed stably."),
-      Plain("nn.mse_loss", nn::mse_loss, kPair)
-          .Doc("The square of x - target."),
-      Plain("nn.l1_loss", nn::l1_loss, kPair)
-          .Doc("The magnitude of x - target."),
-      Plain("nn.smooth_l1_loss", nn::smooth_l1_loss,
-            "x, target, reduction='mean', beta=1")
-          .Doc("For d = abs(x - target): d * d / (2 * beta) below `beta`, else "
-               "d - beta / 2."),
-      Plain("nn.hinge_loss", nn::hinge_loss,
-            "x, target, reduction='mean', margin=1")
-          .Doc("maximum(margin - x * target, 0), for targets of -1 and 1."),
-      Plain("nn.kl_div", nn::kl_div, kPair)
-          .Doc("target * (log(target) - x), where `x` holds logarithms of "
-               "probabilities."),
-  };
-}
-
-std::vector<Function> Optimizers() {
-  return {
-      Plain("nn.sgd", nn::sgd, "parameter, gradient, lr, weight_decay=0")
-          .Doc("parameter - lr * gradient."),
-      Spread<nn::sgd_momentum, double, bool, double>::Of(
-          "nn.sgd_momentum",
-          "parameter, gradient, velocity, lr, momentum=0.9, nesterov=False, "
-          "weight_decay=0")
-          .Doc("One step with momentum. Gives the new parameter and velocity.",
-               "return: tuple[Array, Array]"),
-      Spread<nn::adagrad, double, double>::Of(
-          "nn.adagrad",
-          "parameter, gradient, square_sum, lr=0.01, eps=1.0e-10, "
-          "weight_decay=0")
-          .Doc("One step of Adagrad. Gives the new parameter and sum of "
-               "squares.",
-               "return: tuple[Array, Array]"),
-      Spread<nn::rmsprop, double, double, double>::Of(
-          "nn.rmsprop",
-          "parameter, gradient, square_mean, lr=0.01, alpha=0.99, eps=1.0e-8, "
-          "weight_decay=0")
-          .Doc("One step of RMSprop. Gives the new parameter and mean of "
-               "squares.",
-               "return: tuple[Array, Array]"),
-      Spread<nn::adam, double, double, double, double>::Of(
-          "nn.adam",
-          "parameter, gradient, mean, square_mean, step, lr=0.001, beta1=0.9, "
-          "beta2=0.999, eps=1.0e-8, weight_decay=0")
-          .Doc("One step of Adam, counted from 1. Gives the new parameter and "
-               "both means.",
-               "return: tuple[Array, Array, Array]"),
-      Spread<nn::adamw, double, double, double, double>::Of(
-          "nn.adamw",
-          "parameter, gradient, mean, square_mean, step, lr=0.001, beta1=0.9, "
-          "beta2=0.999, eps=1.0e-8, weight_decay=0.01")
-          .Doc("As `adam`, but the decay scales the parameter by 1 - lr * "
-               "weight_decay.",
-               "return: tuple[Array, Array, Array]"),
+          .Doc("`x` at the points of `grid` [N, ..., D], which run from -1 to "
+               "1.\n\n`mode` is as for `resize`. `padding_mode` is 'zeros', "
+               "'border' or 'reflection'."),
   };
 }
 
@@ -350,7 +262,7 @@ std::vector<Function> Optimizers() {
 std::vector<Function> NetworkFunctions() {
   std::vector<Function> all;
   for (const auto topic :
-       {Activations, Layers, Normalizations, Poolings, Losses, Optimizers}) {
+       {Activations, Layers, Normalizations, Poolings, Samplings}) {
     for (const Function& function : topic()) all.push_back(function);
   }
   return all;

@@ -22,6 +22,7 @@ std::vector<Function> ReductionFunctions();
 std::vector<Function> SortingFunctions();
 std::vector<Function> SparseFunctions();
 std::vector<Function> SpecialFunctions();
+std::vector<Function> TrainingFunctions();
 
 // clang-format off
 inline constexpr std::vector<Function> (*kTopics[])() = {
@@ -32,6 +33,7 @@ inline constexpr std::vector<Function> (*kTopics[])() = {
     LinalgFunctions,
     ManipulationFunctions,
     NetworkFunctions,
+    TrainingFunctions,
     NumericFunctions,
     RandomFunctions,
     ReductionFunctions,

@@ -25,7 +25,10 @@ pytest_test(
 cc_test(
     name = "behaviour_test",
     size = "medium",
-    srcs = ["behaviour_test.cc"],
+    srcs = [
+        "behaviour_test.cc",
+        "nests_test.cc",
+    ],
     deps = [
         "//examples:image",
         "//frontend:tarry",

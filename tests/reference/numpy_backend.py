@@ -116,10 +116,11 @@ def erfinv(y):
     return math.copysign(x, y)
 
 
-def lgamma(x):
-    # Python's own loses relative accuracy near 1 and 2.
-    LIBM.lgamma.restype = ctypes.c_double
-    return LIBM.lgamma(ctypes.c_double(x))
+def from_libm(name):
+    # Python's lgamma loses relative accuracy near 1 and 2, and its gamma raises.
+    function = getattr(LIBM, name)
+    function.restype = ctypes.c_double
+    return lambda x: function(ctypes.c_double(x))
 
 
 def philox(key, low, high):
@@ -140,7 +141,8 @@ def elementwise(op, x):
         return fma(*x)
     if op == "rsqrt":
         return 1 / np.sqrt(x[0])
-    scalar = {"erf": math.erf, "erfc": math.erfc, "erfinv": erfinv, "lgamma": lgamma}
+    scalar = {"erf": math.erf, "erfc": math.erfc, "erfinv": erfinv}
+    scalar |= {n.lstrip("t"): from_libm(n) for n in ("lgamma", "tgamma", "j0", "j1")}
     if op in scalar:
         return np.frompyfunc(scalar[op], 1, 1)(x[0]).astype(x[0].dtype)
     if op.startswith("philox"):

@@ -14,6 +14,7 @@ INTERPRETED = {"TARRY_CPU": "reference"}
             "cases.py",
             "comparing.py",
             "conftest.py",
+            "kit_cases.py",
             "numerical_cases.py",
             "//:docs/pytorch.md",
             "//frontend/python:package",
@@ -28,6 +29,7 @@ INTERPRETED = {"TARRY_CPU": "reference"}
             [
                 "backend_test.py",
                 "gpu_graphs_test.py",
+                "kit_test.py",
                 "lowerings_test.py",
                 "products_test.py",
             ],

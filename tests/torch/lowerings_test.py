@@ -3,13 +3,14 @@
 import inspect
 
 import cases
+import kit_cases
 import numerical_cases
 import pytest
 from comparing import assert_all_in_tarry, check
 from tarry.torch_backend import _lowering
 from tarry.torch_backend._lowerings import TABLE
 
-CASES = cases.CASES | numerical_cases.CASES
+CASES = cases.CASES | kit_cases.CASES | numerical_cases.CASES
 _lowered = set()
 _passed = set()
 

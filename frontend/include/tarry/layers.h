@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "tarry/array.h"
+#include "tarry/convolution.h"
 #include "tarry/export.h"
 #include "tarry/random.h"
 
@@ -29,6 +30,14 @@ TARRY_API Array one_hot(const Array& indices, Int num_classes,
 TARRY_API Array dropout(random::Key key, const Array& x, double p = 0.5);
 inline Array dropout(const Array& x, double p = 0.5) {
   return dropout(random::next_key(), x, p);
+}
+
+// The same for whole channels of each sample.
+TARRY_API Array channel_dropout(random::Key key, const Array& x, double p = 0.5,
+                                Layout layout = Layout::channels_first);
+inline Array channel_dropout(const Array& x, double p = 0.5,
+                             Layout layout = Layout::channels_first) {
+  return channel_dropout(random::next_key(), x, p, layout);
 }
 
 // The tag changes with the fields, so a program built with others cannot load.

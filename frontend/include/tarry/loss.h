@@ -63,6 +63,57 @@ TARRY_API Array hinge_loss(const Array& x, const Array& target,
 TARRY_API Array kl_div(const Array& log_probabilities, const Array& target,
                        Reduction reduction = Reduction::mean);
 
+// The divergence of each normal distribution from a prior one, by default the
+// standard. The prior's arrays broadcast.
+TARRY_API Array gaussian_kl_div(const Array& mean, const Array& log_variance,
+                                Reduction reduction = Reduction::mean,
+                                const Operand& prior_mean = 0,
+                                const Operand& prior_log_variance = 0);
+
+struct MultiMarginOptions {
+  Int p = 1;  // Or 2.
+  double margin = 1;
+  std::optional<Array> weight = none;  // Of each class.
+  Reduction reduction = Reduction::mean;
+};
+
+// The multi-class hinge: for scores [..., classes], the sum over the wrong
+// classes of maximum(margin - x[target] + x, 0)^p, divided by all the classes.
+TARRY_API Array multi_margin_loss(const Array& x, const Array& target,
+                                  const MultiMarginOptions& options = {});
+
+struct CtcOptions {
+  Int blank = 0;
+  // The mean first divides each loss by its target's length.
+  Reduction reduction = Reduction::mean;
+  // Gives 0, and not infinity, where no alignment exists. Either has no
+  // gradient.
+  bool zero_infinity = false;
+};
+
+// Connectionist temporal classification: minus the logarithm of the probability
+// of all alignments of `targets` [N, S] with `log_probabilities` [T, N,
+// classes]. What lies past the lengths [N] is not read. A label that is out of
+// range or the blank is an index error.
+TARRY_API Array ctc_loss(const Array& log_probabilities, const Array& targets,
+                         const Array& input_lengths,
+                         const Array& target_lengths,
+                         const CtcOptions& options = {});
+
+struct WassersteinOptions {
+  double epsilon =
+      0.1;  // The weight of the plan's entropy, in the cost's units.
+  Int iterations = 50;
+  Reduction reduction = Reduction::mean;
+};
+
+// The cost of moving the masses `x` [..., n] to `target` [..., m], which have
+// equal sums, by the plan that Sinkhorn's iteration finds. `cost` broadcasts to
+// [..., n, m].
+TARRY_API Array wasserstein_loss(const Array& x, const Array& target,
+                                 const Array& cost,
+                                 const WassersteinOptions& options = {});
+
 }  // namespace tarry::nn
 
 #endif  // TARRY_LOSS_H_

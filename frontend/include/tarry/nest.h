@@ -19,8 +19,9 @@
 #include "tarry/error.h"
 
 // Inside a struct, after its members: makes it a nest of those that are listed.
-#define TARRY_NEST(...)                                  \
-  auto tarry_members() { return std::tie(__VA_ARGS__); } \
+#define TARRY_NEST(...)                                     \
+  static const char* tarry_names() { return #__VA_ARGS__; } \
+  auto tarry_members() { return std::tie(__VA_ARGS__); }    \
   auto tarry_members() const { return std::tie(__VA_ARGS__); }
 
 namespace tarry {

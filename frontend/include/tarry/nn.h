@@ -9,11 +9,14 @@
 
 #include "tarry/activation.h"
 #include "tarry/convolution.h"
+#include "tarry/initializer.h"
 #include "tarry/layers.h"
 #include "tarry/loss.h"
 #include "tarry/normalization.h"
 #include "tarry/optimizer.h"
 #include "tarry/pooling.h"
 #include "tarry/recurrent.h"
+#include "tarry/sampling.h"
+#include "tarry/training.h"
 
 #endif  // TARRY_NN_H_

@@ -75,6 +75,16 @@ struct LocalResponseNormOptions {
 TARRY_API Array local_response_norm(
     const Array& x, Int size, const LocalResponseNormOptions& options = {});
 
+// The same within each channel, over a window of `size` along the spatial axes.
+TARRY_API Array
+spatial_response_norm(const Array& x, const Shape& size,
+                      const LocalResponseNormOptions& options = {});
+
+// d / sqrt(mean(d * d) + eps), where d = x - mean(x). Each mean is over such a
+// window's part inside the image.
+TARRY_API Array local_contrast_norm(const Array& x, const Shape& size,
+                                    const NormOptions& options = {});
+
 }  // namespace tarry::nn
 
 #endif  // TARRY_NORMALIZATION_H_

@@ -84,6 +84,44 @@ TARRY_API std::tuple<Array, Array, Array> adamw(
     const Array& square_mean, const Operand& step, const Operand& lr = 1e-3,
     const AdamwOptions& options = {});
 
+struct AdadeltaOptions {
+  double rho = 0.9;  // The old means' share of the new.
+  double eps = 1e-6;
+  double weight_decay = 0;
+};
+
+// The state is running means of the squares of the gradient and of the step.
+TARRY_API std::tuple<Array, Array, Array> adadelta(
+    const Array& parameter, const Array& gradient, const Array& square_mean,
+    const Array& step_square_mean, const Operand& lr = 1,
+    const AdadeltaOptions& options = {});
+
+struct Smorms3Options {
+  double eps = 1e-16;
+  double weight_decay = 0;
+};
+
+// Funk's SMORMS3. Its means are over about `memory` + 2 steps, a number that
+// grows where the gradient is noisy.
+TARRY_API std::tuple<Array, Array, Array, Array> smorms3(
+    const Array& parameter, const Array& gradient, const Array& mean,
+    const Array& square_mean, const Array& memory, const Operand& lr = 1e-3,
+    const Smorms3Options& options = {});
+
+struct GravesOptions {
+  double alpha = 0.95;  // The old means' share of the new.
+  double momentum = 0.9;
+  double eps = 1e-4;
+  double weight_decay = 0;
+};
+
+// Graves's RMSProp: adds velocity = momentum * velocity - lr * gradient /
+// sqrt(square_mean - mean^2 + eps).
+TARRY_API std::tuple<Array, Array, Array, Array> rmsprop_graves(
+    const Array& parameter, const Array& gradient, const Array& mean,
+    const Array& square_mean, const Array& velocity, const Operand& lr = 1e-4,
+    const GravesOptions& options = {});
+
 }  // namespace tarry::nn
 
 #endif  // TARRY_OPTIMIZER_H_

@@ -19,9 +19,13 @@
 
 namespace tarry::nn {
 
-struct RecurrentOptions {
+// The tag changes with the fields, so a program built with others cannot load.
+struct [[gnu::abi_tag("v2")]] RecurrentOptions {
   bool bidirectional = false;
   bool batch_first = false;  // `x` and the outputs are [N, T, ...].
+  // Integers [N], from 0 to T. Later steps are padding: they are not read, and
+  // their outputs are zeros. The final states are each sequence's own.
+  std::optional<Array> lengths = none;
 };
 
 enum class Nonlinearity : std::uint8_t { tanh, relu };

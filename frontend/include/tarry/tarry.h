@@ -7,6 +7,7 @@
 
 #include "tarry/array.h"
 #include "tarry/bench.h"
+#include "tarry/check_gradients.h"
 #include "tarry/compile.h"
 #include "tarry/control.h"
 #include "tarry/counting.h"
@@ -34,6 +35,7 @@
 #include "tarry/reduction.h"
 #include "tarry/scalar.h"
 #include "tarry/shape.h"
+#include "tarry/snapshot.h"
 #include "tarry/solvers.h"
 #include "tarry/sorting.h"
 #include "tarry/source.h"

@@ -82,6 +82,9 @@ from ._mapping import jacrev as jacrev
 from ._mapping import jvp as jvp
 from ._mapping import vmap as vmap
 from ._operations import *  # noqa: F403
+from ._snapshots import load_snapshot as load_snapshot
+from ._snapshots import save_snapshot as save_snapshot
+from ._transforms import check_gradients as check_gradients
 from ._transforms import custom_vjp as custom_vjp
 from ._transforms import grad as grad
 from ._transforms import map_arrays as map_arrays

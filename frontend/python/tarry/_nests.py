@@ -1,7 +1,9 @@
 """Reading and setting all that a container or a dataclass holds."""
 
 import collections
+import copy
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 SEQUENCES = (tuple, list, set, frozenset, collections.deque)
@@ -62,3 +64,22 @@ def path_to(leaf: object, nest: Any) -> str | None:
         if (rest := path_to(leaf, part)) is not None:
             return (f".{key}" if is_dataclass(nest) else f"[{key!r}]") + rest
     return None
+
+
+def map_named(function: Callable[[str, Any], Any], nest: Any, path: str = "") -> Any:
+    """A nest of `function(path, leaf)`, where a path is as in "layers.0.bias"."""
+    parts = (
+        entries(nest)
+        if isinstance(nest, dict | tuple | list) or is_dataclass(nest)
+        else None
+    )
+    if parts is None:
+        return function(path, nest)
+    mapped = {
+        key: map_named(function, part, f"{path}.{key}" if path else str(key))
+        for key, part in parts.items()
+    }
+    if isinstance(nest, tuple):
+        return getattr(nest, "_make", type(nest))(mapped.values())
+    refill(result := copy.copy(nest), mapped)
+    return result

@@ -7,7 +7,7 @@ import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from . import _core
+from . import _core, _dtypes, _nests
 from ._conversion import asarray
 from ._core import Array
 from ._registry import Function
@@ -17,7 +17,7 @@ T = TypeVar("T")
 _stop_gradient = Function("stop_gradient")
 
 # Leaves that hold no number. The gradient of each is None, or a string itself.
-_NO_GRADIENT = (
+NO_GRADIENT = (
     *(types.NoneType, str, enum.Enum, _core.Key, _core.Device, _core.Operation),
     *(_core.Pattern, types.FunctionType, types.BuiltinFunctionType),
 )
@@ -40,7 +40,7 @@ def stop_gradient(x: T) -> T:
 
 def _differentiable(leaf: Any) -> Any:
     """Makes floats and other libraries' arrays Tarry's."""
-    if isinstance(leaf, _NO_GRADIENT):
+    if isinstance(leaf, NO_GRADIENT):
         return leaf
     if isinstance(leaf, numbers.Integral):
         raise _core.DTypeError(
@@ -133,6 +133,34 @@ def _cotangents(given: list[Any], arrays: list[Array]) -> list[Array | None]:
         )
         for g, x in zip(given, arrays, strict=True)
     ]
+
+
+def check_gradients(
+    function: Callable[[Any], Any],
+    inputs: Any,
+    step: float = 1e-6,
+    tolerance: float = 1e-5,
+) -> float:
+    """Compares the gradient of `function(inputs)` with central differences.
+
+    The inputs and the result are nests. The inputs are widened to 64-bit floats and
+    moved along random directions. Gives the greatest relative difference, or raises
+    ValueError and names the input if that passes `tolerance`.
+    """
+    with _core.Scope(_dtypes.float64):
+        arrays, structure = _flatten_inputs("check_gradients", inputs)
+    marks = [stop_gradient(x) for x in arrays]
+    paths: dict[int, str] = {}
+    _nests.map_named(
+        lambda path, x: paths.setdefault(id(x), path), structure.rebuild(marks)
+    )
+    return _core.check_gradients(
+        lambda given: _core.flatten(function(structure.rebuild(given)))[0],
+        arrays,
+        [paths[id(x)] for x in marks],
+        step,
+        tolerance,
+    )
 
 
 def vjp(function: Callable[..., T], /, *args: Any) -> tuple[T, Callable[[Any], Any]]:

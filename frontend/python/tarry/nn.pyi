@@ -4,6 +4,7 @@
 
 from collections.abc import Sequence
 from ._core import Array, DType, Key
+from ._training import clip_by_global_norm as clip_by_global_norm, unscale as unscale
 from ._types import ArrayLike, DTypeLike, Ints
 
 def relu(x: ArrayLike) -> Array:
@@ -75,6 +76,9 @@ def one_hot(indices: ArrayLike, num_classes: int, dtype: DTypeLike = DType.int64
 def dropout(x: ArrayLike, p: float = 0.5, key: Key | None = None) -> Array:
     """Zeroes each element with probability `p`, and divides the rest by 1 - p."""
 
+def channel_dropout(x: ArrayLike, p: float = 0.5, key: Key | None = None, layout: str = 'channels_first') -> Array:
+    """`dropout` of whole channels of each sample."""
+
 def conv(x: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None, stride: Ints = 1, padding: Ints = 0, dilation: Ints = 1, groups: int = 1, layout: str = 'channels_first') -> Array:
     """Filters `x` [N, C, ...] with `weight` [F, C / groups, ...], giving [N, F, ...].
 
@@ -88,15 +92,15 @@ def scaled_dot_product_attention(query: ArrayLike, key: ArrayLike, value: ArrayL
 
     Keys and values may have fewer heads. A bool `mask` says which keys a query sees, and a float one is added to the scores. With `causal`, query i of Q sees the keys up to i + K - Q, and with `window` only that many of the last. Keys after `key_lengths`, one for each batch, are hidden. `dropout` is the probability of dropping each weight. The default `scale` is 1 / sqrt(width)."""
 
-def rnn(x: ArrayLike, weights: Sequence[ArrayLike], h0: ArrayLike | None = None, nonlinearity: str = 'tanh', bidirectional: bool = False, batch_first: bool = False) -> tuple[Array, Array]:
+def rnn(x: ArrayLike, weights: Sequence[ArrayLike], h0: ArrayLike | None = None, nonlinearity: str = 'tanh', bidirectional: bool = False, batch_first: bool = False, lengths: ArrayLike | None = None) -> tuple[Array, Array]:
     """An Elman network over `x` [T, N, in]. Gives the outputs and the final state.
 
-    `weights` is PyTorch's flat list. `nonlinearity` is 'tanh' or 'relu'."""
+    `weights` is PyTorch's flat list. `nonlinearity` is 'tanh' or 'relu'. Steps past a sequence's `lengths` give zeros and leave its state."""
 
-def gru(x: ArrayLike, weights: Sequence[ArrayLike], h0: ArrayLike | None = None, bidirectional: bool = False, batch_first: bool = False) -> tuple[Array, Array]:
+def gru(x: ArrayLike, weights: Sequence[ArrayLike], h0: ArrayLike | None = None, bidirectional: bool = False, batch_first: bool = False, lengths: ArrayLike | None = None) -> tuple[Array, Array]:
     """As `rnn`, with the gates reset, update and new."""
 
-def lstm(x: ArrayLike, weights: Sequence[ArrayLike], h0: ArrayLike | None = None, c0: ArrayLike | None = None, bidirectional: bool = False, batch_first: bool = False) -> tuple[Array, Array, Array]:
+def lstm(x: ArrayLike, weights: Sequence[ArrayLike], h0: ArrayLike | None = None, c0: ArrayLike | None = None, bidirectional: bool = False, batch_first: bool = False, lengths: ArrayLike | None = None) -> tuple[Array, Array, Array]:
     """As `rnn`, with the gates input, forget, cell and output. Gives (y, h, c)."""
 
 def layer_norm(x: ArrayLike, normalized_shape: Ints, weight: ArrayLike | None = None, bias: ArrayLike | None = None, eps: float = 1e-05) -> Array:
@@ -122,10 +126,16 @@ def batch_norm_training(x: ArrayLike, running_mean: ArrayLike, running_var: Arra
 def local_response_norm(x: ArrayLike, size: int, alpha: float = 0.0001, beta: float = 0.75, k: float = 1, layout: str = 'channels_first') -> Array:
     """x / (k + alpha * mean(x * x)) ** beta, over `size` neighbouring channels."""
 
+def spatial_response_norm(x: ArrayLike, size: Ints, alpha: float = 0.0001, beta: float = 0.75, k: float = 1, layout: str = 'channels_first') -> Array:
+    """`local_response_norm` within each channel, over a spatial window of `size`."""
+
+def local_contrast_norm(x: ArrayLike, size: Ints, eps: float = 1e-05, layout: str = 'channels_first') -> Array:
+    """d / sqrt(mean(d * d) + eps) for d = x - mean(x), over spatial windows of `size`."""
+
 def max_pool(x: ArrayLike, kernel_size: Ints, stride: Ints | None = None, padding: Ints = 0, dilation: Ints = 1, ceil_mode: bool = False, layout: str = 'channels_first') -> Array:
     """The greatest element of each window. The default stride is the window's size."""
 
-def avg_pool(x: ArrayLike, kernel_size: Ints, stride: Ints | None = None, padding: Ints = 0, ceil_mode: bool = False, count_include_pad: bool = True, layout: str = 'channels_first') -> Array:
+def avg_pool(x: ArrayLike, kernel_size: Ints, stride: Ints | None = None, padding: Ints = 0, ceil_mode: bool = False, count_include_pad: bool = True, layout: str = 'channels_first', dilation: Ints = 1) -> Array:
     """The mean of each window. The default stride is the window's size."""
 
 def adaptive_max_pool(x: ArrayLike, output_size: Ints, layout: str = 'channels_first') -> Array:
@@ -134,8 +144,33 @@ def adaptive_max_pool(x: ArrayLike, output_size: Ints, layout: str = 'channels_f
 def adaptive_avg_pool(x: ArrayLike, output_size: Ints, layout: str = 'channels_first') -> Array:
     """`avg_pool` with windows chosen to give `output_size`."""
 
-def resize(x: ArrayLike, size: Ints, mode: str = 'nearest', align_corners: bool = False, layout: str = 'channels_first') -> Array:
-    """Resamples the spatial axes to `size`. `mode` is 'nearest' or 'linear'."""
+def max_pool_with_indices(x: ArrayLike, kernel_size: Ints, stride: Ints | None = None, padding: Ints = 0, dilation: Ints = 1, ceil_mode: bool = False, layout: str = 'channels_first') -> tuple[Array, Array]:
+    """`max_pool`, and each result's row-major position among the spatial axes."""
+
+def max_unpool(x: ArrayLike, indices: ArrayLike, size: Ints, layout: str = 'channels_first') -> Array:
+    """Zeros of the spatial `size`, with `x` at the positions of `max_pool_with_indices`."""
+
+def channel_max_pool(x: ArrayLike, size: int, stride: int | None = None, padding: int = 0, layout: str = 'channels_first') -> Array:
+    """The greatest of `size` neighbouring channels."""
+
+def channel_avg_pool(x: ArrayLike, size: int, stride: int | None = None, padding: int = 0, layout: str = 'channels_first') -> Array:
+    """The mean of `size` neighbouring channels."""
+
+def resize(x: ArrayLike, size: Ints, mode: str = 'nearest', align_corners: bool = False, layout: str = 'channels_first', antialias: bool = False) -> Array:
+    """Resamples the spatial axes to `size`.
+
+    `mode` is 'nearest', 'nearest_exact', 'linear' or 'cubic'."""
+
+def rescale(x: ArrayLike, factors: float | Sequence[float], mode: str = 'nearest', align_corners: bool = False, layout: str = 'channels_first', antialias: bool = False) -> Array:
+    """`resize` by factors. The sizes are rounded down, and the positions are not."""
+
+def affine_grid(theta: ArrayLike, size: Ints, align_corners: bool = False) -> Array:
+    """The points of an image of `size` [N, C, ...], moved by `theta` [N, D, D + 1]."""
+
+def grid_sample(x: ArrayLike, grid: ArrayLike, mode: str = 'linear', padding_mode: str = 'zeros', align_corners: bool = False, layout: str = 'channels_first') -> Array:
+    """`x` at the points of `grid` [N, ..., D], which run from -1 to 1.
+
+    `mode` is as for `resize`. `padding_mode` is 'zeros', 'border' or 'reflection'."""
 
 def cross_entropy(x: ArrayLike, target: ArrayLike, axis: int | None = None, weight: ArrayLike | None = None, ignore_index: int = -100, label_smoothing: float = 0, reduction: str = 'mean') -> Array:
     """-sum(target * log_softmax(x)), for probabilities or integer labels.
@@ -166,6 +201,18 @@ def hinge_loss(x: ArrayLike, target: ArrayLike, reduction: str = 'mean', margin:
 def kl_div(x: ArrayLike, target: ArrayLike, reduction: str = 'mean') -> Array:
     """target * (log(target) - x), where `x` holds logarithms of probabilities."""
 
+def gaussian_kl_div(mean: ArrayLike, log_variance: ArrayLike, reduction: str = 'mean', prior_mean: ArrayLike = 0, prior_log_variance: ArrayLike = 0) -> Array:
+    """The divergence of each normal distribution from a prior one."""
+
+def multi_margin_loss(x: ArrayLike, target: ArrayLike, p: int = 1, margin: float = 1, weight: ArrayLike | None = None, reduction: str = 'mean') -> Array:
+    """The multi-class hinge, for scores [..., classes] and integer labels."""
+
+def ctc_loss(log_probabilities: ArrayLike, targets: ArrayLike, input_lengths: ArrayLike, target_lengths: ArrayLike, blank: int = 0, reduction: str = 'mean', zero_infinity: bool = False) -> Array:
+    """Connectionist temporal classification, of [T, N, classes] against [N, S]."""
+
+def wasserstein_loss(x: ArrayLike, target: ArrayLike, cost: ArrayLike, epsilon: float = 0.1, iterations: int = 50, reduction: str = 'mean') -> Array:
+    """The cost of moving masses [..., n] to [..., m], by Sinkhorn's iteration."""
+
 def sgd(parameter: ArrayLike, gradient: ArrayLike, lr: ArrayLike, weight_decay: float = 0) -> Array:
     """parameter - lr * gradient."""
 
@@ -183,3 +230,52 @@ def adam(parameter: ArrayLike, gradient: ArrayLike, mean: ArrayLike, square_mean
 
 def adamw(parameter: ArrayLike, gradient: ArrayLike, mean: ArrayLike, square_mean: ArrayLike, step: ArrayLike, lr: ArrayLike = 0.001, beta1: float = 0.9, beta2: float = 0.999, eps: float = 1e-08, weight_decay: float = 0.01) -> tuple[Array, Array, Array]:
     """As `adam`, but the decay scales the parameter by 1 - lr * weight_decay."""
+
+def adadelta(parameter: ArrayLike, gradient: ArrayLike, square_mean: ArrayLike, step_square_mean: ArrayLike, lr: ArrayLike = 1, rho: float = 0.9, eps: float = 1e-06, weight_decay: float = 0) -> tuple[Array, Array, Array]:
+    """One step of AdaDelta. Gives the new parameter and both means."""
+
+def smorms3(parameter: ArrayLike, gradient: ArrayLike, mean: ArrayLike, square_mean: ArrayLike, memory: ArrayLike, lr: ArrayLike = 0.001, eps: float = 1e-16, weight_decay: float = 0) -> tuple[Array, Array, Array, Array]:
+    """One step of SMORMS3. Gives the new parameter, both means and the memory."""
+
+def rmsprop_graves(parameter: ArrayLike, gradient: ArrayLike, mean: ArrayLike, square_mean: ArrayLike, velocity: ArrayLike, lr: ArrayLike = 0.0001, alpha: float = 0.95, momentum: float = 0.9, eps: float = 0.0001, weight_decay: float = 0) -> tuple[Array, Array, Array, Array]:
+    """One step of Graves's RMSProp. Gives the new parameter, both means and the velocity."""
+
+def xavier_uniform(shape: Ints, dtype: DTypeLike | None = None, gain: float = 1, layout: str = 'channels_first', key: Key | None = None) -> Array:
+    """Uniform weights [out, in, ...] of variance 2 * gain**2 / (fan_in + fan_out)."""
+
+def xavier_normal(shape: Ints, dtype: DTypeLike | None = None, gain: float = 1, layout: str = 'channels_first', key: Key | None = None) -> Array:
+    """Normal weights with the variance of `xavier_uniform`."""
+
+def he_uniform(shape: Ints, dtype: DTypeLike | None = None, negative_slope: float = 0, mode: str = 'fan_in', layout: str = 'channels_first', key: Key | None = None) -> Array:
+    """Uniform weights [out, in, ...] of variance 2 / ((1 + negative_slope**2) * fan).
+
+    `mode` is 'fan_in' or 'fan_out'."""
+
+def he_normal(shape: Ints, dtype: DTypeLike | None = None, negative_slope: float = 0, mode: str = 'fan_in', layout: str = 'channels_first', key: Key | None = None) -> Array:
+    """Normal weights with the variance of `he_uniform`."""
+
+def orthogonal(shape: Ints, dtype: DTypeLike | None = None, gain: float = 1, key: Key | None = None) -> Array:
+    """`gain` times a random matrix [out, the rest] with orthonormal rows or columns."""
+
+def limit_norm(x: ArrayLike, limit: float, axis: int = 0) -> Array:
+    """Shrinks each slice along `axis` to a Euclidean norm of at most `limit`."""
+
+def limit_l1_norm(x: ArrayLike, limit: float, axis: int = 0) -> Array:
+    """The nearest array whose slices along `axis` have L1 norms of at most `limit`."""
+
+def step_schedule(step: ArrayLike, period: int, gamma: float = 0.1) -> Array:
+    """gamma ** (step // period), as a factor for the learning rate."""
+
+def exponential_schedule(step: ArrayLike, gamma: float) -> Array:
+    """gamma ** step."""
+
+def cosine_schedule(step: ArrayLike, steps: int, last: float = 0) -> Array:
+    """Half a cosine from 1 to `last`, which it keeps from `steps` on."""
+
+def warmup_schedule(step: ArrayLike, steps: int) -> Array:
+    """minimum((step + 1) / steps, 1)."""
+
+def update_loss_scale(scale: ArrayLike, good_steps: ArrayLike, finite: ArrayLike, growth: float = 2, backoff: float = 0.5, interval: int = 2000) -> tuple[Array, Array]:
+    """The next loss scale, and the next count of finite steps in a row.
+
+    The scale grows after `interval` such steps, and backs off after any other."""

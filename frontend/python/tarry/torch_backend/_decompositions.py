@@ -35,6 +35,7 @@ _BY_PYTORCH = [
     "addcdiv",
     "addcmul",
     "addr",
+    "affine_grid_generator",
     "aminmax",
     "batch_norm_backward",
     "binary_cross_entropy",
@@ -57,7 +58,6 @@ _BY_PYTORCH = [
     "frac",
     "glu",
     "glu_backward",
-    "grid_sampler_2d",
     "hardshrink",
     "hardsigmoid",
     "hardsigmoid_backward",
@@ -114,6 +114,7 @@ _BY_PYTORCH = [
     "take",
     "threshold",
     "trace",
+    "upsample_bicubic2d",
     "upsample_bilinear2d",
     "upsample_linear1d",
     "upsample_nearest1d",
@@ -215,7 +216,11 @@ def table() -> dict[Any, Callable[..., Any]]:
             x, a.transpose(0, 1).flatten(1), b.flatten(0, 1), **factors
         ),
         # The gradient of a product with a complex number conjugates that number.
-        aten._conj.default: lambda x: torch.scalar_tensor(x.conjugate(), dtype=torch.cdouble) if isinstance(x, complex) else NotImplemented,
+        aten._conj.default: lambda x: (
+            torch.scalar_tensor(x.conjugate(), dtype=torch.cdouble)
+            if isinstance(x, complex)
+            else NotImplemented
+        ),
         aten.vdot.default: lambda a, b: torch.dot(a.conj(), b),
     }
     for name in _FOR_EACH:

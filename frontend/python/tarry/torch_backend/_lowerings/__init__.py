@@ -9,11 +9,13 @@ from . import (  # noqa: F401
     fourier,
     indexing,
     linalg,
+    losses,
     normalization,
     pooling,
     products,
     random,
     reductions,
+    sampling,
     searching,
     views,
 )
