@@ -54,7 +54,7 @@ def main() -> None:
         if (own := runs.pop("Tarry", None)) and runs:
             seconds, theirs = min(runs.values(), key=lambda run: run[0])
             difference = np.linalg.norm(own[1] - theirs) / np.linalg.norm(theirs)
-            cells += [f"{seconds / own[0]:.2f}×", f"{difference:.0e}"]
+            cells += [f"{seconds / own[0]:.2f}x", f"{difference:.0e}"]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 

@@ -33,7 +33,7 @@ TEST_P(Nests, ASnapshotNamesMembersKeysAndPositions) {
   for (const auto& [name, x] : load_all(path)) names += name + " ";
   EXPECT_EQ(names,
             "best.0 best.1 key parts.head.0.bias parts.head.0.weight step ");
-  Progress like = {{{"head", {{zeros({2}), zeros({1})}}}}};
+  Progress like = {{{"head", {{zeros({2}, f64), zeros({1}, f64)}}}}};
   const Progress back = load_snapshot(path, like);
   EXPECT_TRUE(Holds(back.parts.at("head")[0].weight, {3, 0}));
   EXPECT_EQ(back.key, random::key(~0ULL));

@@ -159,7 +159,7 @@ def test_the_checker_passes_right_gradients_and_names_a_wrong_one():
         return x + 0.001 * ta.stop_gradient(x[2, 3])
 
     assert ta.check_gradients(right, inputs) < 1e-7
-    with pytest.raises(ta.ValueError, match="'layer.1' the gradient gives"):
+    with pytest.raises(ta.ValueError, match=r"'layer\.1' the gradient gives"):
         ta.check_gradients(wrong, inputs)
     with pytest.raises(ta.DTypeError, match="f32, which is too coarse"):
         ta.check_gradients(lambda x: ta.astype(x, ta.float32), ta.ones(2))

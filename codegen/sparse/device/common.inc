@@ -28,8 +28,16 @@ TA_FN int start_of(const Params& p, Stretch tile, int row) {
 }
 
 TA_FN void finish(const Params& p, Stretch cut, i64 column) {
+  // Loads go in batches, since one thread would otherwise wait for each in
+  // turn.
+  constexpr int kBatch = 16;
   T total = 0;
-  for (i64 i = cut.first; i < cut.end; ++i)
-    total += p.pieces[i * p.width + column];
+  for (i64 first = cut.first; first < cut.end; first += kBatch) {
+    T parts[kBatch];
+    for (int i = 0; i < kBatch; ++i)
+      parts[i] =
+          first + i < cut.end ? p.pieces[(first + i) * p.width + column] : 0;
+    for (const T part : parts) total += part;
+  }
   p.result[cut.row * p.width + column] = total;
 }

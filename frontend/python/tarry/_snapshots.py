@@ -56,7 +56,7 @@ def save_snapshot(path: Path, nest: Any) -> None:
 
 
 def load_snapshot(path: Path, like: T) -> T:
-    """A nest with the structure, devices and other leaves of `like`, which is not computed.
+    """A nest with the structure, devices and other leaves of `like`.
 
     Raises ValueError, and names the entry, if one is missing, is left over, or differs
     in shape or dtype.

@@ -1,5 +1,5 @@
 # Generated from frontend/registry/ by tools/reference.py.
-# ruff: noqa: E501, I001
+# ruff: noqa: I001
 # fmt: off
 
 from ._core import Array

@@ -1,5 +1,4 @@
 # Generated from frontend/registry/ by tools/reference.py.
-# ruff: noqa: E501, I001
 # fmt: off
 
 from ._core import Array

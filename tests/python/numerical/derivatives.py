@@ -106,7 +106,19 @@ REAL = {
     "ndtri": (lambda x: special.ndtri(0.5 + 0.49 * ta.tanh(x)), (6,)),
     **{
         name: (lambda x, name=name: getattr(special, name)(2 * x), (6,))
-        for name in "gamma digamma j0 j1 i0 i1 i0e i1e erfcx ndtr log_ndtr".split()
+        for name in [
+            "gamma",
+            "digamma",
+            "j0",
+            "j1",
+            "i0",
+            "i1",
+            "i0e",
+            "i1e",
+            "erfcx",
+            "ndtr",
+            "log_ndtr",
+        ]
     },
 }
 CASES = [

@@ -64,6 +64,7 @@ def backend(
 def _compile(
     eager_random: bool, kind: str, module: GraphModule, example_inputs: Sequence[Any]
 ) -> Callable[[list[Any]], Any]:
+    _partition.conjugate_numbers(module.graph)
     if kind == "inference":
         _attention.replace_kernels(module.graph)
         _partition.merge_constants(module.graph)

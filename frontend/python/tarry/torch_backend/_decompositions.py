@@ -215,12 +215,6 @@ def table() -> dict[Any, Callable[..., Any]]:
         aten.addbmm.default: lambda x, a, b, **factors: torch.addmm(
             x, a.transpose(0, 1).flatten(1), b.flatten(0, 1), **factors
         ),
-        # The gradient of a product with a complex number conjugates that number.
-        aten._conj.default: lambda x: (
-            torch.scalar_tensor(x.conjugate(), dtype=torch.cdouble)
-            if isinstance(x, complex)
-            else NotImplemented
-        ),
         aten.vdot.default: lambda a, b: torch.dot(a.conj(), b),
     }
     for name in _FOR_EACH:

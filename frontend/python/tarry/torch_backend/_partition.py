@@ -107,6 +107,19 @@ def _drop_unused(graph: Graph) -> None:
                 graph.erase_node(node)
 
 
+def conjugate_numbers(graph: Graph) -> None:
+    """The gradient of a product with a complex number applies `_conj` to the number."""
+    for node in graph.find_nodes(
+        op="call_function", target=torch.ops.aten._conj.default
+    ):
+        if isinstance(number := node.args[0], complex):
+            for user in list(node.users):
+                user.args = tuple(
+                    number.conjugate() if x is node else x for x in user.args
+                )
+            graph.erase_node(node)
+
+
 def merge_constants(graph: Graph) -> None:
     """Merges equal nodes that only sizes decide, such as each layer's mask."""
     first: dict[str, Node] = {}
