@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy.sparse  # type: ignore[import-not-found]
+import scipy.sparse
 
 from bench.numerical.libraries import Library
 

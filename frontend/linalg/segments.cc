@@ -1,17 +1,43 @@
 // The reductions over segments of tarry/sparse.h.
 
+#include <algorithm>
+
 #include "frontend/grad/nodes.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "ir/op.h"
 #include "tarry/device.h"
 #include "tarry/elementwise.h"
+#include "tarry/reduction.h"
 #include "tarry/sparse.h"
 
 namespace tarry {
 namespace {
 
 using ir::Combiner;
+
+constexpr int64_t kShortestRun = 256;
+// So that the runs' sums are small beside the data.
+constexpr int64_t kRowsForEachSum = 16;
+
+// `strict` adds a segment's rows one after the other, which is slow and
+// inaccurate if they are many. So runs of rows get sums of their own.
+Array SumInOrder(const Array& zeros, const Array& values, const Array& ids) {
+  constexpr auto kSum = static_cast<int64_t>(Combiner::kSum);
+  const Scope in_order{Math::strict};
+  const int64_t run = std::max(kShortestRun, kRowsForEachSum * zeros.shape(0));
+  if (ids.size() < 2 * run || zeros.ndim() == ir::kMaxRank)
+    return frontend::ScatterInto(zeros, values, {ids}, kSum);
+  ir::Shape shape = frontend::CopyShape(frontend::ShapeOf(zeros));
+  shape.insert(shape.begin(), ir::CeilDiv(ids.size(), run));
+  const DType wide = ir::ComputeType(values.dtype());
+  const Array runs = floor_divide(
+      frontend::Iota(frontend::ShapeOf(ids), frontend::DeviceOf(ids)), run);
+  const Array parts = frontend::ScatterInto(
+      frontend::BroadcastTo("segment_sum", frontend::Cast(zeros, wide), shape),
+      frontend::Cast(values, wide), {runs, ids}, kSum);
+  return frontend::Cast(sum(parts, 0), values.dtype());
+}
 
 Array Combine(std::string_view op, Combiner combiner, const Array& data,
               const Array& ids, int64_t count) {
@@ -41,10 +67,9 @@ Array Combine(std::string_view op, Combiner combiner, const Array& data,
   if (ids.size() == 0) return empty;
   if (count == 0)
     frontend::Fail<IndexError>(op, "no id is in range for no segments");
-  // Only a sum of floats depends on its order, which `strict` fixes.
-  const bool rounds = sums && !ir::IsInteger(dtype);
-  const Scope scope{rounds ? Math::strict : math_mode()};
-  return frontend::ScatterInto(empty, values, {frontend::ToPositions(op, ids)},
+  const Array places = frontend::ToPositions(op, ids);
+  if (sums && !ir::IsInteger(dtype)) return SumInOrder(empty, values, places);
+  return frontend::ScatterInto(empty, values, {places},
                                static_cast<int64_t>(combiner));
 }
 

@@ -68,7 +68,7 @@ class CSR:
 
     def to_scipy(self) -> Any:
         """A copy, as SciPy's `csr_array`."""
-        from scipy import sparse  # type: ignore[import-not-found]
+        from scipy import sparse
 
         parts = tuple(x.__array__() for x in _sparse["parts"](self))
         return sparse.csr_array(parts, shape=self.shape)

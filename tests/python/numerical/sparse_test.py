@@ -117,3 +117,8 @@ def test_segments_take_ids_in_any_order(shape):
         assert np.array_equal(ours(data, ids, 18), wanted)
     with pytest.raises(ta.IndexError):
         np.asarray(ta.segment_sum(data, ids, 3))
+
+
+def test_a_long_segment_keeps_its_digits():
+    total = ta.segment_sum(ta.full(2**21, 0.1, ta.float32), ta.arange(2**21) % 2, 2)
+    np.testing.assert_allclose(total, 0.1 * 2**20, 1e-5)
