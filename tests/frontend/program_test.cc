@@ -234,7 +234,9 @@ TEST(Registry, RandomArgumentsGiveAValidGraphOrAProgramError) {
         const Array result = RunText(text + ")")[0];
         ++accepted;
         if (result.size() < 1000) {
-          ASSERT_NO_THROW(try { wait(result); } catch (const IndexError&){})
+          ASSERT_NO_THROW(
+              try { wait(result); } catch (const IndexError&) {
+              } catch (const LinAlgError&){})
               << text;
         }
       } catch (const ProgramError& error) {

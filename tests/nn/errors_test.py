@@ -44,7 +44,7 @@ MISTAKES = {
     "avg_pool(image, 2, 1, 2)": "padding 2 is more than half of kernel_size 2",
     "adaptive_avg_pool(image[:, :, :0], 1)": "spatial axis 2 of shape",
     "resize(image, 0)": "size must be from 1",
-    "resize(image, 3, align_corners=True)": "align_corners is for the linear mode",
+    "resize(image, 3, align_corners=True)": "align_corners is for the linear and",
     f"{ATTEND}(q, q[..., :4], q)": "queries and keys differ in width",
     f"{ATTEND}(q, q, q[:, :, :2])": "keys and values differ in number",
     f"{ATTEND}(q, q[:, :3], q[:, :3])": "3 key heads do not divide 4 query heads",

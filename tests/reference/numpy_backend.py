@@ -118,9 +118,9 @@ def erfinv(y):
 
 def from_libm(name):
     # Python's lgamma loses relative accuracy near 1 and 2, and its gamma raises.
-    function = getattr(LIBM, name)
-    function.restype = ctypes.c_double
-    return lambda x: function(ctypes.c_double(x))
+    function = getattr(LIBM, name + "l")
+    function.restype = ctypes.c_longdouble
+    return lambda x: function(ctypes.c_longdouble(x))
 
 
 def philox(key, low, high):

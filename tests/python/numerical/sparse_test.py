@@ -105,7 +105,7 @@ def test_a_compiled_loop_tells_patterns_apart():
 
 @pytest.mark.parametrize("shape", [(5000,), (700, 6)])
 def test_segments_take_ids_in_any_order(shape):
-    data = draw(shape, np.float32)
+    data = (64 * draw(shape, np.float32)).round()  # So every order gives one sum.
     ids = np.random.default_rng(0).integers(0, 9, shape[0]) * 2
     for ours, combine, empty in [
         (ta.segment_sum, np.add, 0),

@@ -9,7 +9,6 @@ from . import (  # noqa: F401
     fourier,
     indexing,
     linalg,
-    losses,
     normalization,
     pooling,
     products,
