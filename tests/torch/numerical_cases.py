@@ -44,6 +44,11 @@ CASES = {
         linalg.svdvals(cube.detach()),
     ),
     "eig": lambda matrix: linalg.eig(matrix.detach()).eigenvalues.abs().sort().values,
+    "pinv": lambda cube, x: (
+        linalg.pinv(cube),
+        linalg.pinv(x.detach(), atol=2),
+        linalg.pinv(x.detach(), rtol=0.5),
+    ),
     "matrix_exp": lambda matrix: linalg.matrix_exp(matrix),
     "transforms": lambda cube: (
         fft.irfft2(fft.rfft2(cube, norm="ortho") * 1j),

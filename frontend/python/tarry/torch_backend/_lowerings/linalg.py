@@ -136,3 +136,22 @@ def _eig(call: Call, a: Array) -> Arrays:
 @lowers("linalg_matrix_exp")
 def _exponential(call: Call, a: Array) -> Array:
     return linalg.expm(_checked(a))
+
+
+@lowers("linalg_pinv.atol_rtol_tensor")
+def _pseudoinverse(
+    call: Call,
+    a: Array,
+    atol: Array | None = None,
+    rtol: Array | None = None,
+    hermitian: bool = False,
+) -> Array:
+    if hermitian or a.size == 0:
+        raise Unsupported("it reads one triangle, or is empty")
+    u, s, vh = linalg.svd(_checked(a), full_matrices=False)
+    least = ta.zeros((), s.dtype) if atol is None else ta.astype(atol, s.dtype)
+    if rtol is None:
+        rtol = ta.where(least > 0, 0 * least, max(a.shape[-2:]) * ta.finfo(s.dtype).eps)
+    least = ta.maximum(least, ta.astype(rtol, s.dtype) * s[..., 0])
+    inverses = ta.where(s > least[..., None], 1 / s, 0)
+    return (_adjoint(vh) * inverses[..., None, :]) @ _adjoint(u)
