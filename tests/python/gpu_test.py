@@ -1,5 +1,6 @@
 """Streams are kept busy, so that a missing wait gives a wrong value."""
 
+import gc
 import threading
 
 import numpy as np
@@ -12,6 +13,12 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 N = 1 << 20
 # About a tenth of a second.
 BUSY_CYCLES = 200_000_000
+
+
+@pytest.fixture(autouse=True)
+def no_old_graphs():
+    """Destroying one of PyTorch's graphs ends a capture that is under way."""
+    gc.collect()
 
 
 def lent(x):
@@ -151,3 +158,28 @@ def test_a_hosts_graph_captures_a_loop_whose_count_is_data(step, gpu, peer):
         count.fill_(steps)
         graph.replay()
         assert (y == sum(range(steps))).all()
+
+
+def spectrum(xp, x):
+    return xp.fft.irfft(xp.fft.rfft(x)[:, :5], 12)
+
+
+def solution(xp, x):
+    return xp.linalg.inv(xp.linalg.cholesky(x @ x.mT + xp.eye(len(x), dtype=x.dtype)))
+
+
+@pytest.mark.parametrize("function, rows", [(spectrum, 7), (solution, 70)])
+def test_a_hosts_graph_captures_a_first_transform_or_solve(function, rows, gpu, peer):
+    torch = peer("torch")
+    x = torch.zeros(rows, 22, dtype=torch.float64, device="cuda")
+    graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    shared = ta.from_dlpack(x, copy=False)
+    torch.cuda.synchronize()
+    with (
+        ta.Scope(ta.Stream.borrow(side.cuda_stream, gpu)),
+        torch.cuda.graph(graph, stream=side),
+    ):
+        y = torch.from_dlpack(function(ta, shared))
+    x.normal_()
+    graph.replay()
+    np.testing.assert_allclose(y.cpu(), function(np, x.cpu().numpy()), atol=1e-12)
