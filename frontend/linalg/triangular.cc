@@ -66,7 +66,8 @@ Array cholesky(const Array& x, Triangle triangle, Array* status) {
   if (upper) a = Adjoint(a);
   const std::vector<Array> y =
       frontend::RunSolver("cholesky", {.kind = ir::Solver::kCholesky}, {a});
-  // cuSOLVER may let a NaN pass. Every later pivot is then one too.
+  // cuSOLVER and OpenBLAS may let a NaN pass. Every later pivot is then one
+  // too.
   const Array lost = astype(
       count_nonzero(isnan(linalg::diagonal(stop_gradient(y[0]))), -1), i32);
   const Array info =

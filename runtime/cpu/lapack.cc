@@ -181,13 +181,9 @@ class Lapack final : public Routine {
     }
   }
 
-  // OpenBLAS takes NaN for a good pivot.
   int64_t Cholesky(S* a) const {
     int64_t info = 0;
     Fortran(routine_, "L", s_.n, a, s_.n, &info);
-    for (int64_t i = 0; i < (info == 0 ? s_.n : info); ++i) {
-      if (std::isnan(std::real(a[i * (s_.n + 1)]))) return i + 1;
-    }
     return info;
   }
 
