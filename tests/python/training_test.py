@@ -235,6 +235,7 @@ def test_every_kind_of_leaf_comes_back(tmp_path):
         (lambda x: {"a": [x > 0, x]}, "'a.0' is f32.* but bool"),
         (lambda x: {"a": [x, x], "a.0": x}, "both named 'a.0'"),
         (lambda x: {"a": [x, {1}]}, "'a.1' is a 'set'"),
+        (lambda x: {"a": ta.sparse.from_dense(x[None])}, "'a.pattern' is a 'Pattern'"),
     ],
 )
 def test_a_mismatch_names_the_entry(like, message, tmp_path):

@@ -12,6 +12,8 @@ from ._transforms import NO_GRADIENT
 
 T = TypeVar("T")
 
+# A sparse pattern is data, so it may not silently come from another nest.
+_NOT_SAVED = tuple(kind for kind in NO_GRADIENT if kind is not _core.Pattern)
 _NUMBERS = {
     bool: _dtypes.bool,
     numbers.Integral: _dtypes.int64,
@@ -23,7 +25,7 @@ _NUMBERS = {
 def _stored(op: str, name: str, leaf: Any) -> Array | None:
     if isinstance(leaf, Key):
         return asarray(leaf.bits, _dtypes.uint64, device="cpu")
-    if isinstance(leaf, NO_GRADIENT):
+    if isinstance(leaf, _NOT_SAVED):
         return None
     for kind, dtype in _NUMBERS.items():
         if isinstance(leaf, kind):
@@ -68,7 +70,7 @@ def load_snapshot(path: Path, like: T) -> T:
     def restored(name: str, leaf: Any) -> Any:
         if isinstance(leaf, Key):
             return random.key(int(loaded[name]))
-        if isinstance(leaf, NO_GRADIENT):
+        if isinstance(leaf, _NOT_SAVED):
             return leaf
         return loaded[name].item() if isinstance(leaf, numbers.Number) else loaded[name]
 
