@@ -7,6 +7,7 @@
 #include "codegen/chains/fuse.h"
 #include "codegen/fusion/groups.h"
 #include "codegen/graph/attention.h"
+#include "codegen/graph/buckets.h"
 #include "codegen/graph/epilogue.h"
 #include "codegen/graph/invariants.h"
 #include "codegen/graph/layout.h"
@@ -28,7 +29,7 @@ namespace {
 
 bool ChecksIndices(const Step& step) {
   if (const auto* call = std::get_if<LibraryCall>(&step.action))
-    return call->loop != nullptr && call->loop->index_flag;
+    return call->index_flag.has_value();
   const auto* launch = std::get_if<Launch>(&step.action);
   return launch != nullptr &&
          std::ranges::count(launch->arguments, Argument::kIndexError,
@@ -70,6 +71,7 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
     return ir::Simplify(untidy, simplify);
   };
   const bool chains = extras && storage != nullptr;
+  if (options.fuse && has(Op::kCollective)) real = FillBuckets(real);
   if (has(Op::kSolver)) real = GenerateSmallSolvers(real);
   if (extras && has(Op::kSmallSolver)) real = SumTinyProducts(real);
   if (cuda && has(Op::kFourier)) real = FitTransformsToCufft(real);

@@ -1,9 +1,10 @@
 // Trains a small convolutional network on handwritten digits, and tests it on a
 // fifth of them that it never sees in training.
 //
-//   digits DIGITS.npz [EPOCHS]
+//   digits DIGITS.npz [EPOCHS [f64]]
 //
 // The file has `images`, u8 [n, height, width], and `labels` [n] from 0 to 9.
+// Under mpirun, srun or torchrun, the processes share each batch.
 
 #include <tarry/tarry.h>
 
@@ -23,7 +24,7 @@ using ta::slice;
 using Parameters = std::map<std::string, ta::Array>;
 
 constexpr int kClasses = 10;
-constexpr int kBatch = 50;
+constexpr int kBatch = 48;
 constexpr int kMostShift = 2;  // In pixels.
 constexpr double kFirstRate = 4e-3;
 
@@ -42,7 +43,7 @@ Digits load_digits(const std::string& path) {
   if (images.ndim() != 3 || labels.ndim() != 1 ||
       labels.size() != images.shape(0) || labels.size() < 2 * kBatch) {
     throw ta::ShapeError(
-        "needs images [n, height, width] and labels [n], with n at least 100");
+        "needs images [n, height, width] and labels [n], with n at least 96");
   }
   return {expand_dims(images, 1) / 255.0, labels};
 }
@@ -84,13 +85,18 @@ ta::Array shifted(const ta::Array& images) {
 }
 
 int main(int argc, char** argv) {
-  const int epochs = argc == 3 ? std::atoi(argv[2]) : 5;
-  if (argc < 2 || argc > 3 || epochs < 1) {
-    std::cerr << "usage: digits DIGITS.npz [EPOCHS]\n";
+  const int epochs = argc >= 3 ? std::atoi(argv[2]) : 5;
+  const bool doubles = argc == 4 && std::string(argv[3]) == "f64";
+  if (argc < 2 || argc > (doubles ? 4 : 3) || epochs < 1) {
+    std::cerr << "usage: digits DIGITS.npz [EPOCHS [f64]]\n";
     return 2;
   }
   try {
     const auto start = std::chrono::steady_clock::now();
+    const ta::dist::Group world = ta::dist::init();
+    if (kBatch % world.size() != 0)
+      throw ta::ValueError("the number of processes must divide 48");
+    const ta::Scope precision{doubles ? ta::f64 : ta::f32};
     ta::random::seed(0);
     const Digits all = load_digits(argv[1]);
     const ta::Array order = ta::random::permutation(all.labels.size());
@@ -111,9 +117,12 @@ int main(int argc, char** argv) {
       ta::eval(rows, total);
       for (std::int64_t i = 0; i < batches; ++i) {
         Digits batch = train(rows(slice(i * kBatch, (i + 1) * kBatch)));
+        batch = batch(slice(world.rank(), ta::none, world.size()));
         batch.images = shifted(batch.images);
         ta::eval(batch.images, batch.labels);
-        const auto [value, gradients] = ta::value_and_grad(loss)(p, batch);
+        auto both = ta::value_and_grad(loss)(p, batch);
+        both = ta::dist::all_reduce(both, ta::dist::Op::mean);
+        const auto& [value, gradients] = both;
         const double rate = kFirstRate * (1 - step++ / steps);
         for (const auto& [name, gradient] : gradients) {
           std::tie(p[name], means[name], squares[name]) = nn::adam(
@@ -122,10 +131,12 @@ int main(int argc, char** argv) {
         total += value;
         ta::eval(p, means, squares, total);
       }
-      std::printf("epoch %d: loss %.4f\n", epoch,
+      if (world.rank() != 0) continue;
+      std::printf("epoch %d: loss %.*f\n", epoch, doubles ? 12 : 4,
                   total.item<double>() / static_cast<double>(batches));
     }
 
+    if (world.rank() != 0) return 0;
     const ta::Array right = argmax(logits(p, test.images), 1) == test.labels;
     const double accuracy = mean(right).item<double>();
     const std::chrono::duration<double> time =

@@ -25,6 +25,7 @@ cc_library(
     name = "internal",
     srcs = glob([
         "*.cc",
+        "dist/*.cc",
         "embed/*.cc",
         "grad/*.cc",
         "io/*.cc",
@@ -35,6 +36,7 @@ cc_library(
     ]),
     hdrs = glob([
         "*.h",
+        "dist/*.h",
         "embed/*.h",
         "grad/*.h",
         "io/*.h",

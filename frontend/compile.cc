@@ -16,6 +16,7 @@
 #include "frontend/ops/random_key.h"
 #include "frontend/ops/weak.h"
 #include "frontend/traced_defaults.h"
+#include "frontend/transforms/ordering.h"
 #include "runtime/lazy/trace.h"
 #include "runtime/os/fork.h"
 
@@ -40,6 +41,8 @@ struct Traced {
   std::vector<std::optional<size_t>> result_numbers;
   std::vector<random::Key> result_keys;
   std::shared_ptr<const void> nest;
+  // The last variable and the last output are then the collectives' tokens.
+  bool communicates = false;
 };
 
 runtime::Device& DeviceOf(const CompiledCall& call) {
@@ -153,7 +156,13 @@ std::shared_ptr<const Traced> TraceOnce(const CompiledCall& call,
         traced->keys.Add({frontend::KeyTrace::Step::kArgument, i}));
   }
   traced->defaults.Begin(call.arrays, placeholders);
-  CompiledLeaves results = CallWatched(call, function, given, *traced);
+  std::optional<frontend::Ordering::Chain> chain;
+  CompiledLeaves results;
+  {
+    frontend::Ordering ordering;
+    results = CallWatched(call, function, given, *traced);
+    chain = std::move(ordering.chain);
+  }
   traced->result_keys = std::move(results.keys);
   traced->nest = std::move(results.nest);
 
@@ -175,11 +184,17 @@ std::shared_ptr<const Traced> TraceOnce(const CompiledCall& call,
   }
   std::vector<runtime::Node*> parameters = NodesOf(placeholders);
   traced->defaults.End(parameters, outputs);
-  if (outputs.empty()) return traced;
+  if (outputs.empty() && !chain) return traced;
   for (runtime::Node* twin : traced->defaults.Twins())
     parameters.push_back(twin);
   for (const auto& drawn : traced->keys.drawn()) {
     variables.push_back(&NodeOf(drawn.variable));
+  }
+  if (chain) {
+    traced->communicates = true;
+    variables.push_back(&NodeOf(chain->first));
+    outputs.push_back(&NodeOf(chain->last));
+    frontend::CheckDevice("compile", outputs[0]->device(), chain->last);
   }
   traced->trace.emplace(parameters, variables, outputs);
   return traced;
@@ -200,6 +215,7 @@ std::vector<runtime::NodeRef> Run(const runtime::Trace& trace,
   for (const auto& drawn : traced.keys.drawn()) {
     variables.push_back({keys[drawn.step].bits()});
   }
+  if (traced.communicates) variables.emplace_back();
   const std::vector<Array> twins = traced.defaults.TwinsOf(call.arrays);
   std::vector<runtime::Trace::Argument> arguments;
   arguments.reserve(call.arrays.size() + twins.size());
@@ -208,6 +224,7 @@ std::vector<runtime::NodeRef> Run(const runtime::Trace& trace,
   }
   for (const Array& twin : twins) arguments.push_back({&NodeOf(twin)});
   std::vector<runtime::NodeRef> nodes = trace.Run(arguments, variables);
+  if (traced.communicates) nodes.pop_back();
   traced.defaults.NoteResults(call.arrays, nodes);
   return nodes;
 }

@@ -76,6 +76,12 @@ std::string ValueText(const Plan& plan, ir::NodeId id) {
                       ir::TypeText(node.dtype, node.shape));
 }
 
+std::string SendingText(const codegen::StepReport& report) {
+  return absl::StrFormat("%s from each rank, in about %.0f us",
+                         BytesText(report.bytes_sent),
+                         1e6 * report.sending_seconds);
+}
+
 std::string StepText(const Plan& plan, const Step& step,
                      std::string_view title) {
   const codegen::StepReport& report = step.report;
@@ -86,7 +92,8 @@ std::string StepText(const Plan& plan, const Step& step,
       report.detail.empty() ? "" : absl::StrCat(" (", report.detail, ")"), "\n",
       Field("computes", Operations(plan, step)), Field("stores", stored),
       Field("traffic", {"reads " + BytesText(report.bytes_read),
-                        "writes " + BytesText(report.bytes_written)}));
+                        "writes " + BytesText(report.bytes_written)}),
+      report.sending_seconds > 0 ? Field("sends", {SendingText(report)}) : "");
 }
 
 bool NeedsHost(const Plan& plan) {
@@ -116,9 +123,12 @@ std::string Indented(std::string_view text) {
 std::string Summary(const Plan& plan, const codegen::Target& target) {
   std::string text = CountText(CountKernels(plan), "kernel");
   std::array<int64_t, 2> calls = {};
+  codegen::StepReport sent;
   for (const Step& step : plan.steps) {
     if (const auto* call = std::get_if<codegen::LibraryCall>(&step.action))
-      ++calls[call->loop != nullptr];
+      calls[call->loop != nullptr] += int{!call->awaits};
+    sent.bytes_sent += step.report.bytes_sent;
+    sent.sending_seconds += step.report.sending_seconds;
   }
   if (calls[0] > 0)
     absl::StrAppend(&text, " and ", CountText(calls[0], "library call"));
@@ -134,6 +144,8 @@ std::string Summary(const Plan& plan, const codegen::Target& target) {
   } else if (plan.bytes_moved > 0) {
     text += ", the minimum";
   }
+  if (sent.sending_seconds > 0)
+    absl::StrAppend(&text, "\ncollectives send ", SendingText(sent));
   return text + "\n";
 }
 
@@ -147,6 +159,10 @@ std::string PlanText(const Plan& plan, const codegen::Target& target) {
       text += StepText(plan, step, absl::StrCat("kernel ", ++kernels));
     } else if (const auto* call =
                    std::get_if<codegen::LibraryCall>(&step.action)) {
+      if (call->awaits) {
+        text += "\nawaits the oldest collective that is still running\n";
+        continue;
+      }
       text += StepText(
           plan, step,
           call->loop != nullptr ? PlaceOf(*call->loop, target) : call->library);

@@ -62,7 +62,7 @@ using Attrs = absl::InlinedVector<int64_t, 4>;
 // kSparse   See ir/sparse.h.
 // kSolver   See ir/solver.h, also for kSmallSolver; and ir/fourier.h for
 //           kFourier.
-// kLoop     See ir/region.h.
+// kLoop     See ir/region.h; and ir/collective.h for kCollective.
 // kTiles    {the address of a codegen::TileKernel}. Products and what is fused
 //           with them. Only the compiler adds it.
 // kResult   {which}. One result of a node that has several, and no axes of its
@@ -93,10 +93,11 @@ struct Operation {
     return op == Op::kReduce ? (attrs[1] >> axis & 1) != 0 : attrs[1] == axis;
   }
 
-  // Whether it may check indices, and so raise one of a plan's flags.
+  // Whether it may check indices or lose a peer, and so raise one of a plan's
+  // flags.
   bool may_index() const {
     return op == Op::kGather || op == Op::kScatter || op == Op::kLoop ||
-           op == Op::kTiles;
+           op == Op::kTiles || op == Op::kCollective;
   }
   size_t flag_position() const {
     return op == Op::kLoop ? 2 : int{op != Op::kGather};

@@ -27,7 +27,7 @@ constexpr bool IsLibraryCall(Op op) {
 constexpr bool HasResults(Op op) {
   return op == Op::kSort || op == Op::kLoop || op == Op::kTiles ||
          op == Op::kAttention || op == Op::kAttentionGradient ||
-         op == Op::kSolver || op == Op::kFourier;
+         op == Op::kSolver || op == Op::kFourier || op == Op::kCollective;
 }
 
 // What a kernel can find wrong with its data. Each is a byte of a flag's word.

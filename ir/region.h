@@ -34,6 +34,8 @@ struct Region {
   int sliced = 0;
   bool stops = false;
   bool reverse = false;
+  // Its last carry is the token of the collectives in it.
+  bool communicates = false;
 
   static const Region& Of(const Operation& loop) {
     return *std::bit_cast<const Region*>(loop.attrs[0]);

@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "ir/attention.h"
+#include "ir/collective.h"
 #include "ir/fourier.h"
 #include "ir/region.h"
 #include "ir/solver.h"
@@ -22,6 +23,8 @@ std::vector<Operation> ResultsOf(const Operation& operation,
     results = LoopResults(operation);
   } else if (operation.op == Op::kSolver) {
     results = SolverResults(operation, *operands[0]);
+  } else if (operation.op == Op::kCollective) {
+    results = CollectiveResults(operation, operands);
   } else if (operation.op == Op::kFourier) {
     results = FourierResults(operation, *operands[0]);
   } else {

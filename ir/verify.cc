@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "ir/collective.h"
 #include "ir/fourier.h"
 #include "ir/library.h"
 #include "ir/print.h"
@@ -227,6 +228,7 @@ bool Valid(const Graph& graph, NodeId id) {
   if (node.op == Op::kLoop) return IsValidLoop(graph, node);
   if (node.op == Op::kSolver) return IsValidSolver(graph, node);
   if (node.op == Op::kFourier) return IsValidFourier(graph, node);
+  if (node.op == Op::kCollective) return IsValidCollective(graph, node);
   if (node.op == Op::kSparse) return IsValidSparse(graph, node);
   const bool complex = IsComplex(node.dtype) ||
                        std::ranges::any_of(node.operands, [&](NodeId o) {

@@ -14,6 +14,7 @@ cc_library(
     deps = [
         "//runtime/cpu",
         "//runtime/cuda",
+        "//runtime/dist",
         "//runtime/lazy",
         "//third_party:absl",
     ],

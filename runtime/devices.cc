@@ -1,5 +1,6 @@
 #include "runtime/devices.h"
 
+#include <atomic>
 #include <cstdio>
 
 #include "absl/strings/ascii.h"
@@ -13,6 +14,8 @@
 
 namespace tarry::runtime {
 namespace {
+
+std::atomic<Device*> given_default = nullptr;
 
 Device& ChooseDefaultDevice() {
   const std::string name = GetVariable("TARRY_DEVICE");
@@ -60,9 +63,12 @@ Device& CpuDevice() {
 }
 
 Device& DefaultDevice() {
+  if (Device* const given = given_default) return *given;
   static Device& device = ChooseDefaultDevice();
   return device;
 }
+
+void SetDefaultDevice(Device& device) { given_default = &device; }
 
 std::vector<Device*> AvailableDevices() {
   std::vector<Device*> devices = {&CpuDevice()};

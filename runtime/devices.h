@@ -21,6 +21,8 @@ Device& CpuDevice();
 // The device that TARRY_DEVICE names, else cuda:0 if usable, else the CPU.
 // If there is a GPU that is not usable, it says why on standard error, once.
 Device& DefaultDevice();
+// For a process that is one of several on its machine.
+void SetDefaultDevice(Device& device);
 
 // The CPU, then each usable GPU.
 std::vector<Device*> AvailableDevices();

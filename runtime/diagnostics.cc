@@ -10,13 +10,16 @@
 #include "runtime/cuda/cusolver.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/nvrtc.h"
+#include "runtime/dist/mpi.h"
+#include "runtime/dist/nccl.h"
 
 namespace tarry::runtime {
 
 std::vector<LibraryReport> ReportLibraries() {
   return {cuda::DriverReport(),  cuda::NvrtcReport(),    cuda::CublasReport(),
           cuda::CudnnReport(),   cuda::CusolverReport(), cuda::CufftReport(),
-          cpu::CompilerReport(), cpu::BlasReport(),      cpu::FftReport()};
+          cpu::CompilerReport(), cpu::BlasReport(),      cpu::FftReport(),
+          dist::NcclReport(),    dist::MpiReport()};
 }
 
 DiskCacheInfo GetDiskCacheInfo() { return DiskCache::FromEnvironment().Info(); }

@@ -35,6 +35,10 @@ struct Group {
   std::vector<Takeover> in_place;
 };
 
+inline bool IsCollective(const ir::Graph& graph, const Group& group) {
+  return !group.nodes.empty() && graph[group.nodes[0]].op == Op::kCollective;
+}
+
 Group KernelGroup(const Candidate& candidate, Kernel kernel, Proposal proposal);
 // For a library call, a scatter, a sort or a loop.
 Group OpaqueGroup(const Candidate& candidate, const Target& target);

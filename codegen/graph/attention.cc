@@ -185,7 +185,8 @@ ir::Graph ChooseAttention(const ir::Graph& graph, const Target& target,
   constexpr int64_t kOfBias = 1 << Attention::kBias;
   const std::vector<Uses> uses = FindUses(graph);
   return ir::RewriteResults(graph, [&](ir::Graph& out, NodeId id, Node node) {
-    if (!ir::IsLibraryCall(node.op)) return std::vector<NodeId>();
+    if (node.op != Op::kAttention && node.op != Op::kAttentionGradient)
+      return std::vector<NodeId>();
     Attention attention = Attention::Of(node);
     if (node.op == Op::kAttention && attention.dropout == 0)
       ShareRepeatedHeads(out, node);

@@ -63,12 +63,12 @@ Step LibraryStep(const ir::Graph& graph, NodeId id,
     }
     report.bytes_read += bytes;
   }
+  if (descriptor.report != nullptr) descriptor.report(call, target, report);
   // By provider: on the CPU, and on a GPU.
-  constexpr std::string_view kLibraries[][2] = {{"OpenBLAS", "cuBLASLt"},
-                                                {"OpenBLAS", "cuDNN"},
-                                                {"OpenBLAS", "cuSOLVER"},
-                                                {"pocketfft", "cuFFT"},
-                                                {"the caller", "the caller"}};
+  constexpr std::string_view kLibraries[][2] = {
+      {"OpenBLAS", "cuBLASLt"},     {"OpenBLAS", "cuDNN"},
+      {"OpenBLAS", "cuSOLVER"},     {"pocketfft", "cuFFT"},
+      {"the caller", "the caller"}, {"MPI", "NCCL"}};
   call.library =
       kLibraries[descriptor.provider][int{target.kind == Target::kCuda}];
   return {std::move(call), std::move(report)};

@@ -1,5 +1,7 @@
 #include "codegen/library/descriptor.h"
 
+#include <algorithm>
+
 #include "ir/check.h"
 #include "ir/library.h"
 #include "ir/solver.h"
@@ -21,6 +23,8 @@ const LibraryDescriptor& DescriptorOf(ir::Op op) {
       return kSolverDescriptor;
     case ir::Op::kFourier:
       return kFourierDescriptor;
+    case ir::Op::kCollective:
+      return kCollectiveDescriptor;
     case ir::Op::kCustom:
       return kCustomDescriptor;
     default:
@@ -31,10 +35,19 @@ const LibraryDescriptor& DescriptorOf(ir::Op op) {
 bool NeedsHost(const LibraryCall& call) {
   const ir::Op op = call.operation.op;
   if (op != ir::Op::kSolver)
-    return op == ir::Op::kCustom || op == ir::Op::kGroupedMatmul;
+    return op == ir::Op::kCustom || op == ir::Op::kGroupedMatmul ||
+           op == ir::Op::kCollective;
   const ir::Solver::Kind kind = ir::Solver::Of(call.operation).kind;
   return kind == ir::Solver::kEigh || kind == ir::Solver::kSvd ||
          kind == ir::Solver::kEig;
+}
+
+bool Communicates(const LibraryCall& call) {
+  if (call.loop == nullptr) return call.operation.op == ir::Op::kCollective;
+  return std::ranges::any_of(call.loop->plan->steps, [](const Step& step) {
+    const auto* inner = std::get_if<LibraryCall>(&step.action);
+    return inner != nullptr && Communicates(*inner);
+  });
 }
 
 bool IsOptional(const LibraryCall& call) {

@@ -8,14 +8,15 @@
 #include <string>
 
 #include "codegen/plan/plan.h"
+#include "codegen/plan/target.h"
 #include "ir/graph.h"
 
 namespace tarry::codegen {
 
 struct LibraryDescriptor {
-  enum Provider : uint8_t { kBlas, kDnn, kLapack, kFft, kCaller };
+  enum Provider : uint8_t { kBlas, kDnn, kLapack, kFft, kCaller, kPeers };
 
-  // On a GPU, cuBLASLt, cuDNN, cuSOLVER or cuFFT.
+  // On a GPU, cuBLASLt, cuDNN, cuSOLVER, cuFFT, a callback or NCCL.
   Provider provider;
   // The compiler can do without the library.
   bool has_composition = false;
@@ -24,6 +25,9 @@ struct LibraryDescriptor {
                       ir::NodeId result);
   // For `explain`, without the epilogue.
   std::string (*detail)(const LibraryCall& call);
+  // Adds anything else that `explain` shows. It may be null.
+  void (*report)(const LibraryCall& call, const Target& target,
+                 StepReport& report) = nullptr;
 };
 
 // `op` is one for which ir::IsLibraryCall holds.
@@ -36,12 +40,16 @@ bool IsOptional(const LibraryCall& call);
 // can hold the call.
 bool NeedsHost(const LibraryCall& call);
 
+// Whether it is a collective, or a loop that has one.
+bool Communicates(const LibraryCall& call);
+
 extern const LibraryDescriptor kProductDescriptor;
 extern const LibraryDescriptor kGroupedProductDescriptor;
 extern const LibraryDescriptor kConvolutionDescriptor;
 extern const LibraryDescriptor kAttentionDescriptor;
 extern const LibraryDescriptor kSolverDescriptor;
 extern const LibraryDescriptor kFourierDescriptor;
+extern const LibraryDescriptor kCollectiveDescriptor;
 extern const LibraryDescriptor kCustomDescriptor;
 
 }  // namespace tarry::codegen

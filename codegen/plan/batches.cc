@@ -1,6 +1,8 @@
 #include "codegen/plan/batches.h"
 
 #include <algorithm>
+#include <deque>
+#include <map>
 #include <set>
 
 #include "absl/container/flat_hash_map.h"
@@ -48,7 +50,11 @@ class Sequencer {
     }
     std::vector<std::vector<size_t>> batches;
     size_t done = 0;
-    while (!ready_.empty()) {
+    while (!ready_.empty() || !receivers_.empty()) {
+      if (ready_.empty()) {
+        const auto first = receivers_.extract(receivers_.begin());
+        for (size_t g : first.mapped()) Release(g);
+      }
       const std::vector<size_t>& batch = batches.emplace_back(TakeBatch());
       for (size_t g : batch) Retire(g);
       done += batch.size();
@@ -118,9 +124,27 @@ class Sequencer {
     if (pack_class_[g] != kNotPackable) packable_[PackKey(g)].insert(g);
   }
 
+  // A collective starts as soon as it can. What reads its results waits until
+  // nothing else is left, so that the other work hides it.
   void MakeReady(size_t g) {
-    ready_.insert(g);
+    if (IsCollective(graph_, groups_[g])) {
+      ready_.insert(g);
+      senders_.push_back(g);
+      return;
+    }
+    NodeId latest = -1;
+    for (NodeId id : groups_[g].reads) {
+      const ir::Node& node = graph_[id];
+      if (node.op == Op::kResult &&
+          graph_[node.operands[0]].op == Op::kCollective)
+        latest = std::max(latest, node.operands[0]);
+    }
+    if (latest < 0) return Release(g);
+    receivers_[latest].push_back(g);
+  }
 
+  void Release(size_t g) {
+    ready_.insert(g);
     OfferToPack(g);
     PromoteIfItFrees(g);
   }
@@ -130,6 +154,10 @@ class Sequencer {
   // as a weight's gradient, which ends an activation's life.
   std::vector<size_t> TakeBatch() {
     std::vector<size_t> batch = {*(urgent_.empty() ? ready_ : urgent_).begin()};
+    if (!senders_.empty()) {
+      batch[0] = senders_.front();
+      senders_.pop_front();
+    }
     if (pack_class_[batch[0]] != kNotPackable) {
       const std::set<size_t> all =
           std::move(packable_.extract(PackKey(batch[0])).mapped());
@@ -169,7 +197,10 @@ class Sequencer {
   std::vector<bool> reusable_;  // Once the node's last reader has run.
   std::vector<Ending> endings_;
   std::set<size_t> ready_;
-  std::set<size_t> urgent_;  // Some of those that are ready.
+  std::set<size_t> urgent_;     // Some of those that are ready.
+  std::deque<size_t> senders_;  // The collectives among those.
+  // Those that could be, by the last collective that they read from.
+  std::map<NodeId, std::vector<size_t>> receivers_;
   absl::flat_hash_map<int, std::set<size_t>> packable_;
 };
 

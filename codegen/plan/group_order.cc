@@ -66,6 +66,13 @@ std::vector<Group> DelayUntilNeeded(const ir::Graph& graph,
   }
   // A result that can be had early then lets go of what it reads.
   std::ranges::stable_sort(last, {}, [&](size_t g) { return depth[g]; });
+  // What a collective sends is computed early, so that it overlaps the rest.
+  std::vector<size_t> senders;
+  for (size_t g = 0; g < count; ++g) {
+    if (IsCollective(graph, groups[g])) senders.push_back(g);
+  }
+  std::ranges::sort(senders, {}, [&](size_t g) { return groups[g].nodes[0]; });
+  last.insert(last.begin(), senders.begin(), senders.end());
   std::vector<Group> ordered;
   for (const size_t vertex : PostOrder(sources, last)) {
     if (vertex < count) ordered.push_back(std::move(groups[vertex]));

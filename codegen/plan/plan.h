@@ -89,6 +89,9 @@ struct StepReport {
   std::string stages = {};
   int64_t bytes_read = 0;
   int64_t bytes_written = 0;
+  // Of a collective: by each rank, and the time that takes at nominal rates.
+  int64_t bytes_sent = 0;
+  double sending_seconds = 0;
   // The nodes of Plan::graph that the step computes, and those that it stores.
   std::vector<ir::NodeId> nodes;
   std::vector<ir::NodeId> stored;
@@ -152,13 +155,11 @@ struct Plan;
 // count, if that is not in memory, and the step's.
 struct RepeatedPlan {
   // Its inputs are the position, the carries and the rest. Its outputs are the
-  // carries, and if it `stops`, a bool that is true to go on.
+  // carries, and if it may stop, a bool that is true to go on.
   ir::Graph step = {};
   std::shared_ptr<const Plan> plan = nullptr;
   size_t started = 0;  // The other carries are stacks, which steps fill in.
-  std::optional<int32_t> index_flag = {};  // As for Argument::kIndexError.
   bool count_in_memory = false;
-  bool stops = false;
   bool reverse = false;
 };
 
@@ -178,6 +179,11 @@ struct LibraryCall {
   // In Graph::scalars. A routine gets their Literal::bits after the arrays.
   std::vector<int32_t> scalars = {};
   size_t results = 1;  // How many of the arrays it writes.
+  // As for Argument::kIndexError. A routine gets its address last.
+  std::optional<int32_t> index_flag = {};
+  // On a GPU, a collective runs beside the steps after it, up to a copy of its
+  // call that has this set.
+  bool awaits = false;
 
   DType factors() const { return arrays[0].dtype; }
 };

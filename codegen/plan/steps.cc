@@ -1,6 +1,7 @@
 #include "codegen/plan/steps.h"
 
 #include <algorithm>
+#include <deque>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
@@ -42,11 +43,13 @@ class StepMaker {
     for (const Group& group : groups_) emitted_.push_back(Emit(group));
     for (const std::vector<size_t>& batch :
          OrderInBatches(graph_, groups_, PackClasses())) {
+      for (size_t g : batch) AwaitWhatIsUsedBy(groups_[g]);
       AddSteps(batch);
       for (size_t g : batch)
         std::ranges::copy(groups_[g].takeovers,
                           std::back_inserter(out_.takeovers));
     }
+    Await(in_flight_.size());
     return std::move(out_);
   }
 
@@ -117,6 +120,10 @@ class StepMaker {
       if (array.buffer == id && ir::HasResults(graph_[id].op))
         array.buffer = AddScratch(array.bytes());
     }
+    if (IsCollective(graph_, group) && target_.kind == Target::kCuda) {
+      call.index_flag = graph_[id].index_flag();
+      in_flight_.push_back(call);
+    }
     const std::optional<int> in_place = ir::InPlaceResult(graph_[id]);
     const StridedArray& first = call.arrays[0];
     if (in_place && graph_[first.buffer].bytes() == first.bytes() &&
@@ -125,6 +132,32 @@ class StepMaker {
       const size_t result = call.arrays.size() - call.results + *in_place;
       out_.in_place.push_back({out_.steps.size() - 1,
                                call.arrays[result].buffer, first.buffer, true});
+    }
+  }
+
+  // The step that awaits a collective names its arrays, which so live until
+  // then.
+  void Await(size_t count) {
+    for (; count > 0; --count) {
+      in_flight_.front().awaits = true;
+      out_.steps.push_back({std::move(in_flight_.front()), {"await"}});
+      in_flight_.pop_front();
+    }
+  }
+
+  // Collectives share one queue, and so need not await each other.
+  void AwaitWhatIsUsedBy(const Group& group) {
+    if (IsCollective(graph_, group)) return;
+    for (size_t count = in_flight_.size(); count > 0; --count) {
+      const LibraryCall& call = in_flight_[count - 1];
+      for (size_t i = 0; i < call.arrays.size(); ++i) {
+        const BufferId buffer = call.arrays[i].buffer;
+        if (i + call.results >= call.arrays.size()
+                ? std::ranges::count(group.reads, buffer) > 0
+                : std::ranges::count(group.takeovers, buffer, &Takeover::base) >
+                      0)
+          return Await(count);
+      }
     }
   }
 
@@ -181,6 +214,7 @@ class StepMaker {
   StepOptions options_;
   std::vector<Emitted> emitted_;
   absl::flat_hash_map<std::string, int32_t> source_ids_;
+  std::deque<LibraryCall> in_flight_;  // Collectives not yet awaited.
   NamedSteps out_;
 };
 

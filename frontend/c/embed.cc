@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "frontend/c/boundary.h"
+#include "tarry/dist.h"
 
 struct tarry_event {
   tarry::Event event;
@@ -17,11 +18,13 @@ using frontend::Expect;
 using frontend::NotNull;
 using tarry::Array;
 
+tarry::Device DeviceNamed(const char* name) {
+  return name == nullptr ? tarry::default_device() : tarry::Device(name);
+}
+
 tarry::Buffer ToBuffer(const tarry_buffer& buffer) {
   return {buffer.data, frontend::ToShape(buffer.shape, buffer.ndim),
-          frontend::ToDType(buffer.dtype),
-          buffer.device == nullptr ? tarry::default_device()
-                                   : tarry::Device(buffer.device),
+          frontend::ToDType(buffer.dtype), DeviceNamed(buffer.device),
           frontend::ToShape(buffer.strides,
                             buffer.strides == nullptr ? 0 : buffer.ndim)};
 }
@@ -88,5 +91,23 @@ tarry_status tarry_to_dlpack(const tarry_value* array,
   return frontend::Guard(__func__, [&] {
     *NotNull(tensor, "the place for the tensor") = nullptr;
     *tensor = tarry::to_dlpack(Expect<Array>(array, "an array"));
+  });
+}
+
+tarry_status tarry_borrow_mpi(uintptr_t communicator, const char* device,
+                              int64_t* group) {
+  return frontend::Guard(__func__, [&] {
+    int64_t& number = *NotNull(group, "the place for the group");
+    number = tarry::dist::Group::borrow_mpi(communicator, DeviceNamed(device))
+                 .number();
+  });
+}
+
+tarry_status tarry_borrow_nccl(void* communicator, const char* device,
+                               int64_t* group) {
+  return frontend::Guard(__func__, [&] {
+    int64_t& number = *NotNull(group, "the place for the group");
+    number = tarry::dist::Group::borrow_nccl(communicator, DeviceNamed(device))
+                 .number();
   });
 }

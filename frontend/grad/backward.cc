@@ -158,7 +158,7 @@ class Sweep {
     const std::vector<Array>& results = entry.call->results;
     if (&NodeOf(entry.result) != &NodeOf(results[0])) return;
     const int count = static_cast<int>(results.size());
-    bool reached = false;
+    bool reached = entry.must_run;
     for (int i = 0; i < count; ++i) reached |= !cotangents_[id + i].empty();
     if (!reached) return;
     std::vector<Array> given;

@@ -201,7 +201,7 @@ Rule RuleOf(Op op) {
     case Op::kInput: case Op::kScalar: case Op::kConstant: case Op::kIota:
     // Whatever makes a node with several results gives those a gradient.
     case Op::kLoop: case Op::kSort: case Op::kAttention: case Op::kAttentionGradient: case Op::kResult:
-    case Op::kSolver: case Op::kFourier:
+    case Op::kSolver: case Op::kFourier: case Op::kCollective:
     // So does the maker of this.
     case Op::kSparse:
     case Op::kSmallSolver: case Op::kSelect: case Op::kTiles: case Op::kBitcast: case Op::kFloorDivide:

@@ -232,7 +232,12 @@ std::vector<Array> RecordUntracedCall(RuleCall call,
       const auto from = &y == results.data()
                             ? operands
                             : absl::MakeConstSpan(results).first(1);
-      r->Append({IdentityOf(y), y, {from.begin(), from.end()}, {}, shared});
+      r->Append({IdentityOf(y),
+                 y,
+                 {from.begin(), from.end()},
+                 {},
+                 shared,
+                 shared->communicates && r->ordering == Ordering::Current()});
     }
   }
   return results;

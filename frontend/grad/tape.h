@@ -15,6 +15,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "frontend/access.h"
+#include "frontend/transforms/ordering.h"
 #include "ir/graph.h"
 #include "tarry/array.h"
 
@@ -32,6 +33,8 @@ struct RuleCall {
       std::vector<Array> cotangents, const std::vector<Array>& results,
       absl::Span<const Array> operands, const std::vector<bool>& wanted)>
       rule;
+  // Other ranks wait for the rule, so it runs even if no cotangent reaches it.
+  bool communicates = false;
 };
 
 // An argument has no operands. A custom call has an entry for each result, of
@@ -42,6 +45,7 @@ struct TapeEntry {
   absl::InlinedVector<Array, 2> operands = {};
   absl::InlinedVector<int, 2> sources = {};  // The operands' entries.
   std::shared_ptr<const RuleCall> call = nullptr;
+  bool must_run = false;  // The call communicates, and was not merely traced.
 };
 
 // Sources come before their users, and the arguments are first.
@@ -71,6 +75,9 @@ class Recorder {
   // These need the lock on tapes.
   bool Has(absl::Span<const Array> arrays) const;
   void Append(TapeEntry entry);
+
+  // The trace in which it began, if any.
+  const Ordering* const ordering = Ordering::Current();
 
   // For RecordWidened.
   std::optional<Array> Widened(std::string_view op, const Array& x,

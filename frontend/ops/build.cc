@@ -119,7 +119,7 @@ std::vector<Array> MakeResults(std::string_view op, ir::Operation operation,
   for (ir::Operation& part : parts)
     results.push_back(MakeNode(op, std::move(part), {&whole, 1}));
   const ir::Operation& made = NodeOf(whole).operation();
-  if (made.op != ir::Op::kLoop)
+  if (made.op != ir::Op::kLoop && made.op != ir::Op::kCollective)
     NoteInstruction({.operation = made}, operands, results);
   return results;
 }

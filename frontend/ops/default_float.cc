@@ -89,7 +89,8 @@ bool IsNarrowFloat(DType dtype) {
 // repeated.
 bool MayRebuild(Op op) {
   return op != Op::kLoop && op != Op::kBitcast && op != Op::kCustom &&
-         op != Op::kSource && op != Op::kPhiloxLow && op != Op::kPhiloxHigh;
+         op != Op::kCollective && op != Op::kSource && op != Op::kPhiloxLow &&
+         op != Op::kPhiloxHigh;
 }
 
 Exactness ExactnessOf(const ir::Operation& node,

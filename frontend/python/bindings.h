@@ -21,6 +21,8 @@ void BindNests(nb::module_& module);
 void BindCompile(nb::module_& module);
 void BindTransforms(nb::module_& module);
 void BindFiles(nb::module_& module);
+void BindGroups(nb::module_& module);
+void BindBundles(nb::module_& module);
 void BindHosts(nb::module_& module);
 
 }  // namespace tarry::python

@@ -19,6 +19,7 @@ NB_MODULE(_core, module) {  // NOLINT
   python::BindCompile(module);
   python::BindTransforms(module);
   python::BindFiles(module);
+  python::BindGroups(module);
   python::BindHosts(module);
   module.attr("__name__") = name;
 }

@@ -10,6 +10,7 @@
 namespace tarry::frontend {
 
 std::vector<Function> CreationFunctions();
+std::vector<Function> DistributedFunctions();
 std::vector<Function> DTypeFunctions();
 std::vector<Function> ElementwiseFunctions();
 std::vector<Function> FourierFunctions();
@@ -27,6 +28,7 @@ std::vector<Function> TrainingFunctions();
 // clang-format off
 inline constexpr std::vector<Function> (*kTopics[])() = {
     CreationFunctions,
+    DistributedFunctions,
     DTypeFunctions,
     ElementwiseFunctions,
     FourierFunctions,

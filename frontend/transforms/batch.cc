@@ -222,6 +222,12 @@ BatchedArrays RunOne(const Instruction& instruction, BatchedArrays operands,
                     true);
     case Instruction::kLoop:
       return MappedLoop(*instruction.loop, operands, size, live).Run();
+    case Instruction::kCollective:
+      // Each kind treats all axes but the first alike.
+      return Marked(
+          {moveaxis(Run(instruction, {moveaxis(plain[0], 0, -1)}, device)[0],
+                    -1, 0)},
+          true);
     case Instruction::kRule: {
       Instruction mapped = instruction;
       mapped.rule = MappedRule(instruction, operands, size);

@@ -42,8 +42,13 @@ Arrays Loop(std::string_view op, const LoopForm& form, const Arrays& operands,
 Arrays MakeLoop(const std::shared_ptr<const LoopSpec>& spec,
                 const Arrays& operands);
 
-// What the procedure computes, without its gradients.
-ir::Graph ValuesOf(const Procedure& procedure);
+// What the procedure computes, without its gradients. If it communicates, it is
+// a loop's body, and the token follows its `carries`.
+ir::Graph ValuesOf(const Procedure& procedure, size_t carries = 0);
+
+// Equal regions have one address, so that plans are found by it. They are kept
+// for good, but numbers and counts are no part of them.
+const ir::Region* InternRegion(ir::Region region);
 
 // An i64 with no axes, whose value is no part of any kernel.
 Array Count(int64_t value, runtime::Device& device);

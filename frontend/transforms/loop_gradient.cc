@@ -39,7 +39,11 @@ class Reversal {
   }
 
   Arrays Gradient() const {
-    const auto affordable = static_cast<int64_t>(kMostKeptBytes / state_bytes_);
+    // Ranks with states of different sizes must repeat the same steps.
+    const int64_t affordable =
+        spec_.body->communicates
+            ? 0
+            : static_cast<int64_t>(kMostKeptBytes / state_bytes_);
     if (spec_.bound) {
       const int64_t bound = *spec_.bound;
       if (bound == 1 && first_invariant_ == 1 + spec_.carries &&

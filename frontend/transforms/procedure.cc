@@ -5,11 +5,13 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
+#include "frontend/dist/collective.h"
 #include "frontend/grad/record.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/default_float.h"
 #include "frontend/transforms/loop.h"
+#include "frontend/transforms/ordering.h"
 #include "tarry/creation.h"
 #include "tarry/elementwise.h"
 
@@ -95,6 +97,10 @@ Tracer* TracerOf(absl::Span<const Array> arrays) {
 
 }  // namespace
 
+bool Instruction::communicates() const {
+  return kind == kCollective || (kind == kLoop && loop->body->communicates);
+}
+
 Arrays Joined(std::initializer_list<absl::Span<const Array>> lists) {
   Arrays all;
   for (const auto list : lists) all.insert(all.end(), list.begin(), list.end());
@@ -115,7 +121,8 @@ bool IsTraced(absl::Span<const Array> arrays) {
 
 void NoteInstruction(Instruction instruction, absl::Span<const Array> operands,
                      absl::Span<const Array> results) {
-  Tracer* const tracer = TracerOf(operands);
+  Tracer* const tracer =
+      instruction.communicates() ? current : TracerOf(operands);
   if (tracer == nullptr) return;
   for (const Array& x : operands)
     instruction.operands.push_back(tracer->SlotOf(x));
@@ -158,12 +165,15 @@ TracedFunction Trace(std::string_view op, const ArraysFunction& function,
     if (HasGradient(x.dtype())) x = *next++;
   }
   Tracer tracer(arguments, options);
+  const Ordering ordering;
   const Scope beside{arguments[0].device()};
   for (const Array& y : function(arguments)) {
     CheckDevice(op, *tracer.procedure.device, y);
     tracer.procedure.defaulted.push_back(IsDefaulted(y));
     tracer.procedure.outputs.push_back(tracer.SlotOf(asarray(y)));
   }
+  tracer.procedure.communicates = ordering.chain.has_value();
+  tracer.procedure.is_planned = ordering.chain && ordering.chain->is_planned;
   return {std::make_shared<const Procedure>(std::move(tracer.procedure)),
           std::move(tracer.captured)};
 }
@@ -185,6 +195,8 @@ Arrays Run(const Instruction& instruction, const Arrays& operands,
       return RecordCall({Sublist(operands, 0, count), instruction.rule},
                         Sublist(operands, count));
     }
+    case Instruction::kCollective:
+      return {MakeCollective(ir::Collective::Of(operation), operands[0])};
     case Instruction::kLoop:
       return MakeLoop(instruction.loop, operands);
     default:

@@ -31,6 +31,7 @@ struct Procedure {
       kGradientOf,
       kRule,  // The first operands, with the gradient `rule` by the others.
       kLoop,
+      kCollective,  // `operation`, without its tokens.
     };
 
     Kind kind = kOperation;
@@ -39,6 +40,8 @@ struct Procedure {
     std::shared_ptr<const LoopSpec> loop = nullptr;
     std::vector<int> operands = {};
     std::vector<int> results = {};
+
+    bool communicates() const;
   };
 
   std::vector<ir::Operation> types;  // Of each slot.
@@ -49,6 +52,8 @@ struct Procedure {
   std::vector<bool>
       defaulted;  // For each output; see frontend/ops/default_float.h.
   runtime::Device* device = nullptr;
+  bool communicates = false;
+  bool is_planned = false;  // As in frontend/transforms/ordering.h.
 };
 
 struct TracedFunction {
@@ -97,7 +102,8 @@ std::vector<Value> Interpret(const Procedure& procedure,
 }
 
 // For whatever makes nodes: adds the instruction to the innermost trace of this
-// thread that some operand belongs to.
+// thread that some operand belongs to. One that communicates belongs to the
+// very innermost, so that it runs whenever that does.
 bool IsTraced(absl::Span<const Array> arrays);
 void NoteInstruction(Procedure::Instruction instruction,
                      absl::Span<const Array> operands,

@@ -230,6 +230,7 @@ Outcome Compute(const Graph& graph, const Node& node, Operands operands,
       return Repeat(graph, node, operands, result, library);
     case Op::kSolver:
     case Op::kFourier:
+    case Op::kCollective:
       Delegate(graph, node, operands, result, library);
       return {};
     case Op::kSparse:

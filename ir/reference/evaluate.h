@@ -22,8 +22,8 @@ struct Outcome {
   std::vector<std::pair<NodeId, uint32_t>> failed = {};  // Those that met any.
 };
 
-// Computes a kSolver or a kFourier, for which a library is the reference. It
-// gets the addresses of the operands and then of the results.
+// Computes a kSolver, a kFourier or a kCollective, for which a library is the
+// reference. It gets the addresses of the operands and then of the results.
 using Library = std::function<void(const Graph& graph, const Node& node,
                                    absl::Span<void* const> arrays)>;
 

@@ -189,6 +189,12 @@ void ThrowFault(uint32_t word, std::string_view place) {
       "a matrix that was given to cholesky was not positive definite",
       "the eigenvalues or singular values of a matrix did not converge, or it "
       "held NaN or infinity"};
+  if ((word & kPeerLost) != 0) {
+    throw DeviceError(absl::StrCat(
+        "a collective did not finish, since another rank failed or took longer "
+        "than TARRY_DIST_TIMEOUT, ",
+        place));
+  }
   const int fault = std::countr_zero(word) / 8;
   const std::string message = absl::StrCat(kCauses[fault], ", ", place);
   if (static_cast<ir::Fault>(fault) == ir::Fault::kIndex)

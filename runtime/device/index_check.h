@@ -85,8 +85,11 @@ IndexChecks Join(absl::Span<const IndexChecks> all);
 bool AnyRaised(const IndexChecks& checks);
 // The same, but it throws.
 void ThrowIfRaised(const IndexChecks& checks);
-// Throws IndexError or LinAlgError for the first fault in a flag's word. The
-// message ends with `place`.
+// What the host writes to the flag of a collective that it gives up on. No
+// kernel writes this bit.
+inline constexpr uint32_t kPeerLost = 2;
+// Throws IndexError, LinAlgError or DeviceError for the first fault in a flag's
+// word. The message ends with `place`.
 [[noreturn]] void ThrowFault(uint32_t word, std::string_view place);
 
 }  // namespace tarry::runtime

@@ -16,6 +16,7 @@ cc_library(
         "//codegen/library",
         "//ir/reference",
         "//runtime/device",
+        "//runtime/dist",
         "//third_party:absl",
     ],
 )

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "absl/strings/str_cat.h"
+#include "codegen/library/descriptor.h"
 #include "ir/check.h"
 #include "runtime/device/device.h"
 #include "runtime/execute/routines.h"
@@ -121,14 +122,14 @@ void LoadedPlan::AddArguments(const codegen::LibraryCall& call,
   }
   for (const int32_t scalar : call.scalars)
     arguments.push_back({Argument::kScalar, scalar, static_cast<int64_t>(f64)});
-  if (call.loop != nullptr && call.loop->index_flag)
-    arguments.push_back(
-        {Argument::kIndexError, FlagOf(*call.loop->index_flag)});
+  if (call.index_flag)
+    arguments.push_back({Argument::kIndexError, FlagOf(*call.index_flag)});
   arguments.push_back(
       call.scale < 0
           ? Argument{.value = std::bit_cast<int64_t>(1.0)}
           : Argument{Argument::kScalar, call.scale, static_cast<int64_t>(f64)});
-  ++library_calls;
+  library_calls += int{!call.awaits};
+  communicates |= codegen::Communicates(call);
   const int64_t bytes = routine.workspace_bytes();
   if (bytes == 0) {
     arguments.emplace_back();

@@ -30,6 +30,7 @@ class LoadedPlan {
   int64_t launches = 0;
   int64_t library_calls = 0;
   bool needs_kernel_counters = false;
+  bool communicates = false;
 
  private:
   void AddArguments(const codegen::Launch& launch, const ir::Graph& graph);

@@ -6,6 +6,7 @@
 #include "ir/check.h"
 #include "runtime/device/device_resources.h"
 #include "runtime/device/step.h"
+#include "runtime/dist/group.h"
 #include "runtime/execute/executable.h"
 #include "runtime/execute/frame.h"
 #include "runtime/execute/lifetimes.h"
@@ -179,6 +180,7 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
     for (const auto& flag : frame.flags) flag->ticket = ticket;
     results.checks = ChecksOfResults(arguments, frame);
   } catch (...) {
+    if (loaded_.communicates && !captured) dist::Group::Abandon(stream);
     const Ticket ticket = stream.TakeTicket();
     for (const auto& flag : frame.flags) flag->ticket = ticket;
     if (done > loaded_.first_overwrite) {

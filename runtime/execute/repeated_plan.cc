@@ -44,7 +44,7 @@ class RepetitionRoutine final : public Routine {
         arrays_(call.arrays.size()),
         carries_(call.results),
         count_in_memory_(call.loop->count_in_memory),
-        has_flag_(call.loop->index_flag),
+        has_flag_(call.index_flag),
         reverse_(call.loop->reverse) {
     used_.resize(buffers_.size());
     for (const Argument& argument : loaded_.arguments) {

@@ -4,6 +4,7 @@
 
 #include "ir/user_code.h"
 #include "runtime/device/device_resources.h"
+#include "runtime/execute/collectives.h"
 #include "runtime/execute/groups.h"
 #include "runtime/execute/repeated_plan.h"
 
@@ -78,6 +79,7 @@ std::shared_ptr<const Routine> LibraryRoutine(const ir::Graph& graph,
 std::shared_ptr<const Routine> RoutineFor(const LibraryCall& call,
                                           absl::Span<const int> alignments,
                                           Device& device) {
+  if (call.operation.op == ir::Op::kCollective) return PrepareCollective(call);
   LruCache<Routine>& cache = device.resources().routines;
   const Digest key = KeyOf(call, alignments);
   std::shared_ptr<const Routine> routine = cache.Find(key);

@@ -9,6 +9,7 @@
 #include "runtime/execute/executable.h"
 #include "runtime/lazy/binding.h"
 #include "runtime/lazy/live_node.h"
+#include "runtime/lazy/outstanding.h"
 #include "runtime/lazy/retention.h"
 #include "runtime/lazy/walk.h"
 #include "tarry/error.h"
@@ -86,7 +87,10 @@ void Evaluate(absl::Span<Node* const> nodes) {
     for (Node* node : nodes.subspan(first)) {
       if (&node->device() == &device) roots.push_back(node);
     }
+    const std::vector<NodeRef> outstanding = OutstandingFor(roots);
+    for (const NodeRef& result : outstanding) roots.push_back(result.get());
     EvaluateOn(device, roots);
+    if (!outstanding.empty()) ForgetStoredResults();
   }
 }
 

@@ -9,6 +9,7 @@
 #include "runtime/lazy/binding.h"
 #include "runtime/lazy/evaluate.h"
 #include "runtime/lazy/live_node.h"
+#include "runtime/lazy/outstanding.h"
 #include "runtime/lazy/walk.h"
 
 namespace tarry::runtime {
@@ -35,6 +36,7 @@ IndexChecks EvaluateInto(absl::Span<Node* const> nodes,
                          absl::Span<void* const> places) {
   Device& device = nodes[0]->device();
   device.resources().releases.Collect();
+  RunOutstandingFor(nodes);
   Stream& stream = CurrentStream(device);
   const Walk walk(nodes, Walk::Purpose::kInspect);
   Binding binding(walk, walk.outputs(), nullptr);

@@ -10,6 +10,7 @@
 #include "runtime/device/device_resources.h"
 #include "runtime/execute/executable.h"
 #include "runtime/lazy/binding.h"
+#include "runtime/lazy/outstanding.h"
 #include "runtime/lazy/walk.h"
 
 namespace tarry::runtime {
@@ -62,6 +63,7 @@ PreparedEvaluation::PreparedEvaluation(absl::Span<Node* const> nodes,
     TARRY_CHECK(&node->device() == &device);
     state_->outputs.push_back(node->operation());
   }
+  RunOutstandingFor(nodes);
   const Walk walk(nodes, Walk::Purpose::kInspect);
   for (const Walk::Entry& entry : walk.entries()) {
     if (entry.stored) state_->inputs.push_back(NodeRef::Share(entry.node));

@@ -6,12 +6,14 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "ir/collective.h"
 #include "runtime/device/device_resources.h"
 #include "runtime/execute/executable.h"
 #include "runtime/lazy/binding.h"
 #include "runtime/lazy/evaluate.h"
 #include "runtime/lazy/foreign.h"
 #include "runtime/lazy/live_node.h"
+#include "runtime/lazy/outstanding.h"
 #include "runtime/lazy/retention.h"
 #include "runtime/lazy/walk.h"
 #include "tarry/error.h"
@@ -22,6 +24,7 @@ Trace::Trace(absl::Span<Node* const> parameters,
              absl::Span<Node* const> variables, absl::Span<Node* const> outputs,
              std::vector<int32_t> replaced)
     : device_(outputs[0]->device()), replaced_(std::move(replaced)) {
+  RunOutstandingFor(outputs);
   StoreConstants(outputs);
   absl::flat_hash_map<const Node*, int32_t> positions;
   for (const auto nodes : {parameters, variables}) {
@@ -51,6 +54,7 @@ Trace::Trace(absl::Span<Node* const> parameters,
   const Binding binding(walk, walk.outputs(), nullptr);
   key_ = binding.Key();
   graph_ = binding.BuildGraph();
+  communicates_ = std::ranges::any_of(graph_.nodes, ir::Communicates);
   if (std::ranges::any_of(replaced_, [](int32_t i) { return i >= 0; })) {
     std::vector<int32_t> successors(parameters.size(), -1);
     for (int32_t i = 0; i < std::ssize(replaced_); ++i) {
@@ -78,6 +82,7 @@ Results Trace::Launch(absl::Span<const Argument> arguments,
     }
   }
   Evaluate(pending);
+  if (communicates_) RunOutstanding();
 
   // With a count for each argument, one given twice is seen to be shared.
   std::vector<NodeRef> held;

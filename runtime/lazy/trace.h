@@ -56,14 +56,16 @@ class Trace {
   ir::Graph GraphFor(const std::vector<bool>& given_up) const;
   Device& device() const { return device_; }
 
- private:
-  // One of Graph::inputs or Graph::scalars.
+  // Where one of Graph::inputs or Graph::scalars gets its value.
   template <typename T>
   struct Source {
     int32_t position = -1;  // Among the parameters or variables, or else:
     T constant = {};
   };
+  const std::vector<Source<NodeRef>>& inputs() const { return inputs_; }
+  const std::vector<Source<ir::Literal>>& scalars() const { return scalars_; }
 
+ private:
   Results Launch(absl::Span<const Argument> arguments,
                  absl::Span<const ir::Literal> variables, Host* host,
                  Stream& stream) const;
@@ -78,6 +80,7 @@ class Trace {
   Device& device_;
   const std::vector<int32_t> replaced_;
   ir::Graph graph_;
+  bool communicates_ = false;
   Digest key_;
   std::vector<Source<NodeRef>> inputs_;
   std::vector<Source<ir::Literal>> scalars_;

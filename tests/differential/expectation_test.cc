@@ -57,7 +57,7 @@ TEST(Expectation, AcceptsTheReferenceAndPinsDownMostElements) {
   ops.insert({Op::kSolver, Op::kFourier, Op::kSparse, Op::kGamma, Op::kBesselJ0,
               Op::kBesselJ1});
   // These run users' code, and are tested in tests/embed.
-  ops.insert({Op::kCustom, Op::kSource});
+  ops.insert({Op::kCustom, Op::kSource, Op::kCollective});
   EXPECT_EQ(ops.size(), ir::AllOps().size());
   EXPECT_EQ(dtypes.size(), ir::kAllDTypes.size() + 2);  // And c64 and c128.
 }

@@ -17,6 +17,7 @@ using ir::NodeId;
 bool ChecksIndices(const ir::Graph& graph) {
   return std::ranges::any_of(graph.nodes, [](const ir::Node& node) {
     return node.op == Op::kGather || node.op == Op::kScatter ||
+           node.op == Op::kCollective ||
            (node.op == Op::kLoop && ChecksIndices(ir::Region::Of(node).body));
   });
 }
@@ -30,8 +31,8 @@ class CallMaker {
         inputs_(body.graph.inputs.size(), -1) {}
 
   LibraryCall Run() && {
-    *loop_ = {.stops = region_.stops, .reverse = region_.reverse};
-    if (ChecksIndices(body_.graph)) loop_->index_flag = body_.loop.index_flag();
+    loop_->reverse = region_.reverse;
+    if (ChecksIndices(body_.graph)) call_.index_flag = body_.loop.index_flag();
     loop_->count_in_memory = Pass(0);
     inputs_[0] = step_.Add({.dtype = i64});
     step_.inputs[0].alignment = sizeof(int64_t);

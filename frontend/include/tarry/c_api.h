@@ -168,6 +168,14 @@ TARRY_API tarry_status tarry_push_stream(const char* device, void* stream);
 TARRY_API tarry_status tarry_push_default_float(tarry_dtype dtype);
 TARRY_API tarry_status tarry_pop_scope(void);
 
+// The collectives are operations, such as "dist.all_reduce", in which a group
+// is an integer. These give the group of a copy of the host's MPI_Comm, cast to
+// uintptr_t, or of its ncclComm_t. A NULL device is the thread's.
+TARRY_API tarry_status tarry_borrow_mpi(uintptr_t communicator,
+                                        const char* device, int64_t* group);
+TARRY_API tarry_status tarry_borrow_nccl(void* communicator, const char* device,
+                                         int64_t* group);
+
 // The rest is as in tarry/embed.h.
 
 // The caller's memory.

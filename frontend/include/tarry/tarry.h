@@ -13,6 +13,7 @@
 #include "tarry/counting.h"
 #include "tarry/creation.h"
 #include "tarry/device.h"
+#include "tarry/dist.h"
 #include "tarry/dtype.h"
 #include "tarry/dtype_info.h"
 #include "tarry/elementwise.h"

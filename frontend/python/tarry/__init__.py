@@ -11,6 +11,7 @@ from math import nan as nan
 from math import pi as pi
 
 from . import _core, _methods, _workers
+from . import dist as dist
 from . import fft as fft
 from . import linalg as linalg
 from . import nn as nn

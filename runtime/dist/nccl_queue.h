@@ -1,0 +1,69 @@
+#ifndef TARRY_RUNTIME_DIST_NCCL_QUEUE_H_
+#define TARRY_RUNTIME_DIST_NCCL_QUEUE_H_
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "runtime/dist/links.h"
+
+namespace tarry::runtime::dist {
+
+// The stream on which all of a GPU's collectives run, since those of two
+// communicators could otherwise wait for each other.
+//
+// NCCL's kernels wait for a dead peer for ever. So a thread watches, and if the
+// oldest outlasts the timeout or NCCL reports an error, it spoils the results
+// of all that are queued, and then aborts the communicators.
+class NcclQueue {
+ public:
+  static NcclQueue& Of(Device& device);
+
+  Stream& stream() { return *stream_; }
+  void Adopt(void* communicator);
+
+  // `launch` gets the stream's handle. `result` and `flag` are as for
+  // Transport.
+  void Start(Stream& after, const void* result, uint32_t* flag,
+             absl::FunctionRef<void(void*)> launch);
+  void Await(const void* result, Stream& stream);
+
+  // Throws DeviceError if it has given up.
+  void Check();
+
+  // Waits for all that is queued, and ends the thread.
+  void Drain();
+  void Close();
+
+ private:
+  struct Entry {
+    const void* result;
+    uint32_t* flag;
+    std::shared_ptr<Event> end = nullptr;  // Null while it is being launched.
+  };
+
+  explicit NcclQueue(Device& device);
+
+  void Watch();
+  bool IsStuck();
+  void ThrowIfAborted() const;
+
+  const std::shared_ptr<Stream> stream_;
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  std::vector<void*> communicators_;
+  std::deque<Entry> queued_;
+  Clock::time_point deadline_;  // Of the oldest.
+  bool aborted_ = false;
+  bool ending_ = false;
+  std::thread watcher_;
+};
+
+}  // namespace tarry::runtime::dist
+
+#endif  // TARRY_RUNTIME_DIST_NCCL_QUEUE_H_
