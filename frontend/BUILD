@@ -25,6 +25,7 @@ cc_library(
     name = "internal",
     srcs = glob([
         "*.cc",
+        "bundle/*.cc",
         "dist/*.cc",
         "embed/*.cc",
         "grad/*.cc",
@@ -36,6 +37,7 @@ cc_library(
     ]),
     hdrs = glob([
         "*.h",
+        "bundle/*.h",
         "dist/*.h",
         "embed/*.h",
         "grad/*.h",
@@ -56,6 +58,7 @@ cc_library(
         "//third_party:absl",
         "//third_party:dlpack",
         "//third_party:json",
+        "//third_party:xxhash",
         "//third_party:zlib",
     ],
     # The shared library exports these functions, and calls few of them.

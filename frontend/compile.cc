@@ -233,7 +233,8 @@ std::vector<runtime::NodeRef> Run(const runtime::Trace& trace,
 CompiledLeaves Replay(const Traced& traced, const CompiledCall& call,
                       const std::vector<Scalar>& numbers) {
   CompiledLeaves results = {.nest = traced.nest};
-  const std::vector<random::Key> keys = traced.keys.Replay(call.keys);
+  const std::vector<random::Key> keys =
+      frontend::KeyTrace::Replay(traced.keys.steps(), call.keys);
   for (const random::Key key : traced.result_keys) {
     const std::optional<size_t> step = traced.keys.StepOf(key);
     results.keys.push_back(step ? keys[*step] : key);

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "frontend/access.h"
+#include "frontend/scope.h"
 #include "runtime/device/device_resources.h"
 #include "runtime/device/stream.h"
 #include "runtime/devices.h"
@@ -37,6 +38,8 @@ runtime::Device& frontend::CurrentDevice() {
   return settings.device != nullptr ? *settings.device
                                     : runtime::DefaultDevice();
 }
+
+bool frontend::ScopeHasDevice() { return settings.device != nullptr; }
 
 Device::Device(std::string_view name) : device_(&runtime::FindDevice(name)) {}
 

@@ -41,7 +41,7 @@ genrule(
         put() { install -D -m $$1 -t "$$tree/$$2" "$${@:3}"; }
         put 755 bin --strip $(location //frontend/cli:tarry)
         put 644 include/tarry $(locations //frontend:header_files) $(locations //ir:header_files)
-        put 755 lib $(location :libtarry.so.0)
+        put 755 lib --strip $(location :libtarry.so.0)
         put 644 lib/cmake/tarry $(location tarry-config.cmake) $(location tarry-config-version.cmake)
         put 644 lib/pkgconfig $(location tarry.pc)
         put 644 share/doc/tarry $(location //:LICENSE)

@@ -41,13 +41,13 @@ Device& ChooseDefaultDevice() {
 
 Device& FindDevice(std::string_view name) {
   if (name == "cpu") return CpuDevice();
-  if (name == "cuda") return cuda::GetDevice(0);
+  if (name == "cuda") return cuda::GetDevice(0, cuda::Needs::kDriver);
   std::string_view number = name;
   int ordinal = 0;
   if (absl::ConsumePrefix(&number, "cuda:") && !number.empty() &&
       absl::ascii_isdigit(number.front()) &&
       absl::SimpleAtoi(number, &ordinal)) {
-    return cuda::GetDevice(ordinal);
+    return cuda::GetDevice(ordinal, cuda::Needs::kDriver);
   }
   throw DeviceError(absl::StrCat("unknown device '", name,
                                  "'; the names are cpu, cuda and cuda:N"));

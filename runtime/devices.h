@@ -12,7 +12,8 @@
 namespace tarry::runtime {
 
 // Takes "cpu", "cuda" (the same as "cuda:0") or "cuda:N". Throws DeviceError,
-// with the cause, for any other name and for a device that is not usable.
+// with the cause, for any other name and for a device that is not usable. A GPU
+// that lacks only NVRTC is found here, for bundles, but not by the rest.
 Device& FindDevice(std::string_view name);
 
 // Never touches the CUDA driver.

@@ -8,7 +8,9 @@ def _impl(ctx):
         compilation_contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps],
     )
     outputs = [header]
-    if toolchain.compiler == "gcc":
+
+    # Bazel does not recognise a g++ whose name starts with its target.
+    if toolchain.compiler != "clang":
         features = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain)
         outputs.append(ctx.actions.declare_file(header.basename + ".gch"))
         variables = cc_common.create_compile_variables(

@@ -2,7 +2,9 @@
 
 namespace tarry::codegen::cpu {
 
-std::vector<std::string> CompilerOptions(std::string_view version) {
+std::vector<std::string> CompilerOptions(std::string_view version,
+                                         std::string_view instructions) {
+  const std::string march = std::string("-march=").append(instructions);
   std::vector<std::string> options = {
       "-std=c++17", "-O2", "-w", "-pipe",
       // Every operation rounds as written, but sets no errno and no flag that
@@ -11,9 +13,10 @@ std::vector<std::string> CompilerOptions(std::string_view version) {
       // Honours `omp simd`; there is no OpenMP run time.
       "-fopenmp-simd",
 #if defined(__x86_64__)
-      "-march=native", "-mprefer-vector-width=512",
-#elif defined(__aarch64__)
-      "-mcpu=native",
+      instructions.empty() ? "-march=native" : march,
+      "-mprefer-vector-width=512",
+#else
+      instructions.empty() ? "-mcpu=native" : march,
 #endif
       "-fno-exceptions", "-fno-rtti", "-fno-stack-protector",
       // Start files and the C++ library would take most of the link's time.

@@ -10,10 +10,11 @@
 namespace tarry::codegen::cpu {
 
 // The options that turn one C++ source file into a shared library for this
-// processor. `version` is what the compiler prints for --version, which tells
-// GCC from Clang. They may stand before or after the file's name; the caller
-// adds only that name and -o.
-std::vector<std::string> CompilerOptions(std::string_view version);
+// processor, or for `instructions` as -march names them. `version` is what the
+// compiler prints for --version, which tells GCC from Clang. They may stand
+// before or after the file's name; the caller adds only that name and -o.
+std::vector<std::string> CompilerOptions(std::string_view version,
+                                         std::string_view instructions = "");
 
 }  // namespace tarry::codegen::cpu
 

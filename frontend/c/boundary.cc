@@ -50,11 +50,30 @@ tarry_status Give(std::string_view function, tarry_value** result,
                   absl::FunctionRef<Value()> make) noexcept {
   return Guard(function, [&] {
     *NotNull(result, "the place for the result") = nullptr;
-    Value value = make();
-    const auto* array = std::get_if<Array>(&value);
-    Shape shape = array != nullptr ? array->shape() : Shape();
-    *result = new tarry_value{std::move(value), std::move(shape)};
+    *result = new tarry_value(HandleOf(make()));
   });
+}
+
+tarry_value HandleOf(Value value) {
+  const auto* array = std::get_if<Array>(&value);
+  Shape shape = array != nullptr ? array->shape() : Shape();
+  return {std::move(value), std::move(shape)};
+}
+
+void ThrowFor(tarry_status status, const std::string& message) {
+  switch (status) {
+      // clang-format off
+    case TARRY_SHAPE_ERROR:    throw ShapeError(message);
+    case TARRY_DTYPE_ERROR:    throw DTypeError(message);
+    case TARRY_INDEX_ERROR:    throw IndexError(message);
+    case TARRY_LINALG_ERROR:   throw LinAlgError(message);
+    case TARRY_DEVICE_ERROR:   throw DeviceError(message);
+    case TARRY_IO_ERROR:       throw IoError(message);
+    case TARRY_OUT_OF_MEMORY:  throw OutOfMemoryError(message);
+    case TARRY_INTERNAL_ERROR: throw InternalError(message);
+    default:                   throw ValueError(message);
+      // clang-format on
+  }
 }
 
 void FailNull(std::string_view name) {

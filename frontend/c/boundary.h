@@ -26,6 +26,11 @@ tarry_status Guard(std::string_view function,
 tarry_status Give(std::string_view function, tarry_value** result,
                   absl::FunctionRef<Value()> make) noexcept;
 
+tarry_value HandleOf(Value value);
+
+// The exception that Guard turns into this status.
+[[noreturn]] void ThrowFor(tarry_status status, const std::string& message);
+
 [[noreturn]] void FailNull(std::string_view name);
 
 template <typename T>

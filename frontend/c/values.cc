@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -109,5 +111,31 @@ tarry_status tarry_eval(const tarry_value* const* values, size_t count) {
           NotNull(NotNull(values, "the list")[i], "a handle")->value, arrays);
     }
     tarry::eval(arrays);
+  });
+}
+
+tarry_status tarry_get_stats(tarry_stats* stats) {
+  return frontend::Guard(__func__, [&] {
+    const size_t size = NotNull(stats, "the place for the statistics")->size;
+    if (size < sizeof size)
+      throw tarry::ValueError("the size of the statistics is not set");
+    const tarry::Stats s = tarry::stats();
+    const tarry_stats all = {size,
+                             s.evaluations,
+                             s.traces,
+                             s.plans,
+                             s.plan_cache_hits,
+                             s.compiles,
+                             s.kernel_cache_hits,
+                             s.disk_cache_hits,
+                             s.launches,
+                             s.library_calls,
+                             s.replays,
+                             s.copies,
+                             s.bytes_in_use,
+                             s.peak_bytes_in_use,
+                             s.bytes_reserved};
+    std::memset(stats, 0, size);
+    std::memcpy(stats, &all, std::min(size, sizeof all));
   });
 }

@@ -14,6 +14,7 @@
 namespace tarry::cli {
 
 int Run(const Options& options);
+int Export(const Options& options);
 int Explain(const Options& options);
 int Bench(const Options& options);
 int Doctor();

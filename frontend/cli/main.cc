@@ -11,6 +11,7 @@ namespace {
 
 int Dispatch(const Options& options) {
   if (options.command == "run") return Run(options);
+  if (options.command == "export") return Export(options);
   if (options.command == "explain") return Explain(options);
   if (options.command == "bench") return Bench(options);
   if (options.command == "doctor") return Doctor();

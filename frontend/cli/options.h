@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "frontend/program/program.h"
+#include "tarry/bundle.h"
 #include "tarry/math_mode.h"
 
 namespace tarry::cli {
@@ -27,6 +28,8 @@ struct ProgramArgument {
 
   // A file's name without its folder and extension, or "-e".
   std::string Name() const;
+  // By its name alone, so that no program text turns out to be machine code.
+  bool IsBundle() const;
   frontend::Program Read() const;
 };
 
@@ -38,6 +41,9 @@ struct Options {
   std::optional<std::string> device;
   std::optional<std::string> target;
   std::optional<std::string> out;
+  std::optional<std::string> function;
+  std::optional<std::string> grad;
+  std::vector<VariableAxis> axes;
   Math math = Math::standard;
   bool json = false;
   bool source = false;

@@ -2,6 +2,8 @@
 #include <iostream>
 #include <map>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "frontend/cli/commands.h"
 #include "frontend/ops/check.h"
 #include "runtime/lazy/evaluate.h"
@@ -32,6 +34,50 @@ void Save(const std::vector<Result>& results,
     save(folder / (name + ".npy"), *array);
 }
 
+std::vector<Result> RunProgram(const Options& options) {
+  const frontend::Program program = ReadProgram(options);
+  const Scope scope{ChosenDevice(options), options.math};
+  frontend::Inputs inputs(options.inputs, frontend::Inputs::kData);
+  std::vector<Result> results = program.Build(inputs);
+  // Letting go of the inputs frees their buffers for the results.
+  inputs.arrays().clear();
+  runtime::Wait(NodesOf(results));
+  return results;
+}
+
+// All else happens on the CPU, which can do without a compiler.
+std::vector<Result> RunBundle(const Options& options) {
+  const Bundle bundle(options.programs[0].text);
+  const BundledFunction function = bundle.function(
+      options.function.value_or(bundle.functions().size() == 1 ? "" : "main"));
+  const Device device =
+      options.device ? Device(*options.device) : bundle.device();
+  frontend::Inputs inputs(options.inputs, frontend::Inputs::kData);
+  std::vector<Array> arguments;
+  for (const auto& [name, type] : function.parameters()) {
+    if (!inputs.IsGiven(name))
+      throw ValueError(
+          absl::StrCat("the bundle needs the input '", name, "', ", type));
+    const Scope scope{"cpu"};
+    arguments.push_back(inputs.Get(name, std::nullopt, {}).to(device));
+  }
+  for (const auto& [name, input] : options.inputs) {
+    if (!inputs.arrays().contains(name))
+      throw ValueError(absl::StrCat("the bundle has no input '", name, "'"));
+  }
+  const Scope scope{device};
+  std::vector<Result> results;
+  for (const Array& y : function.call(arguments)) {
+    const std::string& path = function.results()[results.size()];
+    // It may become a file's name.
+    const bool plain = !path.empty() && !absl::ascii_isdigit(path[0]) &&
+                       !absl::StrContains(path, '/');
+    results.push_back(
+        {plain ? path : absl::StrCat("out", results.size()), y.to("cpu")});
+  }
+  return results;
+}
+
 }  // namespace
 
 Device ChosenDevice(const Options& options) {
@@ -58,13 +104,8 @@ std::vector<runtime::Node*> NodesOf(const std::vector<Result>& results) {
 }
 
 int Run(const Options& options) {
-  const frontend::Program program = ReadProgram(options);
-  const Scope scope{ChosenDevice(options), options.math};
-  frontend::Inputs inputs(options.inputs, frontend::Inputs::kData);
-  const std::vector<Result> results = program.Build(inputs);
-  // Letting go of the inputs frees their buffers for the results.
-  inputs.arrays().clear();
-  runtime::Wait(NodesOf(results));
+  const std::vector<Result> results =
+      options.programs[0].IsBundle() ? RunBundle(options) : RunProgram(options);
   if (options.out) {
     Save(results, *options.out);
     return 0;

@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "frontend/embed/source_functions.h"
 #include "frontend/ops/build.h"
 #include "frontend/ops/check.h"
 #include "frontend/ops/promotion.h"
@@ -30,15 +31,15 @@ void CheckIdentifier(const std::string& name) {
   }
 }
 
-// Equal functions get one address, for good, so that they share their plans.
-const ir::SourceFunction* Intern(ir::SourceFunction function) {
+}  // namespace
+
+const ir::SourceFunction* frontend::InternFunction(
+    ir::SourceFunction function) {
   static auto* const mutex = new runtime::ForkSafeMutex;
   static auto* const functions = new std::set<ir::SourceFunction>;
   const std::lock_guard lock(*mutex);
   return &*functions->insert(std::move(function)).first;
 }
-
-}  // namespace
 
 ElementwiseFunction::ElementwiseFunction(
     const std::string& name, const std::vector<std::string>& parameters,
@@ -50,7 +51,7 @@ ElementwiseFunction::ElementwiseFunction(
   // Compilers accept that, and the result would be undefined.
   if (!absl::StrContains(body, "return"))
     Fail<ValueError>(kOp, "the body of ", name, " returns nothing");
-  function_ = Intern({name, parameters, body});
+  function_ = frontend::InternFunction({name, parameters, body});
 }
 
 Array ElementwiseFunction::operator()(

@@ -49,6 +49,10 @@ void ArrayFile::ReadNpz(int64_t size) {
   // With both "x" and "x.npy", each goes by its whole name.
   absl::flat_hash_set<std::string_view> whole_names;
   for (const ZipEntry& entry : entries) {
+    if (entry.name == kBundleManifest) {
+      Refuse(label_, "it is a bundle, which holds machine code and not data. ",
+             "If you trust it, open it as a Bundle");
+    }
     if (!entry.name.ends_with(".npy") && MayHoldArray(*file_, size, entry))
       whole_names.insert(entry.name);
   }

@@ -13,6 +13,9 @@
 
 namespace tarry::frontend {
 
+// The entry by which a zip archive is a bundle.
+inline constexpr std::string_view kBundleManifest = "tarry-bundle.json";
+
 // A .npy, .npz or .safetensors file, told by its contents. It must outlive what
 // it opens. An array that cannot be read spoils none of the others.
 class ArrayFile {

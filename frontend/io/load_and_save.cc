@@ -23,9 +23,9 @@ void SaveNpz(const std::string& path,
              frontend::ZipMethod method) {
   wait(arrays);
   ReplaceFile(path, [&](Append append) {
-    frontend::ZipWriter zip(append, method);
+    frontend::ZipWriter zip(append);
     for (const auto& [name, x] : arrays) {
-      zip.Add(name + ".npy", {NpyHeaderOf(x), HostElements(x).bytes()});
+      zip.Add(name + ".npy", {NpyHeaderOf(x), HostElements(x).bytes()}, method);
     }
     zip.Finish();
   });

@@ -1,4 +1,5 @@
-// The zip format, with its 64-bit extension, as far as .npz files use it.
+// The zip format, with its 64-bit extension, as far as .npz files and bundles
+// use it.
 
 #ifndef TARRY_FRONTEND_IO_ZIP_H_
 #define TARRY_FRONTEND_IO_ZIP_H_
@@ -53,19 +54,17 @@ std::unique_ptr<Reader> OpenZipEntry(const InputFile& file, int64_t size,
 // Every entry has the same date, so that equal contents give equal files.
 class ZipWriter {
  public:
-  ZipWriter(Append append, ZipMethod method)
-      : append_(append), method_(method) {}
+  explicit ZipWriter(Append append) : append_(append) {}
 
   // Throws ValueError for a name that the format cannot hold.
   void Add(const std::string& name,
-           std::initializer_list<std::string_view> parts);
+           std::initializer_list<std::string_view> parts, ZipMethod method);
   void Finish();
 
  private:
   void Write(std::string_view bytes);
 
   const Append append_;
-  const ZipMethod method_;
   uint64_t offset_ = 0;
   uint64_t entries_ = 0;
   std::string directory_;

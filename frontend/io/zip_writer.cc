@@ -80,7 +80,8 @@ void ZipWriter::Write(std::string_view bytes) {
 }
 
 void ZipWriter::Add(const std::string& name,
-                    std::initializer_list<std::string_view> parts) {
+                    std::initializer_list<std::string_view> parts,
+                    ZipMethod method) {
   if (name.size() > kLongestName || name.find('\0') != std::string::npos ||
       !IsUtf8(name)) {
     throw ValueError(
@@ -95,12 +96,12 @@ void ZipWriter::Add(const std::string& name,
     checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(part.data()),
                        part.size());
   }
-  const bool stored = method_ == ZipMethod::kStored;
+  const bool stored = method == ZipMethod::kStored;
   const std::string packed = stored ? "" : Deflate(parts);
 
   const std::string common = absl::StrCat(
       Field<2>(kVersion), Field<2>(kUtf8Name),
-      Field<2>(static_cast<uint64_t>(method_)), Field<2>(0),
+      Field<2>(static_cast<uint64_t>(method)), Field<2>(0),
       Field<2>(kFirstOf1980), Field<4>(checksum), Field<4>(zip::kSeeZip64),
       Field<4>(zip::kSeeZip64), Field<2>(name.size()));
   const auto extra = [](const std::string& values) {

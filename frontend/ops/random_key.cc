@@ -97,10 +97,10 @@ std::optional<size_t> KeyTrace::StepOf(random::Key key) const {
 }
 
 std::vector<random::Key> KeyTrace::Replay(
-    absl::Span<const random::Key> arguments) const {
-  std::vector<random::Key> keys(steps_.size(), random::key(0));
-  for (size_t i = 0; i < steps_.size(); ++i) {
-    const auto& [kind, data, parent, purpose] = steps_[i];
+    absl::Span<const Step> steps, absl::Span<const random::Key> arguments) {
+  std::vector<random::Key> keys(steps.size(), random::key(0));
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const auto& [kind, data, parent, purpose] = steps[i];
     switch (kind) {
       case Step::kArgument:
         keys[i] = arguments[data];

@@ -72,11 +72,12 @@ class KeyTrace {
   random::Key Add(const Step& step);
   // Nothing for a key that is a constant.
   std::optional<size_t> StepOf(random::Key key) const;
+  const std::vector<Step>& steps() const { return steps_; }
   const std::vector<Drawn>& drawn() const { return drawn_; }
 
   // The key of each step, using this thread's generator as the function would.
-  std::vector<random::Key> Replay(
-      absl::Span<const random::Key> arguments) const;
+  static std::vector<random::Key> Replay(
+      absl::Span<const Step> steps, absl::Span<const random::Key> arguments);
 
  private:
   std::vector<Step> steps_;

@@ -20,18 +20,12 @@ namespace {
 // Nothing if the text is a path.
 std::optional<ArrayType> ParseType(std::string_view input,
                                    std::string_view text) {
+  if (!NamesType(text)) return std::nullopt;
   const std::string_view word = text.substr(0, text.find('['));
   const std::optional<DType> dtype = ir::ParseDType(word);
-  if (word == text) {
-    return dtype ? std::optional(ArrayType{*dtype}) : std::nullopt;
-  }
-  if (text.find_first_of("./") < word.size() ||
-      absl::StrContains(text, ".np") ||
-      absl::StrContains(text, ".safetensors")) {
-    return std::nullopt;
-  }
   if (!dtype) Fail<DTypeError>(input, UnknownDTypeText(word));
   ArrayType type = {*dtype};
+  if (word == text) return type;
   std::string_view sizes = text.substr(word.size() + 1);
   bool valid = absl::ConsumeSuffix(&sizes, "]");
   if (!absl::StripAsciiWhitespace(sizes).empty()) {
@@ -66,6 +60,14 @@ Array Placeholder(DType dtype, ir::ShapeSpan shape) {
 }
 
 }  // namespace
+
+bool NamesType(std::string_view text) {
+  const std::string_view word = text.substr(0, text.find('['));
+  if (word == text) return ir::ParseDType(word).has_value();
+  return text.find_first_of("./") >= word.size() &&
+         !absl::StrContains(text, ".np") &&
+         !absl::StrContains(text, ".safetensors");
+}
 
 std::string UnknownDTypeText(std::string_view word) {
   return absl::StrCat("unknown dtype '", word,

@@ -44,6 +44,9 @@ Array SeededData(std::string_view name, const ArrayType& type,
 // f32[3, 4]. An archive alone gives its array NAME, or its only one.
 using GivenInputs = std::map<std::string, std::string, std::less<>>;
 
+// Whether an INPUT is meant as a type, and not as a file.
+bool NamesType(std::string_view text);
+
 // Makes each input once, on the thread's device, and keeps it.
 class Inputs {
  public:

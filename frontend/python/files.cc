@@ -20,10 +20,7 @@ using Metadata = std::map<std::string, std::string>;
 // `kFunction(path, arguments...)`, on copies of the arguments.
 template <auto kFunction, typename... Parameters>
 auto OfPath(const nb::bytes& path, Parameters... arguments) {
-  const std::string name(path.c_str(), path.size());
-  if (name.find('\0') != std::string::npos) {
-    throw ValueError("a path may not have a zero byte");
-  }
+  const std::string name = ToPath(path);
   return WithoutGil([&] { return kFunction(name, arguments...); });
 }
 
@@ -32,6 +29,14 @@ Array Load(const std::string& path, const std::optional<std::string>& name) {
 }
 
 }  // namespace
+
+std::string ToPath(const nb::bytes& path) {
+  std::string name(path.c_str(), path.size());
+  if (name.find('\0') != std::string::npos) {
+    throw ValueError("a path may not have a zero byte");
+  }
+  return name;
+}
 
 void BindFiles(nb::module_& module) {
   module.def("load", OfPath<Load, std::optional<std::string>>, nb::arg(),

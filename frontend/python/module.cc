@@ -20,6 +20,7 @@ NB_MODULE(_core, module) {  // NOLINT
   python::BindTransforms(module);
   python::BindFiles(module);
   python::BindGroups(module);
+  python::BindBundles(module);
   python::BindHosts(module);
   module.attr("__name__") = name;
 }

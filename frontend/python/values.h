@@ -19,6 +19,9 @@ std::string Describe(nb::handle object);
 // Valid while the str lives. Raises UnicodeEncodeError for a lone surrogate.
 std::string_view ToText(nb::handle text);
 
+// Of what os.fsencode gives.
+std::string ToPath(const nb::bytes& path);
+
 // Null if it is not a tarry.Array. Throws ValueError if it was donated.
 Array* ArrayIn(nb::handle object);
 const Array& NotDonated(const Array& x);

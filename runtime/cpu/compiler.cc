@@ -158,12 +158,14 @@ std::string CompilerIdentity() {
   return *identity;
 }
 
-std::string CompileToLibrary(const codegen::Source& source) {
+std::string CompileToLibrary(const codegen::Source& source,
+                             std::string_view instructions) {
   const ScratchFolder folder;
   const std::string output = folder.path() + "/kernel.so";
   std::vector<std::string> arguments = {folder.Write("kernel.cc", source.text),
                                         "-o", output};
-  for (std::string& option : codegen::cpu::CompilerOptions(VersionText())) {
+  for (std::string& option :
+       codegen::cpu::CompilerOptions(VersionText(), instructions)) {
     arguments.push_back(std::move(option));
   }
   const ProcessResult result = RunCompiler(arguments, folder);

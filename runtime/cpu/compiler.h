@@ -22,8 +22,10 @@ LibraryReport CompilerReport();
 // whose kernels are all cached starts no other.
 std::string CompilerIdentity();
 
-// The bytes of a shared library. Throws DeviceError with the compiler's output.
-std::string CompileToLibrary(const codegen::Source& source);
+// The bytes of a shared library, for this processor or for one of
+// InstructionSets(). Throws DeviceError with the compiler's output.
+std::string CompileToLibrary(const codegen::Source& source,
+                             std::string_view instructions = "");
 
 class LoadedKernel final : public Kernel {
  public:

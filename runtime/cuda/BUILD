@@ -23,6 +23,7 @@ cc_library(
     deps = [
         ":solver_kernels",
         "//codegen/library",
+        "//runtime/cache",
         "//runtime/device",
         "//third_party:absl",
         "//third_party:cuda_headers",

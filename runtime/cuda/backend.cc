@@ -18,6 +18,7 @@
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/graph.h"
 #include "runtime/cuda/graph_loops.h"
+#include "runtime/cuda/helpers.h"
 #include "runtime/cuda/kernel.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/cuda/staging.h"
@@ -51,7 +52,6 @@ class CudaBackend final : public Backend {
         ordinal_(ordinal),
         arch_(card.arch),
         memory_bytes_(memory_bytes),
-        identity_(NvrtcIdentity(card.arch)),
         staging_(context),
         cublas_(context, card),
         cudnn_(context, card),
@@ -122,10 +122,13 @@ class CudaBackend final : public Backend {
     code();
   }
 
-  std::string CompilerIdentity() override { return identity_; }
+  std::string CompilerIdentity() override {
+    std::call_once(identified_, [this] { identity_ = NvrtcIdentity(arch_); });
+    return identity_;
+  }
 
   std::string Compile(const codegen::Source& source) override {
-    return CompileToCubin(source, arch_);
+    return CompileUnlessProvided(source, arch_);
   }
 
   std::shared_ptr<const Kernel> Load(const std::string& name,
@@ -191,13 +194,14 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  std::once_flag identified_;
+  std::string identity_;
   std::once_flag stepper_loaded_;
   std::unique_ptr<const CudaKernel> stepper_;
   const CUcontext context_;
   const int ordinal_;
   const int arch_;
   const int64_t memory_bytes_;
-  const std::string identity_;
   Staging staging_;
   Cublas cublas_;
   Cudnn cudnn_;
@@ -212,7 +216,7 @@ int Attribute(CUdevice device, CUdevice_attribute attribute) {
   return result == CUDA_SUCCESS ? value : 0;
 }
 
-codegen::Target DescribeTarget(CUdevice device, int arch) {
+codegen::Target DescribeTarget(CUdevice device, int arch, int cuda_version) {
   codegen::Target target = codegen::CudaTarget(arch);
   const int processors =
       std::max(Attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1);
@@ -234,13 +238,18 @@ codegen::Target DescribeTarget(CUdevice device, int arch) {
   if (Attribute(device, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) == 0) {
     target.max_cluster = 1;
   }
-  if (std::min(DriverVersion(), NvrtcVersion(arch)) < 12010) {
+  if (cuda_version < 12010) {
     target.max_argument_bytes = kClassicArgumentBytes;
   }
   return target;
 }
 
-std::unique_ptr<Device> CreateDevice(int ordinal) {
+struct Gpu {
+  std::unique_ptr<Device> device;
+  std::string compiler_problem;
+};
+
+Gpu CreateDevice(int ordinal) {
   const Driver& driver = GetDriver();
   const int count = CountDevices();
   if (ordinal >= count) {
@@ -263,8 +272,16 @@ std::unique_ptr<Device> CreateDevice(int ordinal) {
                                    ", but Tarry needs sm_", kOldestArchitecture,
                                    " or later"));
   }
-  const int arch = ChooseArchitecture(card_arch);
-  const codegen::Target target = DescribeTarget(device, arch);
+  Gpu gpu;
+  int arch = card_arch;
+  int cuda_version = DriverVersion();
+  try {
+    arch = ChooseArchitecture(card_arch);
+    cuda_version = std::min(cuda_version, NvrtcVersion(arch));
+  } catch (const DeviceError& error) {
+    gpu.compiler_problem = error.what();
+  }
+  const codegen::Target target = DescribeTarget(device, arch, cuda_version);
 
   const auto open = [=](codegen::Target& opened) {
     // The one that the CUDA runtime and other libraries use. It is kept until
@@ -283,11 +300,12 @@ std::unique_ptr<Device> CreateDevice(int ordinal) {
     return std::make_unique<CudaBackend>(context, ordinal, Card{card_arch, mps},
                                          memory_bytes);
   };
-  return std::make_unique<Device>(
+  gpu.device = std::make_unique<Device>(
       absl::StrCat("cuda:", ordinal),
       absl::StrCat(card, ", sm_", card_arch, ", ", target.processors,
                    " multiprocessors, ", BytesText(memory_bytes)),
       memory_bytes, target, open);
+  return gpu;
 }
 
 }  // namespace
@@ -309,18 +327,20 @@ bool MachineHasGpu() {
          (DriverReport().found || access("/dev/nvidiactl", F_OK) == 0);
 }
 
-Device& GetDevice(int ordinal) {
+Device& GetDevice(int ordinal, Needs needs) {
   struct Registry {
     std::mutex mutex;
-    std::map<int, std::unique_ptr<Device>> devices;
+    std::map<int, Gpu> devices;
   };
   static auto* const registry = new Registry;
   try {
     GetDriver();  // Turns a forked child away before it meets the lock.
     std::lock_guard lock(registry->mutex);
-    std::unique_ptr<Device>& device = registry->devices[ordinal];
-    if (device == nullptr) device = CreateDevice(ordinal);
-    return *device;
+    Gpu& gpu = registry->devices[ordinal];
+    if (gpu.device == nullptr) gpu = CreateDevice(ordinal);
+    if (needs == Needs::kCompiler && !gpu.compiler_problem.empty())
+      throw DeviceError(gpu.compiler_problem);
+    return *gpu.device;
   } catch (const Error& error) {
     throw DeviceError(
         absl::StrCat("cannot use cuda:", ordinal, ": ", error.what()));

@@ -11,8 +11,11 @@ int CountDevices();
 // Whether there is a GPU that the user has not hidden, usable or not.
 bool MachineHasGpu();
 
+// With no NVRTC, a GPU still holds arrays and runs bundles.
+enum class Needs : uint8_t { kCompiler, kDriver };
+
 // Throws DeviceError, with the cause and the remedy, if it is not usable.
-Device& GetDevice(int ordinal);
+Device& GetDevice(int ordinal, Needs needs = Needs::kCompiler);
 
 }  // namespace tarry::runtime::cuda
 

@@ -162,12 +162,7 @@ class Pass {
               auto... arguments) {
     std::shared_ptr<const Kernel>& kernel = h_.kernels[{name, s_.scalar}];
     if (kernel == nullptr) {
-      const codegen::Source source = {
-          std::string(name),
-          absl::StrCat(
-              "using T = ", is_single() ? "float" : "double",
-              ";\nconstexpr int kParts = ", ir::IsComplex(s_.scalar) ? 2 : 1,
-              ";\n", kSolverKernels)};
+      const codegen::Source source = SolverSource(name, s_.scalar);
       kernel = h_.backend->Load(source.name, h_.backend->Compile(source));
     }
     const uint64_t words[] = {std::bit_cast<uint64_t>(arguments)...};
@@ -464,6 +459,14 @@ class SolverRoutine final : public Routine {
 }  // namespace
 
 const LibraryReport& CusolverReport() { return Solvers().report; }
+
+codegen::Source SolverSource(std::string_view name, DType scalar) {
+  return {std::string(name),
+          absl::StrCat(
+              "using T = ", scalar == f32 || scalar == c64 ? "float" : "double",
+              ";\nconstexpr int kParts = ", ir::IsComplex(scalar) ? 2 : 1,
+              ";\n", kSolverKernels)};
+}
 
 void Cusolver::Load() {
   RequireLibrary(CusolverReport());

@@ -17,6 +17,9 @@ namespace tarry::runtime::cuda {
 
 const LibraryReport& CusolverReport();
 
+// One of the kernels in solver_kernels.cuh. All have the same text.
+codegen::Source SolverSource(std::string_view name, DType scalar);
+
 struct SolverHandles;
 
 // One for each device, shared by its threads and never destroyed.

@@ -1,69 +1,17 @@
 #include "runtime/execute/kernel_cache.h"
 
-#include <algorithm>
-#include <atomic>
-#include <exception>
 #include <string>
-#include <system_error>
-#include <thread>
 
-#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "ir/user_code.h"
 #include "runtime/cache/disk_cache.h"
 #include "runtime/device/device_resources.h"
-#include "runtime/os/host.h"
-#include "runtime/os/interrupt.h"
+#include "runtime/os/in_parallel.h"
 #include "runtime/os/log.h"
 #include "tarry/error.h"
 
 namespace tarry::runtime {
 namespace {
-
-// Compiles block for long, so they get threads of their own and leave the CPU's
-// pool to the kernels. Throws the error of the first task that has one.
-void RunInParallel(size_t count, absl::FunctionRef<void(size_t)> task) {
-  std::vector<std::exception_ptr> errors(count);
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < count; i = next++) {
-      try {
-        task(i);
-        PollForInterrupt();
-      } catch (...) {
-        errors[i] = std::current_exception();
-        next = count;
-      }
-    }
-  };
-  const size_t wanted = std::min<size_t>(count, cpu::UsableProcessors());
-  std::vector<std::thread> threads;
-  threads.reserve(wanted);
-  try {
-    while (threads.size() + 1 < wanted) threads.emplace_back(work);
-  } catch (const std::system_error&) {
-    // The threads that did start share the work.
-  }
-  const Interruptible between_tasks;
-  work();
-  for (std::thread& thread : threads) thread.join();
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
-}
-
-// A fault in a user's own function is not the compiler's, nor Tarry's.
-std::string CompileOrBlame(const codegen::Source& source, Backend& backend) {
-  try {
-    return backend.Compile(source);
-  } catch (const Error& error) {
-    const std::string_view message = error.what();
-    const size_t start = message.find(ir::SourceFunction::kFilePrefix);
-    if (start == std::string_view::npos) throw;
-    throw ValueError(absl::StrCat("a function's source does not compile:\n",
-                                  message.substr(start)));
-  }
-}
 
 std::shared_ptr<const Kernel> LoadFromDisk(const DiskCache& disk,
                                            const Digest& key,
@@ -81,18 +29,47 @@ std::shared_ptr<const Kernel> LoadFromDisk(const DiskCache& disk,
   }
 }
 
+std::shared_ptr<const Kernel> LoadCompiled(const codegen::Source& compiled,
+                                           Device& device) {
+  LruCache<Kernel>& loaded = device.resources().kernels;
+  const Digest key = Digest::Of(compiled.text);
+  std::shared_ptr<const Kernel> kernel = loaded.Find(key);
+  if (kernel == nullptr)
+    loaded.Insert(key,
+                  kernel = device.backend().Load(compiled.name, compiled.text));
+  return kernel;
+}
+
 }  // namespace
+
+std::string CompileOrBlame(absl::FunctionRef<std::string()> compile) {
+  try {
+    return compile();
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    const size_t start = message.find(ir::SourceFunction::kFilePrefix);
+    if (start == std::string_view::npos) throw;
+    throw ValueError(absl::StrCat("a function's source does not compile:\n",
+                                  message.substr(start)));
+  }
+}
 
 std::vector<std::shared_ptr<const Kernel>> LoadKernels(
     absl::Span<const codegen::Source> sources, Device& device, Caches caches) {
   std::vector<std::shared_ptr<const Kernel>> kernels(sources.size());
   if (sources.empty()) return kernels;
+  if (caches == Caches::kCompiled) {
+    for (size_t i = 0; i < sources.size(); ++i)
+      kernels[i] = LoadCompiled(sources[i], device);
+    return kernels;
+  }
   Backend& backend = device.backend();
   const auto compile = [&](size_t i) {
     const Activity activity(
         Topic::kCompiles,
         absl::StrCat("compile ", sources[i].name, " for ", device.name()));
-    std::string code = CompileOrBlame(sources[i], backend);
+    std::string code =
+        CompileOrBlame([&] { return backend.Compile(sources[i]); });
     counters.compiles.Add();
     kernels[i] = backend.Load(sources[i].name, code);
     return code;

@@ -129,6 +129,24 @@ std::string ProcessorFeatures() {
 
 // The system reads a signal mask before it sees that the request is invalid, so
 // this call changes nothing, and its error tells the two cases apart.
+std::vector<InstructionSet> InstructionSets() {
+#if defined(__x86_64__)
+#define TARRY_HAS(feature) (__builtin_cpu_supports(feature) != 0)
+  const bool v2 = TARRY_HAS("sse4.2") && TARRY_HAS("popcnt");
+  const bool v3 =
+      v2 && TARRY_HAS("avx2") && TARRY_HAS("fma") && TARRY_HAS("bmi2");
+  const bool v4 = v3 && TARRY_HAS("avx512bw") && TARRY_HAS("avx512cd") &&
+                  TARRY_HAS("avx512dq") && TARRY_HAS("avx512vl");
+#undef TARRY_HAS
+  return {{"x86-64", true},
+          {"x86-64-v2", v2},
+          {"x86-64-v3", v3},
+          {"x86-64-v4", v4}};
+#else
+  return {{"armv8-a", true}};
+#endif
+}
+
 bool IsReadable(const void* address) {
   constexpr uintptr_t kMaskBytes = 8;
   constexpr int kNoSuchRequest = -1;

@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace tarry::runtime::cpu {
 
@@ -21,6 +23,14 @@ std::string ProcessorName();
 
 // The model and instruction sets: what code built for this processor needs.
 std::string ProcessorFeatures();
+
+// The levels of this kind of processor that code can be compiled for, from the
+// oldest, and whether this one has each.
+struct InstructionSet {
+  std::string_view name;
+  bool present;
+};
+std::vector<InstructionSet> InstructionSets();
 
 // False for an address that a read would fault on, such as one in a GPU's
 // memory.

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cstddef>
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -218,6 +220,156 @@ TEST(CApi, TheCallersMemoryIsBorrowedWrittenAndLent) {
   EXPECT_FAILS(tarry_borrow(&to, nullptr, nullptr, &x), TARRY_DEVICE_ERROR,
                "not on cpu");
   EXPECT_EQ(tarry_pop_scope(), TARRY_OK);
+}
+
+using Function =
+    std::unique_ptr<tarry_function, decltype(&tarry_function_release)>;
+using Arguments = const tarry_value* const*;
+using Body = std::function<Handle(Arguments)>;
+
+Function FunctionOf(Body body) {
+  tarry_function* function = nullptr;
+  const auto call = [](void* context, Arguments arguments, size_t,
+                       tarry_value** result) {
+    *result = (*static_cast<Body*>(context))(arguments).release();
+    return TARRY_OK;
+  };
+  const auto release = [](void* context) {
+    delete static_cast<Body*>(context);
+  };
+  EXPECT_EQ(
+      tarry_make_function(call, new Body(std::move(body)), release, &function),
+      TARRY_OK);
+  return {function, tarry_function_release};
+}
+
+// What a call gives through its last parameter.
+template <typename... Parameters>
+Handle Given(tarry_status (*call)(Parameters...), auto... arguments) {
+  tarry_value* result = nullptr;
+  EXPECT_EQ(call(arguments..., &result), TARRY_OK) << tarry_last_error();
+  return {result, tarry_release};
+}
+
+Handle Apply(const tarry_function* function,
+             std::vector<const tarry_value*> arguments) {
+  return Given(tarry_apply, function, arguments.data(), arguments.size());
+}
+
+Handle Number(double value) { return Call("asarray", {tarry_float(value)}); }
+
+Handle Times(const tarry_value* a, const tarry_value* b) {
+  return Call("multiply", {tarry_use(a), tarry_use(b)});
+}
+
+TEST(CApi, TheGradientOfALoopIsCompiledOnce) {
+  int traces = 0;
+  const Function fourth_power = FunctionOf([&](Arguments x) {
+    ++traces;
+    const Function body =
+        FunctionOf([&](Arguments step) { return Times(step[1], x[0]); });
+    return Given(tarry_fori_loop, tarry_int(0), tarry_int(3), body.get(), x[0]);
+  });
+  const tarry_grad_options options = {sizeof options, 0, 1};
+  tarry_function* gradient = nullptr;
+  tarry_function* compiled = nullptr;
+  ASSERT_EQ(tarry_grad(fourth_power.get(), &options, &gradient), TARRY_OK);
+  ASSERT_EQ(tarry_compile(gradient, &compiled), TARRY_OK);
+  tarry_function_release(gradient);
+  for (const double x : {2, 3}) {
+    const Handle both = Apply(compiled, {Number(x).get()});
+    EXPECT_THAT(Read(Given(tarry_tuple_item, both.get(), 0).get(), 1),
+                ElementsAre(x * x * x * x));
+    EXPECT_THAT(Read(Given(tarry_tuple_item, both.get(), 1).get(), 1),
+                ElementsAre(4 * x * x * x));
+  }
+  EXPECT_EQ(traces, 1);
+  tarry_function_release(compiled);
+}
+
+TEST(CApi, ItScansRepeatsAndBranches) {
+  const Function step = FunctionOf([](Arguments x) {
+    const Handle product = Times(x[0], x[1]);
+    const tarry_value* const pair[] = {product.get(), x[0]};
+    return Given(tarry_make_tuple, +pair, 2);
+  });
+  const Handle xs = Call("arange", {tarry_float(2), tarry_float(5)});
+  const Handle scanned =
+      Given(tarry_scan, step.get(), Number(1).get(), xs.get(), 0);
+  EXPECT_THAT(Read(Given(tarry_tuple_item, scanned.get(), 1).get(), 3),
+              ElementsAre(1, 2, 6));
+
+  const Function small = FunctionOf([](Arguments x) {
+    return Call("less", {tarry_use(x[0]), tarry_int(100)});
+  });
+  const Function square =
+      FunctionOf([](Arguments x) { return Times(x[0], x[0]); });
+  const Function negate = FunctionOf(
+      [](Arguments x) { return Call("negative", {tarry_use(x[0])}); });
+  const Handle large =
+      Given(tarry_while_loop, small.get(), square.get(), Number(2).get());
+  EXPECT_THAT(Read(Given(tarry_cond, tarry_bool(0), square.get(), negate.get(),
+                         large.get())
+                       .get(),
+                   1),
+              ElementsAre(-256));
+}
+
+TEST(CApi, ACallbacksFailureKeepsItsStatusAndMessage) {
+  const auto fails = [](void*, Arguments x, size_t, tarry_value** result) {
+    const tarry_arg args[] = {tarry_use(x[0]), tarry_int(5)};
+    return tarry_call("sum", args, 2, result);
+  };
+  tarry_function* function = nullptr;
+  ASSERT_EQ(tarry_make_function(fails, nullptr, nullptr, &function), TARRY_OK);
+  const Handle x = Matrix();
+  const tarry_value* const argument = x.get();
+  tarry_value* result = nullptr;
+  EXPECT_FAILS(tarry_apply(function, &argument, 1, &result), TARRY_SHAPE_ERROR,
+               "axis 5");
+  tarry_function_release(function);
+}
+
+TEST(CApi, ItExportsAndRunsABundle) {
+  const std::string path = testing::TempDir() + "/c.tarry";
+  const Function square =
+      FunctionOf([](Arguments x) { return Times(x[0], x[0]); });
+  const tarry_parameter parameter = {"x", "i16[n, 3]"};
+  const tarry_exported exported = {"square", square.get(), &parameter, 1};
+  const tarry_axis axis = {"n", 1, 2};
+  const tarry_export_options options = {sizeof options, "cpu,sm_90", &axis, 1};
+  ASSERT_EQ(tarry_export_bundle(path.c_str(), &exported, 1, &options), TARRY_OK)
+      << tarry_last_error();
+  tarry_bundle* bundle = nullptr;
+  tarry_function* stored = nullptr;
+  ASSERT_EQ(tarry_open_bundle(path.c_str(), &bundle), TARRY_OK);
+  EXPECT_FAILS(tarry_bundle_function(bundle, "cube", &stored),
+               TARRY_VALUE_ERROR, "not 'cube'");
+  ASSERT_EQ(tarry_bundle_function(bundle, nullptr, &stored), TARRY_OK);
+  tarry_bundle_release(bundle);
+  EXPECT_THAT(Read(Apply(stored, {Matrix().get()}).get(), 6),
+              ElementsAre(25, 1, 16, 4, 36, 9));
+  tarry_function_release(stored);
+}
+
+TEST(CApi, StructsMayBeOlderOrNewerThanTheLibrary) {
+  Read(Times(Matrix().get(), Matrix().get()).get(), 6);
+  tarry_stats older = {.size = offsetof(tarry_stats, traces), .traces = -1};
+  ASSERT_EQ(tarry_get_stats(&older), TARRY_OK);
+  EXPECT_GT(older.evaluations, 0);
+  EXPECT_EQ(older.traces, -1);
+
+  struct {
+    tarry_grad_options known;
+    int64_t later;
+  } newer = {{sizeof newer}, 0};
+  const Function function = FunctionOf([](Arguments) { return Number(1); });
+  tarry_function* gradient = nullptr;
+  EXPECT_EQ(tarry_grad(function.get(), &newer.known, &gradient), TARRY_OK);
+  tarry_function_release(gradient);
+  newer.later = 1;
+  EXPECT_FAILS(tarry_grad(function.get(), &newer.known, &gradient),
+               TARRY_VALUE_ERROR, "needs a later version");
 }
 
 }  // namespace

@@ -168,6 +168,129 @@ TARRY_API tarry_status tarry_push_stream(const char* device, void* stream);
 TARRY_API tarry_status tarry_push_default_float(tarry_dtype dtype);
 TARRY_API tarry_status tarry_pop_scope(void);
 
+// Makes a tuple of the values, which stay the caller's.
+TARRY_API tarry_status tarry_make_tuple(const tarry_value* const* items,
+                                        size_t count, tarry_value** tuple);
+
+// A struct of options or statistics starts with its own size, so that later
+// versions can add fields. Zero it, and set `size` to its sizeof. A NULL
+// pointer to options means all zeros, which are the defaults.
+
+// As tarry::Stats.
+typedef struct {
+  size_t size;
+  int64_t evaluations, traces, plans, plan_cache_hits;
+  int64_t compiles, kernel_cache_hits, disk_cache_hits;
+  int64_t launches, library_calls, replays, copies;
+  int64_t bytes_in_use, peak_bytes_in_use, bytes_reserved;
+} tarry_stats;
+
+TARRY_API tarry_status tarry_get_stats(tarry_stats* stats);
+
+// A function of nests, which are arrays or tuples of nests.
+typedef struct tarry_function tarry_function;
+
+// The arguments are lent for the call. The handle put in `result` becomes
+// Tarry's. Any status but TARRY_OK fails the call that led here.
+typedef tarry_status (*tarry_callback)(void* context,
+                                       const tarry_value* const* arguments,
+                                       size_t count, tarry_value** result);
+
+// `release` may be NULL. It gets `context` once no function needs it, and never
+// after a failure.
+TARRY_API tarry_status tarry_make_function(tarry_callback callback,
+                                           void* context,
+                                           void (*release)(void* context),
+                                           tarry_function** function);
+// Takes NULL too. Functions made from this one stay valid.
+TARRY_API void tarry_function_release(tarry_function* function);
+
+TARRY_API tarry_status tarry_apply(const tarry_function* function,
+                                   const tarry_value* const* arguments,
+                                   size_t count, tarry_value** result);
+
+// As tarry::compile: it calls `function` once for each signature. It does not
+// notice a change in what `context` holds.
+TARRY_API tarry_status tarry_compile(const tarry_function* function,
+                                     tarry_function** compiled);
+
+typedef struct {
+  size_t size;
+  size_t argument;     // The position of the one to differentiate by.
+  int64_t with_value;  // If not 0, the result is the tuple (value, gradient).
+} tarry_grad_options;
+
+// As tarry::grad. `function` gives an array with one element, or a tuple that
+// starts with one.
+TARRY_API tarry_status tarry_grad(const tarry_function* function,
+                                  const tarry_grad_options* options,
+                                  tarry_function** gradient);
+
+// As in tarry/control.h. The bodies get (i, carry), (carry), (carry, x) and
+// (operand). That of a scan gives the tuple (carry, y), as the scan does.
+TARRY_API tarry_status tarry_fori_loop(tarry_arg lower, tarry_arg upper,
+                                       const tarry_function* body,
+                                       const tarry_value* init,
+                                       tarry_value** result);
+TARRY_API tarry_status tarry_while_loop(const tarry_function* condition,
+                                        const tarry_function* body,
+                                        const tarry_value* init,
+                                        tarry_value** result);
+TARRY_API tarry_status tarry_scan(const tarry_function* body,
+                                  const tarry_value* init,
+                                  const tarry_value* xs, int reverse,
+                                  tarry_value** result);
+TARRY_API tarry_status tarry_cond(tarry_arg predicate,
+                                  const tarry_function* if_true,
+                                  const tarry_function* if_false,
+                                  const tarry_value* operand,
+                                  tarry_value** result);
+
+// As in tarry/bundle.h. Opening a bundle and calling it runs its machine code.
+typedef struct {
+  const char* name;
+  const char* type;  // Such as "f32[batch, 768]".
+} tarry_parameter;
+
+typedef struct {
+  const char* name;
+  const tarry_function* function;
+  const tarry_parameter* parameters;
+  size_t parameter_count;
+} tarry_exported;
+
+typedef struct {
+  const char* name;
+  int64_t least, most, step;
+} tarry_axis;
+
+typedef struct {
+  size_t size;
+  const char* targets;  // With commas between them: "sm_90,cpu".
+  const tarry_axis* axes;
+  size_t axis_count;
+} tarry_export_options;
+
+TARRY_API tarry_status tarry_export_bundle(const char* path,
+                                           const tarry_exported* functions,
+                                           size_t count,
+                                           const tarry_export_options* options);
+
+typedef struct tarry_bundle tarry_bundle;
+
+TARRY_API tarry_status tarry_open_bundle(const char* path,
+                                         tarry_bundle** bundle);
+// Takes NULL too. The bundle's functions stay valid.
+TARRY_API void tarry_bundle_release(tarry_bundle* bundle);
+// The name of the device on which to make its arguments. It is never freed.
+TARRY_API tarry_status tarry_bundle_device(const tarry_bundle* bundle,
+                                           const char** device);
+// A NULL name is for the only function. It takes arrays, and gives one, or else
+// a flat tuple.
+TARRY_API tarry_status tarry_bundle_function(const tarry_bundle* bundle,
+                                             const char* name,
+                                             tarry_function** function);
+
 // The collectives are operations, such as "dist.all_reduce", in which a group
 // is an integer. These give the group of a copy of the host's MPI_Comm, cast to
 // uintptr_t, or of its ncclComm_t. A NULL device is the thread's.

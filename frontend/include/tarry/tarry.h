@@ -7,6 +7,7 @@
 
 #include "tarry/array.h"
 #include "tarry/bench.h"
+#include "tarry/bundle.h"
 #include "tarry/check_gradients.h"
 #include "tarry/compile.h"
 #include "tarry/control.h"

@@ -18,6 +18,8 @@ from . import nn as nn
 from . import random as random
 from . import sparse as sparse
 from . import special as special
+from ._bundles import Bundle as Bundle
+from ._bundles import export_bundle as export_bundle
 from ._callback import custom_call as custom_call
 from ._compile import compile as compile
 from ._control import associative_scan as associative_scan
@@ -93,7 +95,7 @@ from ._transforms import stop_gradient as stop_gradient
 from ._transforms import value_and_grad as value_and_grad
 from ._transforms import vjp as vjp
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 newaxis = None
 
