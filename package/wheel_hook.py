@@ -11,6 +11,9 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
+# package/build_extension compiles for it.
+PLATFORM = "manylinux_2_28_x86_64"
+
 
 class NativeFiles(BuildHookInterface):  # type: ignore[misc]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
@@ -21,7 +24,7 @@ class NativeFiles(BuildHookInterface):  # type: ignore[misc]
         environment = dict(os.environ)
         if sys.version_info >= (3, 12) and "t" not in sys.abiflags:
             environment.pop("TARRY_PYTHON_HEADERS", None)
-            build_data["tag"] = "cp312-abi3-linux_x86_64"
+            build_data["tag"] = f"cp312-abi3-{PLATFORM}"
             suffix = ".abi3.so"
         else:
             headers = Path(sysconfig.get_path("include"))
@@ -31,7 +34,8 @@ class NativeFiles(BuildHookInterface):  # type: ignore[misc]
                     "('apt install python3-dev'), or use Python 3.12 or later."
                 )
             environment["TARRY_PYTHON_HEADERS"] = str(headers)
-            build_data["infer_tag"] = True
+            python = f"cp{sys.version_info.major}{sys.version_info.minor}"
+            build_data["tag"] = f"{python}-{python}{sys.abiflags}-{PLATFORM}"
             suffix = sysconfig.get_config_var("EXT_SUFFIX")
 
         self._folder = tempfile.TemporaryDirectory(prefix="tarry-wheel-")

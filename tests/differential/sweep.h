@@ -15,7 +15,7 @@ namespace tarry::differential {
 // Enough for several blocks of every schedule, and quick in the emulator.
 inline constexpr int64_t kDefaultBudget = 20000;
 
-// docs/testing.md describes the variables that set these.
+// docs/building.md describes the variables that set these.
 struct Settings {
   static Settings FromEnvironment(int64_t default_count,
                                   int64_t default_budget = kDefaultBudget);

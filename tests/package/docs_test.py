@@ -21,6 +21,7 @@ PAGES = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
 # tests/python runs the code of the first, and tests/torch that of the second.
 ELSEWHERE = ("python.md", "pytorch.md")
 SITE = f"{ROOT}/frontend/python/site"
+FUNCTION = r"(?ms)^static .*?^}\n"
 PRELUDE = """
 #include <tarry/c_api.h>
 #include <tarry/tarry.h>
@@ -88,13 +89,16 @@ def variables(tmp_path_factory):
 @pytest.fixture(scope="module")
 def examples(prefix, tmp_path_factory):
     """One program, which runs the block whose number it is given."""
+    functions = [f for block in NATIVE for f in re.findall(FUNCTION, block.text)]
     cases = (
-        f'case {i}: {{\n#line {block.line} "{block.page}"\n{block.text}}} break;'
+        f'case {i}: {{\n#line {block.line} "{block.page}"\n'
+        f"{re.sub(FUNCTION, '', block.text)}}} break;"
         for i, block in enumerate(NATIVE)
     )
     source = tmp_path_factory.mktemp("examples") / "main.cc"
     source.write_text(
-        f"{PRELUDE}int main(int, char** words) {{ switch (std::atoi(words[1])) {{\n"
+        f"{PRELUDE}{''.join(functions)}"
+        "int main(int, char** words) { switch (std::atoi(words[1])) {\n"
         + "\n".join(cases)
         + "\n}}\n"
     )

@@ -54,7 +54,7 @@ def python(prefix):
     script = """
 import tarry
 modules = tarry, tarry.nn, tarry.random
-modules += tarry.fft, tarry.linalg, tarry.sparse, tarry.special
+modules += tarry.fft, tarry.linalg, tarry.sparse, tarry.special, tarry.dist
 classes = [x for m in modules for x in vars(m).values() if isinstance(x, type)]
 for owner in *modules, *classes:
     for name in vars(owner):

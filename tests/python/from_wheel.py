@@ -48,6 +48,9 @@ def wheel(tmp_path_factory):
     for name in ["LICENSE", "README.md", "pyproject.toml"]:
         shutil.copy(name, root / name)
     variables = copy_tools(root, BAZEL)
+    # The build is not real, and so need not install its compiler.
+    script = root / "package/build_extension"
+    script.write_text(script.read_text().replace("environment manylinux", "true"))
     run(
         sys.executable, "-m", "hatchling", "build", "-t", "wheel", cwd=root, **variables
     )
@@ -55,7 +58,7 @@ def wheel(tmp_path_factory):
 
 
 def test_it_has_every_file_and_the_stable_abi(wheel):
-    assert wheel.name.endswith("-cp312-abi3-linux_x86_64.whl")
+    assert wheel.name.endswith("-cp312-abi3-manylinux_2_28_x86_64.whl")
     files = {str(f.relative_to(SITE)) for f in SITE.rglob("*") if f.is_file()}
     with zipfile.ZipFile(wheel) as archive:
         assert {f for f in files if "__pycache__" not in f} <= set(archive.namelist())
