@@ -9,6 +9,7 @@
 #include "codegen/graph/attention.h"
 #include "codegen/graph/buckets.h"
 #include "codegen/graph/epilogue.h"
+#include "codegen/graph/expansions.h"
 #include "codegen/graph/invariants.h"
 #include "codegen/graph/layout.h"
 #include "codegen/graph/products.h"
@@ -101,6 +102,7 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
   if (chains && cuda && has(Op::kMatmul))
     real = FuseEpilogues(tidy(real), target, *storage);
   if (has(Op::kMatmul)) real = SumIntegerProducts(real);
+  if (options.fuse && has(Op::kReduce)) real = WriteOutSharedSums(real, target);
   if (options.fuse) real = SplitOuterReductions(std::move(real), target);
   simplify = {.f16_products = target.Multiplies(f16),
               .bf16_products = target.Multiplies(bf16),
@@ -154,8 +156,9 @@ Plan Compile(const ir::Graph& graph, const Target& target,
              const CompileOptions& options) {
   ir::Verify(graph);
   std::deque<ir::Region> regions;
-  return CompileValid(options.fuse ? SinkInvariants(graph, regions) : graph,
-                      target, options);
+  return CompileValid(
+      options.fuse ? SinkInvariants(graph, target, regions) : graph, target,
+      options);
 }
 
 }  // namespace tarry::codegen

@@ -7,6 +7,7 @@ cc_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     deps = [
+        "//codegen/kernel",
         "//codegen/library",
         "//third_party:absl",
     ],

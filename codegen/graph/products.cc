@@ -29,6 +29,10 @@ constexpr double kCopyLaunches = 3;
 // Matrices up to these sizes are multiplied by generated kernels.
 constexpr int64_t kLargestTinySide = 8;
 constexpr int64_t kLargestBatchedSide = 16;
+// So are batches of results up to this side, however long their sums.
+constexpr int64_t kLargestBatchedResult = 6;
+// And sums up to this length, in the types that have no tiled kernel.
+constexpr int64_t kLongestOuterSum = 4;
 
 bool IsRealProduct(const Node& node) {
   return node.op == Op::kMatmul && !IsComplexProduct(node);
@@ -75,15 +79,20 @@ NodeId AsSum(ir::Graph& graph, const Node& product) {
 
 // Whether it does so little arithmetic for each element that memory bounds it,
 // while a library's tiles would be nearly empty.
-bool IsBoundByMemory(const Node& product, int64_t k, const Target& target) {
+bool IsBoundByMemory(const Node& product, const Node& operand,
+                     const Target& target) {
+  const int64_t k = operand.shape.back();
   const int64_t m = product.shape.end()[-2];
   const int64_t n = product.shape.back();
   const bool is_batch = product.size() > m * n;
   if (target.kind == Target::kCpu)
     return is_batch && std::max({m, n, k}) <= kLargestTinySide;
+  const bool is_wide = operand.dtype == f32 || operand.dtype == f64;
   return m == 1 || n == 1 ||
          (std::min(m, n) <= kLargestTinySide && k <= kLargestTinySide) ||
-         (is_batch && std::max({m, n, k}) <= kLargestBatchedSide);
+         (is_batch && std::max({m, n, k}) <= kLargestBatchedSide) ||
+         (is_batch && std::max(m, n) <= kLargestBatchedResult) ||
+         (k <= kLongestOuterSum && is_wide);
 }
 
 // Whether the node is a view whose columns, and not its rows, are contiguous.
@@ -157,8 +166,9 @@ ir::Graph SumThinProducts(const ir::Graph& graph, const Target& target) {
   return ir::Rewrite(graph, [&](ir::Graph& out, NodeId, Node node) {
     if (!IsRealProduct(node)) return out.Append(std::move(node));
     const Node& a = out[node.operands[0]];
-    const int64_t bytes = std::max(a.bytes(), out[node.operands[1]].bytes());
-    const bool pays = IsBoundByMemory(node, a.shape.back(), target) &&
+    const int64_t bytes =
+        std::max({a.bytes(), out[node.operands[1]].bytes(), node.bytes()});
+    const bool pays = IsBoundByMemory(node, a, target) &&
                       static_cast<double>(bytes) >= least_bytes &&
                       node.rank() < ir::kMaxRank;
     return pays ? AsSum(out, node) : out.Append(std::move(node));

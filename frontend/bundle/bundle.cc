@@ -35,10 +35,6 @@ runtime::Device& DeviceFor(const detail::OpenBundle& bundle) {
 
 }  // namespace
 
-BundledFunction::BundledFunction(std::shared_ptr<detail::OpenBundle> bundle,
-                                 size_t index)
-    : bundle_(std::move(bundle)), index_(index) {}
-
 const std::string& BundledFunction::name() const {
   return bundle_->manifest().functions[index_].name;
 }

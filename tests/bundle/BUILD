@@ -1,12 +1,19 @@
 load("//tools:pytest.bzl", "pytest_test")
 
+filegroup(
+    name = "stored",
+    srcs = glob(["*.tarry"]),
+    visibility = ["//tests:__subpackages__"],
+)
+
 pytest_test(
     name = "bundle_test",
     size = "large",
     srcs = glob(["*_test.py"]),
-    data = glob(["*.tarry"]) + [
+    data = [
         "conftest.py",
         "format_1.py",
+        ":stored",
         "//frontend/cli:tarry",
         "//frontend/python:package",
     ],
@@ -18,7 +25,7 @@ cc_test(
     name = "reader_test",
     size = "medium",
     srcs = ["reader_test.cc"],
-    data = glob(["*.tarry"]),
+    data = [":stored"],
     deps = [
         "//frontend:internal",
         "//frontend:tarry",

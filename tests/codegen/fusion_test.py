@@ -287,6 +287,19 @@ def test_a_batch_of_tiny_products_is_generated(target):
     assert target == "cpu" or len(explained["kernels"]) == 1
 
 
+@pytest.mark.parametrize(
+    ("text", "shape", "calls"),
+    [
+        ("a.mT @ a", "f32[9999,200,6]", 0),
+        ("a.mT @ a", "f32[9999,200,7]", 1),
+        ("tanh(a @ a.mT)", "f64[4000,4]", 0),
+        ("tanh(a @ a.mT)", "f64[4000,5]", 1),
+    ],
+)
+def test_small_results_and_short_sums_are_generated(text, shape, calls):
+    assert len(plan(text, a=shape)["library_calls"]) == calls
+
+
 def test_a_total_over_more_axes_shares_the_pass_over_the_rows():
     explained = plan(
         "sum(y * (x - logsumexp(x, axis=1, keepdims=True)))",

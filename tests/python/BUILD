@@ -51,7 +51,10 @@ pytest_test(
     name = "streams_test",
     size = "small",
     srcs = ["on_mock_driver.py"],
-    data = PACKAGE + [":mock_driver.so"],
+    data = PACKAGE + [
+        ":mock_driver.so",
+        "//tests/bundle:stored",
+    ],
     env = ENV,
     tags = ["unsanitized"],
 )

@@ -24,3 +24,7 @@ bool mock_failed() {
 }
 
 }  // extern "C"
+
+extern "C" void mock_set_version(int version) {
+  tarry::runtime::Mock().version = version;
+}

@@ -41,6 +41,8 @@ def test_the_stubs_have_the_registrys_functions_and_parameters(module, name):
 
 def test_every_operation_is_there_with_its_parameters_and_a_docstring():
     for name, parameters in _core.registry().items():
+        if name in ("dist.planned", "dist.rank", "dist.size", "dist.split"):
+            continue  # These belong to a Group.
         function = eval(f"ta.{name}")
         first_names = re.findall(r"(?:^|, )\*?(\w+)", parameters)
         own = list(inspect.signature(function).parameters)

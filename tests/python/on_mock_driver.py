@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -102,3 +104,25 @@ def test_host_data_goes_to_the_device_of_the_other_arrays():
     ]
     assert [result.device.name for result in results] == [GPU] * len(results)
     assert ta.zeros_like(x, device="cpu").device.name == "cpu"
+
+
+def test_a_gpu_that_has_no_compiler_runs_a_bundle():
+    """The tests' NVRTC is too new for this driver."""
+    script = """
+import ctypes, tarry as ta
+ctypes.CDLL("tests/python/mock_driver.so", ctypes.RTLD_GLOBAL).mock_set_version(12040)
+print("usable" if len(ta.devices()) > 1 else "unusable")
+bundle = ta.Bundle("tests/bundle/format_1.tarry")
+print(bundle["noise"]([1, 2]).device, ta.stats().launches, ta.stats().compiles)
+other = ta.Bundle("tests/bundle/format_1_sm_75.tarry")
+try:
+    other["noise"](ta.asarray([1.0, 2.0], device="cpu").to_device("cuda"))
+except ta.DeviceError as error:
+    print(error)
+"""
+    lines = subprocess.check_output([sys.executable, "-B", "-c", script], text=True)
+    state, ran, refused = lines.split("\n", 2)
+    if state == "usable":
+        pytest.skip("this machine has NVRTC 12")
+    assert ran == "cuda:0 1 0"
+    assert "it has code for sm_75, but not for" in refused and "NVRTC" in refused

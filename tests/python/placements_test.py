@@ -44,6 +44,11 @@ def components_first(xp, i, s):
     return (xp.stack([s[1], xp.sin(s[2]), s[0] * 0.5]),)
 
 
+@case("serial", (500, 2, 5))
+def short_scans(xp, i, x):
+    return (xp.sin(xp.cumsum(x, axis=2)) + xp.cumprod(x, axis=1) / 4,)
+
+
 @case("serial", (), ())
 def swapped_numbers(xp, i, a, b):
     return b, (a + b) / 3

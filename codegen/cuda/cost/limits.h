@@ -11,6 +11,9 @@
 
 namespace tarry::codegen::cuda {
 
+// For one thread.
+inline constexpr int64_t kMostRegisters = 255;
+
 // Whether kernels use programmatic dependent launch.
 inline bool LaunchesEarly(const Target& target) { return target.arch >= 90; }
 

@@ -13,7 +13,6 @@ namespace tarry::codegen::cuda {
 namespace {
 
 constexpr int kMostThreads = 1024;
-constexpr int64_t kMostRegisters = 255;
 // For addresses and passing values.
 constexpr int64_t kSpareRegisters = 32;
 // Bounds the unrolled code.

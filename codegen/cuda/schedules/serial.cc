@@ -153,6 +153,20 @@ class SerialWriter {
   int64_t steps_ = 1;
 };
 
+// What a thread finds before the loop and has no registers for. It reads that
+// from memory in every step.
+int64_t SpilledBytes(const Kernel& kernel, const SerialParts& parts) {
+  std::vector<bool> is_read(kernel.size());
+  for (const ValueId id : parts.in_step) {
+    for (const ValueId operand : kernel[id].operands) is_read[operand] = true;
+  }
+  int64_t words = 0;
+  for (const ValueId id : parts.before) {
+    if (is_read[id]) words += RegisterWords(kernel[id].dtype);
+  }
+  return 4 * std::max<int64_t>(words - kMostRegisters, 0);
+}
+
 }  // namespace
 
 Verdict ScheduleThreadLoop(const Kernel& kernel, const SerialAxis& serial,
@@ -160,7 +174,11 @@ Verdict ScheduleThreadLoop(const Kernel& kernel, const SerialAxis& serial,
   const double each =
       std::max(kLoneInstructionSeconds, static_cast<double>(serial.items) /
                                             target.instructions_per_second);
-  return Proposal{each * StepInstructions(kernel, SerialParts(kernel, serial)),
+  const SerialParts parts(kernel, serial);
+  const double spilling =
+      static_cast<double>(SpilledBytes(kernel, parts) * serial.items) /
+      target.bytes_per_second;
+  return Proposal{each * StepInstructions(kernel, parts) + spilling,
                   [=] { return SerialWriter(kernel, serial, target).Write(); }};
 }
 

@@ -10,6 +10,7 @@
 #include "codegen/graph/products.h"
 #include "codegen/graph/solvers.h"
 #include "ir/complex.h"
+#include "ir/expression.h"
 #include "ir/print.h"
 #include "ir/simplify.h"
 
@@ -48,10 +49,41 @@ LoopBody BodyOf(const ir::Graph& graph, const Group& group) {
   return body;
 }
 
+// Element i of a short scan becomes a reduction of the first i + 1. A thread
+// knows i, so its compiler drops the masked terms and shares the others.
+ir::Graph ReduceShortScans(const ir::Graph& graph) {
+  constexpr int64_t kLongest = 16;
+  return ir::Rewrite(graph, [&](ir::Graph& out, NodeId, ir::Node node) {
+    if (node.op != Op::kScan || node.size() == 0 ||
+        node.rank() == ir::kMaxRank || node.shape[node.attrs[1]] > kLongest)
+      return out.Append(std::move(node));
+    const auto axis = static_cast<int>(node.attrs[1]);
+    const ir::Expression x(out, node.operands[0], node.math);
+    ir::Shape wide = node.shape;
+    wide.insert(wide.begin() + axis, 1);
+    const auto along = [&](int which) {
+      ir::Shape line(wide.size(), 1);
+      line[which] = node.shape[axis];
+      return x.Iota(line);
+    };
+    // Only the negative zero leaves every float as it is.
+    const bool adds =
+        node.combiner() == Combiner::kSum && ir::IsFloat(node.dtype);
+    const ir::Expression nothing =
+        adds ? x.Float(-0.0)
+             : x.Make(Op::kConstant, node.dtype, {},
+                      {ir::Identity(node.combiner(), node.dtype).as_int()}, {});
+    return Where(along(axis + 1) <= along(axis), x.Reshape(wide), nothing)
+        .Reduce(node.combiner(), axis + 1)
+        .Reshape(node.shape)
+        .id();
+  });
+}
+
 // The body as its lowerings take it.
 ir::Graph Plain(const LoopBody& body) {
   ir::Graph graph = ir::Simplify(
-      SumAllProducts(GenerateSmallSolvers(body.graph)),
+      ReduceShortScans(SumAllProducts(GenerateSmallSolvers(body.graph))),
       {.f16_products = true, .bf16_products = true, .contract = true});
   // Simplification drops a last reshape, and an item's share goes by shape.
   for (size_t i = 0; i < graph.outputs.size(); ++i) {

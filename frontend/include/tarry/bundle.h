@@ -108,8 +108,8 @@ class TARRY_API BundledFunction {
 
  private:
   friend class Bundle;
-  BundledFunction(std::shared_ptr<detail::OpenBundle> bundle,
-                  std::size_t index);
+  BundledFunction(std::shared_ptr<detail::OpenBundle> bundle, std::size_t index)
+      : bundle_(std::move(bundle)), index_(index) {}
 
   std::shared_ptr<detail::OpenBundle> bundle_;
   std::size_t index_;

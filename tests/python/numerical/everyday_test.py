@@ -96,3 +96,14 @@ def test_a_callbacks_mistakes_reach_the_caller():
         ta.custom_call([x], 2, ta.float32, lambda x: x).tolist()
     with pytest.raises(ZeroDivisionError):
         ta.custom_call([x], 3, ta.float32, lambda x: 1 // 0).tolist()
+
+
+def test_attention_shares_a_plan_with_an_fft_and_a_solver():
+    x = np.random.default_rng(0).standard_normal((1, 1, 12, 12))
+    q = ta.asarray(x)
+    attended = ta.nn.scaled_dot_product_attention(q, q, q)
+    got = ta.linalg.solve(q + 9 * ta.eye(12), ta.fft.rfft(attended).real)
+    weights = np.exp(x @ x.mT / 12**0.5)
+    spectrum = np.fft.rfft(weights / weights.sum(-1, keepdims=True) @ x).real
+    expected = np.linalg.solve(x + 9 * np.eye(12), spectrum)
+    np.testing.assert_allclose(got, expected, atol=1e-12)
