@@ -101,10 +101,9 @@ def main() -> None:
     cache = tempfile.TemporaryDirectory()
     os.environ["TARRY_CACHE_DIR"] = cache.name
     everyone = ["Tarry", *options.peers]
-    print(
-        f"| Program, µs | {' | '.join(everyone)} | Against the best | First result, s | Difference |"
-    )
-    print("|---|" + "--:|" * (len(everyone) + 3))
+    columns = [*everyone, "Against the best", "First result, s", "Difference"]
+    print(f"| Program, µs | {' | '.join(columns)} |")
+    print("|---|" + "--:|" * len(columns))
     speeds = []
     for name in options.names:
         own, *peers = runs = [run(who, name, options.shrink) for who in everyone]

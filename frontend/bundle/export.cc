@@ -5,6 +5,7 @@
 #include "codegen/compile.h"
 #include "codegen/library/descriptor.h"
 #include "frontend/bundle/archive.h"
+#include "frontend/bundle/json.h"
 #include "frontend/captures.h"
 #include "frontend/grad/record.h"
 #include "frontend/io/stored_array.h"
@@ -178,6 +179,8 @@ class Exporter {
       variables.push_back(&NodeOf(drawn.variable));
     const runtime::Trace trace(parameters, variables, outputs);
     Variant variant = {.graph = trace.GraphFor({}), .keys = keys.steps()};
+    // Before the constants are read, since a callback poses as one.
+    RequireStorable(variant.graph);
     for (const auto& [position, constant] : trace.inputs()) {
       variant.inputs.push_back(
           {position < 0, position < 0 ? NumberOf(constant) : position});

@@ -19,10 +19,6 @@ constexpr int kMostDepth = 64;
 bool StartsWithAddress(Op op) { return op == Op::kLoop || op == Op::kSource; }
 
 Json ToJson(const ir::Node& node) {
-  if (node.op == Op::kCustom || node.op == Op::kCollective) {
-    Fail<ValueError>("export", "a bundle cannot hold a ",
-                     ir::Info(node.op).name, ", which belongs to this process");
-  }
   Json json = bundle::ToJson(static_cast<const ir::Operation&>(node));
   json.push_back(Integers(node.operands));
   if (node.op == Op::kLoop) {
@@ -59,6 +55,17 @@ int64_t AddressFor(Op op, const Json& json, int depth) {
 }
 
 }  // namespace
+
+void RequireStorable(const ir::Graph& graph) {
+  for (const ir::Node& node : graph.nodes) {
+    if (node.op == Op::kLoop) RequireStorable(ir::Region::Of(node).body);
+    if (node.op == Op::kCustom || node.op == Op::kCollective) {
+      Fail<ValueError>("export", "a bundle cannot hold a ",
+                       ir::Info(node.op).name,
+                       ", which belongs to this process");
+    }
+  }
+}
 
 ir::Shape IntegersOf(const Json& list) {
   const auto all = list.get<std::vector<int64_t>>();

@@ -55,6 +55,8 @@ DType DTypeOf(const Json& name);
 Json ToJson(const ir::Operation& operation);
 ir::Operation OperationOf(const Json& json);
 
+// Throws ValueError unless ToJson can take it.
+void RequireStorable(const ir::Graph& graph);
 Json ToJson(const ir::Graph& graph);
 ir::Graph GraphOf(const Json& json, int depth = 0);
 

@@ -39,6 +39,22 @@ std::vector<Device> Devices() {
   return devices;
 }
 
+// The emulator as a small Hopper, and the GPU if it is one.
+std::vector<Device> ClusterDevices() {
+  std::vector<Device> devices;
+  Backend hopper = EmulatorBackend();
+  hopper.target = [](uint64_t) { return codegen::CudaTarget(90); };
+  for (const Backend& backend : {hopper, GpuBackend()}) {
+    if (!backend.why_unavailable.empty()) continue;
+    codegen::Target target = backend.target(0);
+    target.processors = 1;
+    target.max_cluster = 16;
+    target.cache_bytes = 1 << 16;
+    if (target.arch == 90) devices.push_back({backend, target});
+  }
+  return devices;
+}
+
 void ExpectRight(const std::vector<Term>& outputs) {
   const Case test = outputs[0].builder->Finish(outputs);
   for (const auto& [backend, target] : Devices()) {
@@ -60,12 +76,27 @@ TEST(Regression, ARowOfOddLengthMayFillAClusterOfAnySize) {
   const Term d = x - Reduce(Combiner::kMax, x, 2);
   const Term total = Reduce(Combiner::kSum, d * d, 2);
   const Case test = b.Finish({Cast(d * total * weights, bf16)});
-  for (auto [backend, target] : Devices()) {
-    if (target.arch != 90) continue;
-    target.max_cluster = 16;
+  for (const auto& [backend, target] : ClusterDevices()) {
     EXPECT_EQ(Check(backend, target, test, 0, /*also_unfused=*/false), "");
     const codegen::Plan plan = codegen::Compile(test.graph, target);
     EXPECT_EQ(std::get<codegen::Launch>(plan.steps.at(0).action).cluster, 10);
+  }
+}
+
+// Costly elements leave each thread few of them, so a short row outgrows the
+// team that was first chosen for it.
+TEST(Regression, RowsThatShareABlockKeepTheirOwnReductions) {
+  for (const int64_t width : {300, 1100, 1500}) {
+    Builder b;
+    const Term x = b.Input(f64, {130, width}, {.seed = 1});
+    const Term y =
+        Apply(Op::kExp, {Apply(Op::kCos, {x})}) + Apply(Op::kSin, {x});
+    const Case test =
+        b.Finish({Apply(Op::kExp, {y - Reduce(Combiner::kMax, y, 2)})});
+    for (const auto& [backend, target] : ClusterDevices()) {
+      EXPECT_EQ(Check(backend, target, test, 0, /*also_unfused=*/false), "")
+          << width;
+    }
   }
 }
 

@@ -214,6 +214,11 @@ class TeamSizer {
 
   bool KeepOnChip() {
     int64_t most = ChunksIn(kMaxWords);
+    // A team fills its block before it takes others.
+    while (team_.size * most < columns_ &&
+           team_.across * team_.size < kMinThreads) {
+      team_.size *= 2;
+    }
     if (team_.size * most < columns_ && KeepInShared()) return true;
     // If a cluster is needed anyway, a larger one leaves registers for the
     // weights.

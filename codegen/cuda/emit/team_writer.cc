@@ -9,6 +9,7 @@
 #include "codegen/cuda/emit/column_totals.h"
 #include "codegen/cuda/emit/spans.h"
 #include "codegen/cuda/emit/team_rows.h"
+#include "ir/check.h"
 
 namespace tarry::codegen::cuda {
 namespace {
@@ -33,6 +34,8 @@ void WriteStagedRows(KernelWriter& writer, const Team& team,
 
 Emitted EmitTeam(const Kernel& kernel, const Team& team, const Target& target,
                  std::string schedule) {
+  // Blocks that share a row have room to merge one team's states.
+  TARRY_CHECK(team.stacked == 1 || (team.cluster == 1 && team.splits == 1));
   KernelWriter writer(kernel, target);
   writer.tags = TagsOf(team);
   TeamPlace place(writer, team);

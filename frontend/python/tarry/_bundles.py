@@ -107,7 +107,7 @@ class _BundledFunction:
         given = dict(zip(self._names, args, strict=False))
         if len(args) > len(self._names) or given.keys() & kwargs.keys():
             raise _core.ValueError(f"the function takes ({', '.join(self._names)})")
-        leaves = {}
+        leaves: dict[str, Any] = {}
         for name, x in (given | kwargs).items():
             leaves |= {name: x} if name in self.parameters else _leaves(x, name)
         for path in sorted(leaves.keys() ^ self.parameters.keys()):
