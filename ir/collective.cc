@@ -37,8 +37,12 @@ std::string ItemText(const Collective::Item& item, DType dtype,
                                     "reduce_scatter", "all_to_all",
                                     "broadcast",      "shift"};
   constexpr const char* kReductions[] = {"sum", "mean", "max", "min"};
-  if (item.kind == Collective::kNothing)
-    return "a collective of an empty array";
+  if (item.kind == Collective::kNothing) {
+    return item.parameter == 0
+               ? "a collective of an empty array"
+               : absl::StrCat("a nest whose keys, in order, have the checksum ",
+                              absl::Hex(item.parameter));
+  }
   std::string text = kNames[item.kind];
   if (item.kind == Collective::kBroadcast) {
     absl::StrAppend(&text, " (from rank ", item.parameter, ")");

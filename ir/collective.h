@@ -26,14 +26,17 @@ struct Collective {
     kAllToAll,       // Of [ranks, ...].
     kBroadcast,
     kShift,
-    kNothing,  // In place of any of those, for an empty array.
+    // It is only compared. It stands for any of those of an empty array, or
+    // comes before those of a nest with keys.
+    kNothing,
   };
   // A mean travels as a sum.
   enum Reduction : uint8_t { kSum, kMean, kMax, kMin };
 
   struct Item {
     Kind kind = kAllReduce;
-    // A Reduction, the root's rank, or how many ranks upwards the data moves.
+    // A Reduction, the root's rank, how many ranks upwards the data moves, or
+    // a checksum of keys, which is not zero.
     int64_t parameter = 0;
     bool of_gradient = false;
   };

@@ -23,6 +23,12 @@ bool PositionSet::Meets(const PositionSet& other) const {
   return false;
 }
 
+bool PositionSet::Covers(const PositionSet& other) const {
+  PositionSet both = *this;
+  both.Add(other);
+  return both == *this;
+}
+
 Dependents FindDependents(const Graph& graph) {
   std::vector<PositionSet> reached(graph.size());
   for (size_t i = 0; i < graph.outputs.size(); ++i)

@@ -20,6 +20,7 @@ class PositionSet {
   void Add(size_t output);
   void Add(const PositionSet& other);
   bool Meets(const PositionSet& other) const;
+  bool Covers(const PositionSet& other) const;
 
   auto operator<=>(const PositionSet&) const = default;
 

@@ -19,12 +19,20 @@ ROUNDS = 15
 Call = Callable[[], object]
 
 
-def bare_mpi(count: int) -> Call:
+def bare_mpi(count: int, blocks: bool = True) -> Call:
     mpi = ctypes.CDLL("libmpi.so.12")
     x, y = np.ones(count, np.float32), np.ones(count, np.float32)
     of_floats, summing, world = 0x4C00040A, 0x58000003, 0x44000000
     places = [ctypes.c_void_p(array.ctypes.data) for array in (x, y)]
-    return lambda: (mpi.MPI_Allreduce(*places, count, of_floats, summing, world), x, y)
+    given = [*places, count, of_floats, summing, world]
+    request, no_status = ctypes.byref(ctypes.c_int()), ctypes.c_void_p(1)
+    if blocks:
+        return lambda: (mpi.MPI_Allreduce(*given), x, y)
+    return lambda: (
+        (mpi.MPI_Iallreduce(*given, request), mpi.MPI_Wait(request, no_status)),
+        x,
+        y,
+    )
 
 
 class NcclId(ctypes.Structure):
@@ -130,11 +138,20 @@ def main() -> None:
     if world.size == 1:
         raise SystemExit(__doc__)
     on_gpu = str(ta.default_device()) != "cpu"
-    bare = bare_nccl(world) if on_gpu else bare_mpi
-    lines = ["| Size | Bare, us | Tarry, us | Added |", "|---|---|---|---|"]
-    lines += [overhead(bare, 1 << power) for power in (10, 18, 20, 22, 24)]
+    calls: dict[str, Callable[[int], Call]] = (
+        {"ncclAllReduce": bare_nccl(world)}
+        if on_gpu
+        else {
+            "MPI_Allreduce": bare_mpi,
+            "MPI_Iallreduce": lambda count: bare_mpi(count, blocks=False),
+        }
+    )
+    lines = []
+    for name, bare in calls.items():
+        lines += [f"| Size | {name}, us | Tarry, us | Added |", "|---|---|---|---|"]
+        lines += [overhead(bare, 1 << power) for power in (10, 18, 20, 22, 24)] + [""]
     if on_gpu:
-        lines += ["", timeline()]
+        lines.append(timeline())
     if world.rank == 0:
         print("\n".join(lines))
 

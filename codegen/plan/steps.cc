@@ -120,9 +120,9 @@ class StepMaker {
       if (array.buffer == id && ir::HasResults(graph_[id].op))
         array.buffer = AddScratch(array.bytes());
     }
-    if (IsCollective(graph_, group) && target_.kind == Target::kCuda) {
+    if (IsCollective(graph_, group)) {
       call.index_flag = graph_[id].index_flag();
-      in_flight_.push_back(call);
+      if (target_.kind == Target::kCuda) in_flight_.push_back(call);
     }
     const std::optional<int> in_place = ir::InPlaceResult(graph_[id]);
     const StridedArray& first = call.arrays[0];

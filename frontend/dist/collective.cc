@@ -116,4 +116,13 @@ Array Communicate(Collective::Item item, int64_t number, const Array& x) {
               x.dtype());
 }
 
+void CompareKeys(std::string_view keys, int64_t number) {
+  const Group& group = Group::Numbered(number);
+  if (group.device() == nullptr) return;
+  const auto checksum =
+      static_cast<int64_t>(runtime::Digest::Of(keys).low >> 16 | 1);
+  MakeCollective({number, group.size(), {{Collective::kNothing, checksum}}},
+                 Constant(0, u8, {}, *group.device()));
+}
+
 }  // namespace tarry::frontend

@@ -1,6 +1,8 @@
 #ifndef TARRY_FRONTEND_DIST_COLLECTIVE_H_
 #define TARRY_FRONTEND_DIST_COLLECTIVE_H_
 
+#include <string_view>
+
 #include "frontend/transforms/ordering.h"
 #include "ir/collective.h"
 #include "tarry/array.h"
@@ -14,6 +16,10 @@ Array MakeCollective(const ir::Collective& collective, const Array& x);
 
 // The same for an array of any dtype and size, in a group of any size.
 Array Communicate(ir::Collective::Item item, int64_t group, const Array& x);
+
+// Has the ranks compare this text, in order with their collectives. It lists
+// the keys of a nest, whose arrays would else be matched by position alone.
+void CompareKeys(std::string_view keys, int64_t group);
 
 }  // namespace tarry::frontend
 

@@ -1,12 +1,27 @@
 // What tarry.dist needs besides the registry.
 
 #include <bit>
+#include <string>
 
+#include "frontend/dist/collective.h"
+#include "frontend/python/nest.h"
 #include "frontend/python/values.h"
 #include "runtime/lazy/outstanding.h"
 #include "tarry/dist.h"
 
 namespace tarry::python {
+namespace {
+
+// The text of any other kind of key may hold its address.
+void AppendKey(nb::handle key, std::string& keys) {
+  if (PyTuple_Check(key.ptr())) {
+    for (const nb::handle part : key) AppendKey(part, keys);
+  } else if (PyUnicode_Check(key.ptr()) || PyLong_Check(key.ptr())) {
+    keys.append(nb::str(key).c_str()).push_back(0);
+  }
+}
+
+}  // namespace
 
 void BindGroups(nb::module_& module) {
   module.def(
@@ -21,6 +36,13 @@ void BindGroups(nb::module_& module) {
         });
       },
       nb::arg(), nb::arg(), nb::arg().none());
+  module.def("compare_keys", [](const Structure& nest, int64_t group) {
+    std::string keys;
+    for (const Structure::Part& part : nest.parts()) {
+      for (const nb::object& key : part.keys) AppendKey(key, keys);
+    }
+    if (!keys.empty()) WithoutGil([&] { frontend::CompareKeys(keys, group); });
+  });
   module.def("run_outstanding", runtime::RunOutstanding, ReleasesGil());
 }
 

@@ -91,7 +91,7 @@ void PutPart(const Node& whole, int64_t part, const std::byte* from,
 
 Outcome Compute(const Graph& graph, const Node& node, Operands operands,
                 absl::Span<const Literal> scalars, std::byte* result,
-                const Library& library);
+                const Library& library, uint32_t spoiled);
 
 // Computes a complex node that treats its parts alike, as two real ones.
 Outcome ComputeByParts(const Graph& graph, const Node& node, Operands operands,
@@ -116,17 +116,17 @@ Outcome ComputeByParts(const Graph& graph, const Node& node, Operands operands,
       taken[i] = planes[i].data();
     }
     std::vector<std::byte> plane(real.bytes());
-    outcome = Compute(parts, real, taken, {}, plane.data(), nullptr);
+    outcome = Compute(parts, real, taken, {}, plane.data(), nullptr, 0);
     PutPart(node, part, plane.data(), result);
   }
   return outcome;
 }
 
 // Each array gets memory of its own, since a library needs it aligned.
-void Delegate(const Graph& graph, const Node& node, Operands operands,
-              std::byte* results, const Library& library) {
+Outcome Delegate(const Graph& graph, const Node& node, Operands operands,
+                 std::byte* results, const Library& library, uint32_t spoiled) {
   TARRY_CHECK(library != nullptr);
-  if (graph[node.operands[0]].size() == 0) return;
+  if (graph[node.operands[0]].size() == 0) return {};
   std::vector<std::vector<std::byte>> held;
   for (size_t i = 0; i < operands.size(); ++i)
     held.emplace_back(operands[i],
@@ -136,13 +136,14 @@ void Delegate(const Graph& graph, const Node& node, Operands operands,
   std::vector<void*> arrays;
   arrays.reserve(held.size());
   for (std::vector<std::byte>& array : held) arrays.push_back(array.data());
-  library(graph, node, arrays);
+  const uint32_t faults = library(graph, node, arrays, spoiled);
   for (size_t i = operands.size(); i < held.size(); ++i)
     results = std::ranges::copy(held[i], results).out;
+  return {faults};
 }
 
 Outcome Repeat(const Graph& graph, const Node& loop, Operands operands,
-               std::byte* results, const Library& library) {
+               std::byte* results, const Library& library, uint32_t spoiled) {
   const Region& region = Region::Of(loop);
   const Graph& body = region.body;
   std::vector<std::byte*> places;
@@ -165,7 +166,9 @@ Outcome Repeat(const Graph& graph, const Node& loop, Operands operands,
     position = region.reverse ? count - 1 - step : step;
     for (int i = 1 + region.carries; i < region.first_invariant(); ++i)
       inputs[i] = operands[i] + position * body[body.inputs[i].node].bytes();
-    outcome.faults |= Evaluate(body, inputs, {}, outputs, library).faults;
+    const std::vector<uint32_t> so_far(inputs.size(), spoiled | outcome.faults);
+    outcome.faults |=
+        Evaluate(body, inputs, {}, outputs, library, so_far).faults;
     for (int i = 0; i < region.results(); ++i) {
       std::ranges::copy(
           next[i],
@@ -180,7 +183,7 @@ Outcome Repeat(const Graph& graph, const Node& loop, Operands operands,
 
 Outcome Compute(const Graph& graph, const Node& node, Operands operands,
                 absl::Span<const Literal> scalars, std::byte* result,
-                const Library& library) {
+                const Library& library, uint32_t spoiled) {
   if (IsComplex(node.dtype) && node.op != Op::kComplex &&
       node.op != Op::kMatmul && node.op != Op::kCustom &&
       node.op != Op::kResult && !HasResults(node.op)) {
@@ -227,12 +230,11 @@ Outcome Compute(const Graph& graph, const Node& node, Operands operands,
       Attend(graph, node, operands, result);
       return {};
     case Op::kLoop:
-      return Repeat(graph, node, operands, result, library);
+      return Repeat(graph, node, operands, result, library, spoiled);
     case Op::kSolver:
     case Op::kFourier:
     case Op::kCollective:
-      Delegate(graph, node, operands, result, library);
-      return {};
+      return Delegate(graph, node, operands, result, library, spoiled);
     case Op::kSparse:
       MultiplySparse(graph, node, operands, result);
       return {};
@@ -278,7 +280,8 @@ std::vector<int> CountUses(const Graph& graph) {
 
 Outcome Evaluate(const Graph& graph, absl::Span<const void* const> inputs,
                  absl::Span<const Literal> scalars,
-                 absl::Span<void* const> outputs, const Library& library) {
+                 absl::Span<void* const> outputs, const Library& library,
+                 absl::Span<const uint32_t> spoiled) {
   TARRY_CHECK(inputs.size() == graph.inputs.size() &&
               scalars.size() == graph.scalars.size() &&
               outputs.size() == graph.outputs.size());
@@ -289,20 +292,28 @@ Outcome Evaluate(const Graph& graph, absl::Span<const void* const> inputs,
     return static_cast<const std::byte*>(inputs[graph[id].attrs[0]]);
   };
 
+  std::vector<uint32_t> carried(graph.size());
+  for (size_t i = 0; i < spoiled.size(); ++i)
+    carried[graph.inputs[i].node] = spoiled[i];
+
   Outcome outcome;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (uses[id] == 0 || node.op == Op::kInput) continue;
     std::vector<const std::byte*> operands;
-    for (NodeId operand : node.operands) operands.push_back(data(operand));
+    for (NodeId operand : node.operands) {
+      operands.push_back(data(operand));
+      carried[id] |= carried[operand];
+    }
     values[id].resize(HasResults(node.op)
                           ? BytesOfResults(graph, node, INT64_MAX)
                           : node.bytes());
-    const uint32_t faults =
-        Compute(graph, node, operands, scalars, values[id].data(), library)
-            .faults
-        << 8 * static_cast<int>(node.fault());
+    const uint32_t faults = Compute(graph, node, operands, scalars,
+                                    values[id].data(), library, carried[id])
+                                .faults
+                            << 8 * static_cast<int>(node.fault());
     outcome.faults |= faults;
+    carried[id] |= faults;
     if (faults != 0) outcome.failed.emplace_back(id, faults);
     for (NodeId operand : node.operands) {
       if (--uses[operand] == 0) values[operand] = std::vector<std::byte>();

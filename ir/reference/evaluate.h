@@ -23,18 +23,21 @@ struct Outcome {
 };
 
 // Computes a kSolver, a kFourier or a kCollective, for which a library is the
-// reference. It gets the addresses of the operands and then of the results.
-using Library = std::function<void(const Graph& graph, const Node& node,
-                                   absl::Span<void* const> arrays)>;
+// reference. It gets the addresses of the operands and then of the results, and
+// the faults that have spoiled the operands. It returns any that it brings in.
+using Library =
+    std::function<uint32_t(const Graph& graph, const Node& node,
+                           absl::Span<void* const> arrays, uint32_t spoiled)>;
 
 // `inputs`, `scalars` and `outputs` follow the graph's lists of the same names.
 // Buffers are row-major and need no alignment. Outputs are written after every
 // input has been read, so they may share memory with inputs. The graph must
-// pass Verify.
+// pass Verify. `spoiled` is empty, or has the faults that each input came with.
 Outcome Evaluate(const Graph& graph, absl::Span<const void* const> inputs,
                  absl::Span<const Literal> scalars,
                  absl::Span<void* const> outputs,
-                 const Library& library = nullptr);
+                 const Library& library = nullptr,
+                 absl::Span<const uint32_t> spoiled = {});
 
 }  // namespace tarry::ir::reference
 

@@ -20,21 +20,6 @@ constexpr int kWordsPerPage = 1024;
 // device is asked how far it has come.
 constexpr size_t kFlagsBeforePolling = 32;
 
-bool IsClear(const std::shared_ptr<const ErrorFlag>& flag) {
-  return flag->stream->Finished(flag->ticket) && *flag->word == 0;
-}
-
-// Waits for the runs.
-uint32_t RaisedWord(const IndexChecks& checks) {
-  if (checks == nullptr) return 0;
-  uint32_t raised = 0;
-  for (const auto& flag : *checks) {
-    if (!flag->stream->Finished(flag->ticket)) flag->stream->Synchronize();
-    raised |= *flag->word;
-  }
-  return raised;
-}
-
 }  // namespace
 
 std::shared_ptr<ErrorFlag> ErrorFlagPool::Take(Stream& stream) {
@@ -131,7 +116,9 @@ std::vector<IndexChecks> ChecksOfOutputs(absl::Span<const PartialChecks> parts,
   std::vector<Source> sources;
   absl::flat_hash_map<const void*, size_t> positions;
   for (const auto& [reached, checks] : parts) {
-    if (std::ranges::all_of(*checks, IsClear)) continue;
+    if (std::ranges::all_of(*checks,
+                            [](const auto& flag) { return IsClear(*flag); }))
+      continue;
     const auto [it, added] =
         positions.try_emplace(checks.get(), sources.size());
     Source& source =
@@ -172,7 +159,15 @@ IndexChecks Join(absl::Span<const IndexChecks> all) {
   return std::move(builder).Build();
 }
 
-bool AnyRaised(const IndexChecks& checks) { return RaisedWord(checks) != 0; }
+uint32_t RaisedWord(const IndexChecks& checks) {
+  if (checks == nullptr) return 0;
+  uint32_t raised = 0;
+  for (const auto& flag : *checks) {
+    if (!flag->stream->Finished(flag->ticket)) flag->stream->Synchronize();
+    raised |= *flag->word;
+  }
+  return raised;
+}
 
 void ThrowIfRaised(const IndexChecks& checks) {
   if (const uint32_t word = RaisedWord(checks)) {
@@ -196,7 +191,9 @@ void ThrowFault(uint32_t word, std::string_view place) {
         place));
   }
   const int fault = std::countr_zero(word) / 8;
-  const std::string message = absl::StrCat(kCauses[fault], ", ", place);
+  const bool passed_on = (word >> 8 * fault & kPassedOn) != 0;
+  const std::string message = absl::StrCat(
+      kCauses[fault], passed_on ? " on one of the ranks, " : ", ", place);
   if (static_cast<ir::Fault>(fault) == ir::Fault::kIndex)
     throw IndexError(message);
   throw LinAlgError(message);

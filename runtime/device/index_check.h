@@ -23,7 +23,13 @@ struct ErrorFlag {
   uint32_t* word = nullptr;  // In memory that the host and kernels share.
   Stream* stream = nullptr;
   Ticket ticket = 0;  // After which nothing writes the word.
+  bool only_for_lost_peers = false;
 };
+
+// Whether its run is known to have ended without raising it.
+inline bool IsClear(const ErrorFlag& flag) {
+  return flag.stream->Finished(flag.ticket) && *flag.word == 0;
+}
 
 class ErrorFlagPool {
  public:
@@ -81,13 +87,15 @@ std::vector<IndexChecks> ChecksOfOutputs(absl::Span<const PartialChecks> parts,
 
 IndexChecks Join(absl::Span<const IndexChecks> all);
 
-// Waits for the runs.
-bool AnyRaised(const IndexChecks& checks);
+// Waits for the runs, and gives all that they raised.
+uint32_t RaisedWord(const IndexChecks& checks);
 // The same, but it throws.
 void ThrowIfRaised(const IndexChecks& checks);
 // What the host writes to the flag of a collective that it gives up on. No
 // kernel writes this bit.
 inline constexpr uint32_t kPeerLost = 2;
+// Set in each byte of a flag that a collective has passed on.
+inline constexpr uint8_t kPassedOn = 4;
 // Throws IndexError, LinAlgError or DeviceError for the first fault in a flag's
 // word. The message ends with `place`.
 [[noreturn]] void ThrowFault(uint32_t word, std::string_view place);

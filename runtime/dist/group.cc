@@ -1,7 +1,6 @@
 #include "runtime/dist/group.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -81,10 +80,10 @@ T Exchange(Channel& channel, int to, const T& message, int from,
                             ? absl::StrCat(" in a group of ", side.size)
                             : absl::StrCat(" in another group of ", side.size));
   };
-  throw ValueError(absl::StrCat("the ranks disagree: ", text(a), ", but ",
-                                text(b),
-                                ". All must call the same collectives, in the "
-                                "same order and with the same shapes"));
+  throw ValueError(
+      absl::StrCat("the ranks disagree: ", text(a), ", but ", text(b),
+                   ". All must call the same collectives, in the "
+                   "same order and with the same shapes and keys"));
 }
 
 }  // namespace
@@ -145,20 +144,28 @@ void Group::Talk(absl::FunctionRef<void()> talk) {
 
 // In round k, a rank tells the one 2^k above it the least and the greatest
 // proposal that it has heard of. After the last, all have heard of all.
-bool Group::Agree(const Proposal& proposal, Clock::time_point deadline) {
+Group::Agreement Group::Agree(const Proposal& proposal,
+                              Clock::time_point deadline, bool suspect) {
   Side own = {name_, proposal.first, proposal.all, processes_[rank()], size()};
   proposal.text.copy(own.text, sizeof own.text - 1);
-  std::array<Side, 2> known = {own, own};
+  struct Known {
+    Side least;
+    Side greatest;
+    int64_t suspect;
+  } known = {own, own, int{suspect}};
   for (int step = 1; step < size(); step *= 2) {
-    const auto [least, greatest] =
+    const Known heard =
         Exchange(*parts_.channel, processes_[(rank() + step) % size()], known,
                  processes_[(rank() + size() - step) % size()], deadline);
-    if (least.group != name_) ThrowMismatch(own, least);
-    if (least.Key() < known[0].Key()) known[0] = least;
-    if (known[1].Key() < greatest.Key()) known[1] = greatest;
+    if (heard.least.group != name_) ThrowMismatch(own, heard.least);
+    if (heard.least.Key() < known.least.Key()) known.least = heard.least;
+    if (known.greatest.Key() < heard.greatest.Key())
+      known.greatest = heard.greatest;
+    known.suspect |= heard.suspect;
   }
-  if (known[0].first != known[1].first) ThrowMismatch(known[0], known[1]);
-  return known[0].all == known[1].all;
+  if (known.least.first != known.greatest.first)
+    ThrowMismatch(known.least, known.greatest);
+  return {known.least.all == known.greatest.all, known.suspect != 0};
 }
 
 // Ranks that read their arrays at different points have different buckets.
@@ -166,11 +173,18 @@ bool Group::Agree(const Proposal& proposal, Clock::time_point deadline) {
 void Group::Start(absl::Span<const Transfer> transfers,
                   absl::Span<const Proposal> proposals, Stream& stream,
                   uint32_t* flag) {
+  Suspects& suspects = Suspects::Current();
   Talk([&] {
     for (size_t done = 0; done < transfers.size();) {
-      const auto some = transfers.subspan(
-          done, Agree(proposals[done], Deadline()) ? transfers.size() : 1);
-      parts_.transport->Start(some, stream, flag);
+      const auto [whole, suspect] =
+          Agree(proposals[done], Deadline(),
+                stream.immediate() ? suspects.Raised() != 0
+                                   : !suspects.words().empty());
+      const auto some = transfers.subspan(done, whole ? transfers.size() : 1);
+      parts_.transport->Start(some, stream, flag,
+                              suspect ? &suspects : nullptr);
+      // What it receives may go on to the ranks of another group.
+      if (suspect) suspects.Add(flag);
       done += some.size();
     }
   });

@@ -51,7 +51,8 @@ class Group {
   // Null unless it has several ranks that exist.
   Device* device() const { return parts_.device; }
 
-  // `proposals[i]` is for the transfers from i on.
+  // `proposals[i]` is for the transfers from i on. `flag` gets the faults of
+  // every rank's current Suspects.
   void Start(absl::Span<const Transfer> transfers,
              absl::Span<const Proposal> proposals, Stream& stream,
              uint32_t* flag);
@@ -71,9 +72,14 @@ class Group {
  private:
   Group(Parts parts, int number);
 
-  // Whether all ranks would start the same transfers. Throws ValueError if
-  // they differ even in the first.
-  bool Agree(const Proposal& proposal, Clock::time_point deadline);
+  struct Agreement {
+    bool whole;    // All ranks would start the same transfers.
+    bool suspect;  // Some rank said so.
+  };
+
+  // Throws ValueError if the ranks differ even in the first transfer.
+  Agreement Agree(const Proposal& proposal, Clock::time_point deadline,
+                  bool suspect = false);
   // Runs `talk` under the process's one lock, and remembers if it fails.
   void Talk(absl::FunctionRef<void()> talk);
   static void CloseAll();

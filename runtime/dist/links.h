@@ -13,6 +13,7 @@
 #include "absl/types/span.h"
 #include "ir/collective.h"
 #include "runtime/device/stream.h"
+#include "runtime/dist/suspects.h"
 
 namespace tarry::runtime::dist {
 
@@ -43,6 +44,15 @@ struct Transfer {
   int64_t count = 0;
   const void* operand = nullptr;
   void* result = nullptr;
+
+  // Gives each rank the faults in all ranks' words.
+  static Transfer OfFaults(const void* own, void* all) {
+    return {{ir::Collective::kAllReduce, ir::Collective::kMax},
+            u8,
+            sizeof(uint32_t),
+            own,
+            all};
+  }
 };
 
 // One group's communicator. Every rank has agreed to each call.
@@ -52,9 +62,9 @@ class Transport {
 
   // On the CPU it returns when they are done. On a GPU they start after the
   // work on `stream`, and run beside it. If they never end, kPeerLost goes to
-  // `flag`, which may be null.
+  // `flag`. If the ranks give `suspects`, so do the faults of them all.
   virtual void Start(absl::Span<const Transfer> transfers, Stream& stream,
-                     uint32_t* flag) = 0;
+                     uint32_t* flag, const Suspects* suspects) = 0;
   // Later work on `stream` follows the transfer into `result`, and all before
   // it. Null stands for the latest.
   virtual void Await(const void* /*result*/, Stream& /*stream*/) {}

@@ -1,5 +1,7 @@
 #include "runtime/dist/mpi.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <climits>
 #include <cstring>
@@ -23,6 +25,9 @@ using Handle = Mpi::Handle;
 
 // Sums up to this size are copied into one message.
 constexpr int64_t kMostPackedBytes = 64 << 10;
+// Larger ones go in pieces that stay in the cache. Only MPI's nonblocking calls
+// can be given up on, and whole they take up to twice as long as the others.
+constexpr int64_t kPieceBytes = 512 << 10;
 
 // MPI moves data only while it is called. Ranks may outnumber the cores, and
 // one that is not there soon may be minutes away.
@@ -96,18 +101,24 @@ class MpiTransport final : public Transport {
     mpi_.Check(mpi_.Comm_size(communicator, &size));
   }
 
-  void Start(absl::Span<const Transfer> transfers, Stream&,
-             uint32_t*) override {
+  void Start(absl::Span<const Transfer> transfers, Stream&, uint32_t* flag,
+             const Suspects* suspects) override {
     std::map<std::pair<DType, int64_t>, std::vector<Transfer>> small;
     for (const Transfer& t : transfers) {
       if (t.item.kind == Collective::kAllReduce &&
           BytesOf(t) <= kMostPackedBytes) {
         small[{t.dtype, t.item.parameter}].push_back(t);
       } else {
-        Run(t);
+        RunInPieces(t);
       }
     }
     for (const auto& [type, some] : small) RunPacked(some);
+    if (suspects == nullptr) return;
+    const uint32_t own = suspects->Raised();
+    std::array<uint8_t, sizeof own> all = {};
+    Run(Transfer::OfFaults(&own, all.data()));
+    for (uint8_t& fault : all) fault |= fault != 0 ? kPassedOn : 0;
+    *flag |= std::bit_cast<uint32_t>(all);
   }
 
   std::unique_ptr<Transport> Split(int color, int own) override {
@@ -126,6 +137,17 @@ class MpiTransport final : public Transport {
  private:
   static int64_t BytesOf(const Transfer& t) {
     return t.count * itemsize(t.dtype);
+  }
+
+  void RunInPieces(const Transfer& whole) {
+    if (whole.item.kind != Collective::kAllReduce) return Run(whole);
+    const int64_t bytes = BytesOf(whole);
+    for (int64_t at = 0; at < bytes; at += kPieceBytes) {
+      Run({whole.item, whole.dtype,
+           std::min(kPieceBytes, bytes - at) / itemsize(whole.dtype),
+           static_cast<const char*>(whole.operand) + at,
+           static_cast<char*>(whole.result) + at});
+    }
   }
 
   void RunPacked(const std::vector<Transfer>& some) {

@@ -3,12 +3,14 @@
 #include <cstdlib>
 #include <cstring>
 #include <future>
+#include <optional>
 #include <thread>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "runtime/device/device_resources.h"
+#include "runtime/dist/flag_merger.h"
 #include "runtime/dist/nccl_library.h"
 #include "runtime/dist/nccl_queue.h"
 #include "runtime/dist/sockets.h"
@@ -47,14 +49,25 @@ class NcclTransport final : public Transport {
 
   // NCCL makes one kernel of a group of calls, with no copy.
   void Start(absl::Span<const Transfer> transfers, Stream& stream,
-             uint32_t* flag) override {
-    queue_.Start(stream, transfers.back().result, flag, [&](void* handle) {
+             uint32_t* flag, const Suspects* suspects) override {
+    if (suspects != nullptr && !merger_) merger_.emplace(queue_.stream());
+    FlagMerger* const merger = suspects != nullptr ? &*merger_ : nullptr;
+    const auto launch = [&](void* handle) {
+      void* const faults =
+          merger != nullptr ? merger->Gather(suspects->words()) : nullptr;
       nccl_.Check(nccl_.GroupStart());
       absl::Cleanup end = [&] { nccl_.GroupEnd(); };
       for (const Transfer& transfer : transfers) Add(transfer, handle);
+      if (merger != nullptr) Add(Transfer::OfFaults(faults, faults), handle);
       std::move(end).Cancel();
       nccl_.Check(nccl_.GroupEnd());
-    });
+      if (merger != nullptr) merger->PassOn(flag);
+    };
+    queue_.Start(
+        stream,
+        {transfers.back().result, flag,
+         suspects != nullptr ? suspects->owners() : std::vector<IndexChecks>()},
+        launch);
   }
 
   void Await(const void* result, Stream& stream) override {
@@ -86,7 +99,7 @@ class NcclTransport final : public Transport {
     stream.CopyFromHost(sent->data(), own.data(), bytes);
     Start(
         {{{Collective::kAllGather}, u8, bytes, sent->data(), gathered->data()}},
-        stream, nullptr);
+        stream, nullptr, nullptr);
     std::vector<std::string> all(size, own);
     for (int i = 0; i < size; ++i)
       stream.CopyToHost(all[i].data(), gathered->data() + i * bytes, bytes);
@@ -137,6 +150,7 @@ class NcclTransport final : public Transport {
   const Nccl& nccl_ = GetNccl();
   void* const communicator_;
   NcclQueue& queue_;
+  std::optional<FlagMerger> merger_;  // Made when it is first needed.
 };
 
 std::unique_ptr<NcclTransport> Join(const Nccl::Id& id, int rank, int size,

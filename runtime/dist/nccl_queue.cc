@@ -44,13 +44,13 @@ void NcclQueue::Check() {
   ThrowIfAborted();
 }
 
-void NcclQueue::Start(Stream& after, const void* result, uint32_t* flag,
+void NcclQueue::Start(Stream& after, Entry entry,
                       absl::FunctionRef<void(void*)> launch) {
   stream_->WaitFor(after);
   std::unique_lock lock(mutex_);
   ThrowIfAborted();
   if (queued_.empty()) deadline_ = Deadline();
-  queued_.push_back({result, flag});
+  queued_.push_back(std::move(entry));
   // A first use connects to the peers, and so may hang too.
   lock.unlock();
   absl::Cleanup forget = [&] {

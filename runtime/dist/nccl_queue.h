@@ -22,15 +22,21 @@ namespace tarry::runtime::dist {
 // of all that are queued, and then aborts the communicators.
 class NcclQueue {
  public:
+  struct Entry {
+    // As for Transport. The flag may be null.
+    const void* result;
+    uint32_t* flag;
+    std::vector<IndexChecks> read;         // Kept until it ends.
+    std::shared_ptr<Event> end = nullptr;  // Null while it is being launched.
+  };
+
   static NcclQueue& Of(Device& device);
 
   Stream& stream() { return *stream_; }
   void Adopt(void* communicator);
 
-  // `launch` gets the stream's handle. `result` and `flag` are as for
-  // Transport.
-  void Start(Stream& after, const void* result, uint32_t* flag,
-             absl::FunctionRef<void(void*)> launch);
+  // `launch` gets the stream's handle.
+  void Start(Stream& after, Entry entry, absl::FunctionRef<void(void*)> launch);
   void Await(const void* result, Stream& stream);
 
   // Throws DeviceError if it has given up.
@@ -41,12 +47,6 @@ class NcclQueue {
   void Close();
 
  private:
-  struct Entry {
-    const void* result;
-    uint32_t* flag;
-    std::shared_ptr<Event> end = nullptr;  // Null while it is being launched.
-  };
-
   explicit NcclQueue(Device& device);
 
   void Watch();

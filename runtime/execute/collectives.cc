@@ -15,9 +15,7 @@ using ir::Collective;
 class CollectiveRoutine final : public Routine {
  public:
   CollectiveRoutine(const codegen::LibraryCall& call, const Collective& node)
-      : group_(dist::Group::Numbered(node.group)),
-        has_flag_(call.index_flag),
-        awaits_(call.awaits) {
+      : group_(dist::Group::Numbered(node.group)), awaits_(call.awaits) {
     const auto* operand = &call.arrays.back() - 2 * node.items.size();
     for (const Collective::Item& item : node.items) {
       const bool by_rank = item.kind == Collective::kReduceScatter ||
@@ -37,7 +35,7 @@ class CollectiveRoutine final : public Routine {
 
   bool recordable() const override { return false; }
 
-  // The arrays end with the operands, the results and the token.
+  // The arrays end with the operands, the results, the token and the flag.
   void Run(Stream& stream, absl::Span<void* const> arrays, double,
            void*) const override {
     if (stream.CaptureId() != 0) {
@@ -45,9 +43,8 @@ class CollectiveRoutine final : public Routine {
           "a CUDA graph cannot capture a collective, since the hosts compare "
           "each one");
     }
-    auto* const flag =
-        has_flag_ ? static_cast<uint32_t*>(arrays.back()) : nullptr;
-    arrays.remove_suffix(has_flag_ ? 2 : 1);
+    auto* const flag = static_cast<uint32_t*>(arrays.back());
+    arrays.remove_suffix(2);
     if (awaits_) return group_.Await(arrays.back(), stream);
     Transfers transfers = transfers_;
     const size_t count = transfers.size();
@@ -62,7 +59,6 @@ class CollectiveRoutine final : public Routine {
   using Transfers = absl::InlinedVector<dist::Transfer, 4>;
 
   dist::Group& group_;
-  const bool has_flag_;
   const bool awaits_;
   Transfers transfers_;  // With no addresses.
   std::vector<dist::Proposal> proposals_;

@@ -6,6 +6,7 @@
 #include "ir/reference/evaluate.h"
 #include "ir/verify.h"
 #include "runtime/device/device_resources.h"
+#include "runtime/dist/suspects.h"
 #include "runtime/execute/executable.h"
 #include "runtime/execute/routines.h"
 #include "tarry/error.h"
@@ -36,10 +37,13 @@ class Interpreter final : public Executable {
       parts.push_back(
           {&dependents_.sets[dependents_.set_of[id]], std::move(checks)});
     };
-    for (const auto& [input, checks] : arguments.checks)
+    std::vector<uint32_t> spoiled(inputs.size());
+    for (const auto& [input, checks] : arguments.checks) {
       add(graph_.inputs[input].node, checks);
+      spoiled[input] = RaisedWord(checks);
+    }
     for (const auto& [failed, word] :
-         Evaluate(inputs, arguments.scalars, outputs, stream).failed) {
+         Evaluate(inputs, arguments.scalars, outputs, spoiled, stream).failed) {
       const std::shared_ptr<ErrorFlag> flag =
           resources.error_flags.Take(stream);
       *flag->word = word;
@@ -54,17 +58,25 @@ class Interpreter final : public Executable {
   ir::reference::Outcome Evaluate(absl::Span<const void* const> inputs,
                                   absl::Span<const ir::Literal> scalars,
                                   absl::Span<void* const> outputs,
+                                  absl::Span<const uint32_t> spoiled,
                                   Stream& stream) const {
     const auto library = [&](const ir::Graph& graph, const ir::Node& node,
-                             absl::Span<void* const> arrays) {
+                             absl::Span<void* const> arrays, uint32_t own) {
       const auto routine =
           RoutineFor(codegen::CallOf(graph, node, 0), {}, stream.device());
       const BufferRef workspace = stream.device().resources().memory.Allocate(
           routine->workspace_bytes(), stream);
-      routine->Run(stream, arrays, 1, workspace->data());
+      dist::Suspects suspects;
+      suspects.Add(&own);
+      uint32_t flag = 0;
+      std::vector<void*> words(arrays.begin(), arrays.end());
+      if (node.op == ir::Op::kCollective) words.push_back(&flag);
+      routine->Run(stream, words, 1, workspace->data());
+      return flag;
     };
     try {
-      return ir::reference::Evaluate(graph_, inputs, scalars, outputs, library);
+      return ir::reference::Evaluate(graph_, inputs, scalars, outputs, library,
+                                     spoiled);
     } catch (const std::bad_alloc&) {
       throw OutOfMemoryError(
           "cpu is out of memory: the reference evaluator stores every "

@@ -45,6 +45,18 @@ std::string LabelOf(const codegen::Step& step, const codegen::Plan& plan) {
   return label;
 }
 
+bool HasKernelWithFlag(const codegen::LibraryCall& call) {
+  if (call.loop == nullptr) return false;
+  return std::ranges::any_of(call.loop->plan->steps, [](const auto& step) {
+    if (const auto* inner = std::get_if<codegen::LibraryCall>(&step.action))
+      return HasKernelWithFlag(*inner);
+    const auto* launch = std::get_if<codegen::Launch>(&step.action);
+    return launch != nullptr &&
+           std::ranges::count(launch->arguments, Argument::kIndexError,
+                              &Argument::kind) > 0;
+  });
+}
+
 }  // namespace
 
 LoadedPlan::LoadedPlan(const ir::Graph& graph, const codegen::Plan& plan,
@@ -102,8 +114,10 @@ void LoadedPlan::AddArguments(const codegen::Launch& launch,
                               const ir::Graph& graph) {
   for (Argument argument : launch.arguments) {
     TARRY_CHECK(argument.kind != Argument::kScratch);
-    if (argument.kind == Argument::kIndexError)
+    if (argument.kind == Argument::kIndexError) {
       argument.index = FlagOf(argument.index);
+      raised_flags.Add(argument.index);
+    }
     needs_kernel_counters |= argument.kind == Argument::kCounters;
     if (argument.kind == Argument::kScalar) {
       argument.value =
@@ -122,14 +136,17 @@ void LoadedPlan::AddArguments(const codegen::LibraryCall& call,
   }
   for (const int32_t scalar : call.scalars)
     arguments.push_back({Argument::kScalar, scalar, static_cast<int64_t>(f64)});
-  if (call.index_flag)
-    arguments.push_back({Argument::kIndexError, FlagOf(*call.index_flag)});
+  if (call.index_flag) {
+    const int32_t flag = FlagOf(*call.index_flag);
+    arguments.push_back({Argument::kIndexError, flag});
+    if (HasKernelWithFlag(call)) raised_flags.Add(flag);
+    if (codegen::Communicates(call)) sending_sets.push_back(*call.index_flag);
+  }
   arguments.push_back(
       call.scale < 0
           ? Argument{.value = std::bit_cast<int64_t>(1.0)}
           : Argument{Argument::kScalar, call.scale, static_cast<int64_t>(f64)});
   library_calls += int{!call.awaits};
-  communicates |= codegen::Communicates(call);
   const int64_t bytes = routine.workspace_bytes();
   if (bytes == 0) {
     arguments.emplace_back();

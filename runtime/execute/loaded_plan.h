@@ -23,6 +23,8 @@ class LoadedPlan {
       arguments;                      // Of all the steps, as WordOf takes them.
   std::vector<Footprint> footprints;  // Empty if steps are not recorded.
   std::vector<int32_t> flag_sets;     // Those that some kernel has a flag for.
+  ir::PositionSet raised_flags;  // Among those, the ones that kernels write.
+  std::vector<int32_t> sending_sets;  // Those of the steps that communicate.
   size_t first_overwrite = 0;         // Among `steps`.
   int64_t arena_bytes;                // With the libraries' workspaces.
   // For each buffer, whether a library was promised the pool's alignment.
@@ -30,7 +32,6 @@ class LoadedPlan {
   int64_t launches = 0;
   int64_t library_calls = 0;
   bool needs_kernel_counters = false;
-  bool communicates = false;
 
  private:
   void AddArguments(const codegen::Launch& launch, const ir::Graph& graph);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -35,6 +36,8 @@ class PlanExecutor final : public Executable {
                     absl::Span<BufferRef> fresh) const;
   std::vector<IndexChecks> ChecksOfResults(const Arguments& arguments,
                                            const Frame& frame) const;
+  void AddSuspects(const Arguments& arguments, const Frame& frame,
+                   dist::Suspects& suspects) const;
   void RunSteps(const Frame& frame, bool captured, Stream& stream,
                 size_t& done) const;
   void RunWithTurnover(const Arguments& arguments, Frame& frame,
@@ -49,7 +52,9 @@ class PlanExecutor final : public Executable {
   const std::vector<int32_t> input_sets_;
   LoadedPlan loaded_;
   std::vector<BufferId> overwritten_;  // Donated inputs that are written to.
-  std::vector<Turnover> turnovers_;    // Empty, or one for each step.
+  // The sets that a fault spoils if it may reach a collective.
+  ir::PositionSet sent_sets_;
+  std::vector<Turnover> turnovers_;  // Empty, or one for each step.
   // For each buffer that is a result, the first output that it holds.
   std::vector<size_t> output_of_ = std::vector<size_t>(buffers_.size());
   std::unique_ptr<Replayer> replayer_;  // Null if the steps are not recorded.
@@ -69,6 +74,11 @@ PlanExecutor::PlanExecutor(const ir::Graph& graph, const codegen::Plan& plan,
   }
   for (BufferId id = 0; id < std::ssize(graph.inputs); ++id) {
     if (buffers_[id].overwritten) overwritten_.push_back(id);
+  }
+  for (const int32_t sending : loaded_.sending_sets) {
+    for (size_t set = 0; set < output_sets_.size(); ++set) {
+      if (output_sets_[set].Covers(output_sets_[sending])) sent_sets_.Add(set);
+    }
   }
   // A step that was left out may have been the first to name a buffer.
   if (loaded_.steps.size() == plan.steps.size()) turnovers_ = TurnoversOf(plan);
@@ -157,6 +167,9 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
     }
   }
 
+  std::optional<dist::Suspects> suspects;
+  if (!loaded_.sending_sets.empty())
+    AddSuspects(arguments, frame, suspects.emplace());
   size_t done = 0;
   try {
     if (turns_over) {
@@ -177,10 +190,15 @@ Results PlanExecutor::Run(const Arguments& arguments, Stream& stream) const {
       }
     }
     if (captured) frame.flags.clear();
-    for (const auto& flag : frame.flags) flag->ticket = ticket;
+    for (size_t i = 0; i < frame.flags.size(); ++i) {
+      ErrorFlag& flag = *frame.flags[i];
+      flag.ticket = ticket;
+      flag.only_for_lost_peers =
+          suspects && !loaded_.raised_flags.Has(i) && !suspects->Has(flag.word);
+    }
     results.checks = ChecksOfResults(arguments, frame);
   } catch (...) {
-    if (loaded_.communicates && !captured) dist::Group::Abandon(stream);
+    if (suspects && !captured) dist::Group::Abandon(stream);
     const Ticket ticket = stream.TakeTicket();
     for (const auto& flag : frame.flags) flag->ticket = ticket;
     if (done > loaded_.first_overwrite) {
@@ -210,6 +228,17 @@ std::vector<IndexChecks> PlanExecutor::ChecksOfResults(
                      ChecksOf(frame.flags[i])});
   }
   return ChecksOfOutputs(parts, results_.size());
+}
+
+void PlanExecutor::AddSuspects(const Arguments& arguments, const Frame& frame,
+                               dist::Suspects& suspects) const {
+  for (const auto& [input, checks] : arguments.checks) {
+    if (sent_sets_.Has(input_sets_[input])) suspects.Add(checks);
+  }
+  for (size_t i = 0; i < frame.flags.size(); ++i) {
+    if (loaded_.raised_flags.Has(i) && sent_sets_.Has(loaded_.flag_sets[i]))
+      suspects.Add(frame.flags[i]->word);
+  }
 }
 
 void PlanExecutor::RunSteps(const Frame& frame, bool captured, Stream& stream,

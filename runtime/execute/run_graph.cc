@@ -34,7 +34,7 @@ HostResults Run(Device& device, const ir::Graph& graph,
     std::byte* out = host.outputs.emplace_back(bytes).data();
     if (bytes > 0) stream.CopyToHost(out, results.buffers[i]->data(), bytes);
   }
-  host.index_error = AnyRaised(Join(results.checks));
+  host.index_error = RaisedWord(Join(results.checks)) != 0;
   return host;
 }
 

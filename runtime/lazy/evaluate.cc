@@ -144,7 +144,7 @@ NodeRef MoveTo(Node& node, Device& device) {
   }
   return NodeRef::Adopt(
       new Node(DTypeOf(node), ShapeOf(node), std::move(moved),
-               AnyRaised(node.checks()) ? node.checks() : nullptr));
+               RaisedWord(node.checks()) != 0 ? node.checks() : nullptr));
 }
 
 ir::Graph CaptureGraph(absl::Span<Node* const> nodes) {

@@ -114,6 +114,12 @@ def every_dtype_is_summed_and_moved():
 
 
 @case
+def a_long_array_is_summed_to_its_end():
+    x = data(300_001)
+    same(dist.all_reduce(ta.asarray(x[rank])), x.sum(0))
+
+
+@case
 def extremes_keep_nan_and_share_their_gradient():
     x = data(6) - 4
     x[1, 0], x[0, 1], x[:, 2] = np.nan, -np.inf, 3
@@ -299,6 +305,56 @@ def groups_split_by_color_and_key():
     backwards = world.split(0, -rank)
     assert dist.broadcast(ta.asarray(rank), group=backwards).item() == size - 1
     dist.barrier()
+
+
+def fails_everywhere(x, faulty=1, error=ta.IndexError):
+    with np.testing.assert_raises_regex(
+        error, "on one of the ranks" * (rank != faulty)
+    ):
+        x.tolist()
+
+
+def indices(faulty):
+    return ta.asarray([0, 7 if rank == faulty else 1])
+
+
+@case
+def a_fault_on_one_rank_spoils_what_every_rank_receives():
+    x = ta.asarray([1.0, 2.0, 3.0])
+    compiled = ta.compile(lambda i: dist.shift(x[i]))
+    for faulty in (1, 0):
+        fails_everywhere(dist.all_reduce(x[indices(faulty)]), faulty)
+        fails_everywhere(compiled(indices(faulty)), faulty)
+        ta.eval(earlier := x[indices(faulty)])
+        ta.eval(later := earlier + 1)
+        fails_everywhere(dist.broadcast(later, faulty), faulty)
+        same(compiled(indices(None)), np.float32([1, 2]))
+    singular = ta.asarray(np.eye(3) * (rank != 1))
+    fails_everywhere(dist.all_reduce(ta.linalg.inv(singular)), error=ta.LinAlgError)
+
+
+@case
+def a_fault_passes_through_loops_and_from_group_to_group():
+    x = ta.asarray([1.0, 2.0, 3.0])
+    i = indices(1)
+    fails_everywhere(ta.fori_loop(0, 20, lambda _, y: dist.shift(y), x[i]))
+    fails_everywhere(ta.fori_loop(0, 20, lambda _, y: dist.shift(y[i]), x[:2]))
+    pairs, others = world.split(rank // 2), world.split(rank % 2)
+    for between in (ta.eval, lambda _: None):
+        between(first := dist.all_reduce(x[i], group=pairs))
+        fails_everywhere(dist.all_reduce(first, group=others))
+
+
+@case
+def a_fault_in_what_is_not_sent_stays_on_its_rank():
+    x = ta.asarray([1.0, 2.0, 3.0])
+    kept, total = x[indices(1)], dist.all_reduce(x[indices(None)])
+    ta.eval(kept, total)
+    same(total, size * np.float32([1, 2]))
+    if rank == 1:
+        np.testing.assert_raises_regex(ta.IndexError, "range, in", kept.tolist)
+    else:
+        same(kept, np.float32([1, 2]))
 
 
 def host_communicator():

@@ -14,7 +14,7 @@ odd = world.rank == world.size - 1
 x = ta.asarray([1.0, 2.0, 3.0])
 kept = dist.all_reduce(x)
 ta.wait(kept)
-how = sys.argv[1] if odd else "right"
+how = sys.argv[1] if odd or sys.argv[1] == "keys" else "right"
 start = time.monotonic()
 if how == "killed":
     os.kill(os.getpid(), signal.SIGKILL)
@@ -30,6 +30,7 @@ calls = {
     "order": lambda: (dist.shift(x), dist.all_reduce(x)),
     "second": lambda: (dist.all_reduce(x), dist.broadcast(x)),
     "empty": lambda: (dist.all_reduce(x[:0]), dist.all_reduce(x)),
+    "keys": lambda: dist.all_reduce(dict.fromkeys("ba" if odd else "ab", x)),
     "group": lambda: dist.all_reduce(x, group=other),
 }
 for attempt in (calls[how], calls["right"]):

@@ -29,6 +29,13 @@ def test_ranks_that_disagree_all_hear_both_sides(pair, how, right, wrong):
     assert succeeded, text
 
 
+def test_dicts_whose_keys_come_in_another_order_are_not_summed(pair):
+    text, _ = pair.run(*SCRIPT, "keys")
+    assert len(re.findall("ValueError .*rank 1 is at a nest whose keys", text)) == 2, (
+        text
+    )
+
+
 def test_ranks_that_are_not_neighbours_hear_of_it_too(job_of):
     text, _ = job_of("cpu", 4).run(*SCRIPT, "shape")
     assert len(re.findall(r"ValueError .*rank 3 is at .* f32.1, 3", text)) == 4, text

@@ -68,6 +68,8 @@ def _each(name: str, nest: _T, group: Group | None, *options: object) -> _T:
     if isinstance(nest, _core.Array):
         return _t.cast(_T, function(nest, *options, number))
     arrays, structure = _core.flatten(_core.map_leaves(_array_if_data, nest))
+    if name != "shard":
+        _core.compare_keys(structure, (group or init())._number)
     results = [function(x, *options, number) for x in reversed(arrays)]
     return _t.cast(_T, structure.rebuild(results[::-1]))
 
@@ -197,6 +199,7 @@ def sharded(
             *map(local, rest),
             **{name: local(x) for name, x in named.items()},
         )
+        _core.compare_keys(structure, (group or init())._number)
         if _is_like(result, structure):
             return _map_arrays(whole, parameters, result)
         return (_map_arrays(whole, parameters, result[0]), *result[1:])
