@@ -37,10 +37,12 @@ IN_TARRY = """
 import sys, tarry as ta
 ta.Bundle(sys.argv[1])(ta.load(sys.argv[2])).tolist()
 """
+# The public aoti_load_package first probes the host's C++ compiler, which is slow.
 IN_PYTORCH = """
-import sys, numpy as np, torch, torch._inductor.codecache
+import sys, numpy as np, torch
 x = torch.from_numpy(np.load(sys.argv[2])).cuda()
-torch._inductor.aoti_load_package(sys.argv[1])(x).tolist()
+loader = torch._C._aoti.AOTIModelPackageLoader(sys.argv[1], "model", False, 1, -1)
+loader.run([x])[0].tolist()
 """
 PROCESSES = 3
 
@@ -48,7 +50,9 @@ PROCESSES = 3
 def start(*command: object) -> tuple[float, str]:
     """The seconds that a process takes, and what it prints."""
     began = time.perf_counter()
-    text = subprocess.check_output([str(word) for word in command], text=True)
+    text = subprocess.check_output(
+        [str(word) for word in command], text=True, timeout=40
+    )
     return time.perf_counter() - began, text
 
 
@@ -127,6 +131,7 @@ def resnet(folder: Path, target: str, command: str) -> None:
     package = torch._inductor.aoti_load_package(str(theirs))
     expected, y = package(x).float().cpu().numpy(), ta.asarray(image)
     error = np.abs(np.asarray(bundle(y)) - expected).max() / np.abs(expected).max()
+    print(f"\nThe logits differ by {error:.0e} of the largest.", flush=True)
     own = seconds_per_call(lambda: bundle(y), ta.wait)
     other = seconds_per_call(lambda: package(x), lambda _: torch.cuda.synchronize())
     print(
@@ -145,7 +150,6 @@ def resnet(folder: Path, target: str, command: str) -> None:
         seconds = statistics.median(start(*words)[0] for _ in range(PROCESSES))
         size = path.stat().st_size / 2**20
         print(f"| {name} | {seconds:.2f} | {call * 1e6:.0f} | {size:.1f} |", flush=True)
-    print(f"\nThe logits differ by {error:.0e} of the largest.")
 
 
 def main() -> None:
