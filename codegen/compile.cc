@@ -17,6 +17,7 @@
 #include "codegen/graph/selection.h"
 #include "codegen/graph/solvers.h"
 #include "codegen/graph/thin.h"
+#include "codegen/graph/thin_chains.h"
 #include "codegen/graph/transforms.h"
 #include "codegen/plan/buffers.h"
 #include "codegen/plan/group_order.h"
@@ -80,7 +81,7 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
     real = ChooseAttention(tidy(real), target, extras, options.declined);
   }
   if (cuda && extras && has(Op::kMatmul))
-    real = NarrowProducts(tidy(real), target);
+    real = SumThinChains(tidy(NarrowProducts(tidy(real), target)), target);
   if (chains && has(Op::kMatmul))
     real = FuseChains(tidy(real), graph.known_scalars, target, *storage);
   if (has(Op::kSort)) real = ChooseSelections(real, target, options.fuse);

@@ -58,25 +58,6 @@ NodeId Padded(const Expression& x, int64_t rows, int64_t columns,
       .id();
 }
 
-// The sum over k of [..., m, k, 1] times [..., 1, k, n].
-NodeId AsSum(ir::Graph& graph, const Node& product) {
-  const auto factor = [&](int operand) {
-    const Expression x(graph, product.operands[operand]);
-    Shape shape = x.shape();
-    shape.insert(shape.end() - (operand == 0 ? 0 : 2), 1);
-    return x.Cast(ir::ComputeType(product.dtype))
-        .Reshape(shape)
-        .With(product.math);
-  };
-  const Expression left = factor(0);
-  return (left * factor(1))
-      .Reduce(ir::Combiner::kSum, -2)
-      .With(Math::standard)
-      .Reshape(product.shape)
-      .Cast(product.dtype)
-      .id();
-}
-
 // Whether it does so little arithmetic for each element that memory bounds it,
 // while a library's tiles would be nearly empty.
 bool IsBoundByMemory(const Node& product, const Node& operand,
@@ -104,6 +85,24 @@ bool IsColumnMajor(const ir::Graph& graph, const Node& node) {
 }
 
 }  // namespace
+
+NodeId AsSum(ir::Graph& graph, const Node& product) {
+  const auto factor = [&](int operand) {
+    const Expression x(graph, product.operands[operand]);
+    Shape shape = x.shape();
+    shape.insert(shape.end() - (operand == 0 ? 0 : 2), 1);
+    return x.Cast(ir::ComputeType(product.dtype))
+        .Reshape(shape)
+        .With(product.math);
+  };
+  const Expression left = factor(0);
+  return (left * factor(1))
+      .Reduce(ir::Combiner::kSum, -2)
+      .With(Math::standard)
+      .Reshape(product.shape)
+      .Cast(product.dtype)
+      .id();
+}
 
 ir::Graph NarrowProducts(const ir::Graph& graph, const Target& target) {
   // For a cast of halves to f32, or a view of one, the same before the cast.

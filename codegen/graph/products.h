@@ -8,6 +8,9 @@
 
 namespace tarry::codegen {
 
+// Adds a product as the sum over k of [..., m, k, 1] times [..., 1, k, n].
+ir::NodeId AsSum(ir::Graph& graph, const ir::Node& product);
+
 // For a GPU. A fast product in f32 of widened halves takes the halves
 // themselves, which is as exact as TF32, and reads half as much. Widened fp8
 // becomes f16.

@@ -19,6 +19,8 @@ using ir::Op;
 constexpr int64_t kLeastShrinking = 32;
 // A pass that takes fewer launches' time than this is not worth another launch.
 constexpr double kLeastLaunches = 2;
+// For each multiprocessor, a contraction needs this many rows.
+constexpr int64_t kLeastRows = 8;
 // Keeps the search linear.
 constexpr size_t kMostRelated = 16;
 
@@ -54,6 +56,26 @@ std::vector<int64_t> LargestDependents(const ir::Graph& graph) {
   return largest;
 }
 
+// For each node, whether it is computed in place from a pairing of floats that
+// is far larger than both its sides.
+std::vector<bool> FindPairs(const ir::Graph& graph) {
+  std::vector<bool> pairs(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    const bool applies = ir::Info(node.op).elementwise;
+    if (!applies && !node.is_view() && node.op != Op::kReduce) continue;
+    bool grows = applies && ir::IsFloat(node.dtype);
+    for (const NodeId x : node.operands) {
+      grows &= graph[x].size() * kLeastShrinking <= node.size();
+      if (pairs[x] && graph[x].size() <= kLeastShrinking * node.size())
+        pairs[id] = true;
+    }
+    if (grows && node.operands.size() > 1) pairs[id] = true;
+  }
+  return pairs;
+}
+
+// `model` has the shape and the axes of the first step.
 NodeId InTwoSteps(ir::Graph& out, Node total, const Node& model) {
   const DType dtype = total.dtype;
   const DType wide = ir::ComputeType(dtype);
@@ -73,6 +95,17 @@ NodeId InTwoSteps(ir::Graph& out, Node total, const Node& model) {
 
 }  // namespace
 
+int64_t RowsOfPairs(const ir::Graph& graph, const Node& reduce,
+                    const Target& target) {
+  const Node& x = graph[reduce.operands[0]];
+  const bool has_enough = reduce.size() >= kLeastRows * target.processors;
+  if (has_enough || x.size() == 0 || x.rank() == 0 ||
+      !reduce.combines(x.rank() - 1) || ir::GivesIndex(reduce.combiner()) ||
+      x.shape.back() < kLeastShrinking)
+    return reduce.size();
+  return x.size() / x.shape.back();
+}
+
 ir::Graph SplitOuterReductions(ir::Graph graph, const Target& target) {
   const double least_bytes =
       kLeastLaunches * target.launch_seconds * target.bytes_per_second;
@@ -83,13 +116,25 @@ ir::Graph SplitOuterReductions(ir::Graph graph, const Target& target) {
             least_bytes)
       large.push_back(id);
   }
-  if (large.size() < 2) return graph;
+  if (large.empty()) return graph;
   const std::vector<NodeId> families = Families(graph);
   absl::flat_hash_map<NodeId, std::vector<NodeId>> related;
   for (const NodeId id : large)
     related[families[graph[id].operands[0]]].push_back(id);
   const std::vector<int64_t> largest = LargestDependents(graph);
-  absl::flat_hash_map<NodeId, NodeId> models;
+  absl::flat_hash_map<NodeId, Node> models;
+  const std::vector<bool> pairs = FindPairs(graph);
+  for (const NodeId id : large) {
+    Node first = graph[id];
+    const int64_t rows = RowsOfPairs(graph, first, target);
+    if (target.kind != Target::kCuda || !pairs[first.operands[0]] ||
+        rows == first.size() || rows < kLeastRows * target.processors)
+      continue;
+    first.shape = graph[first.operands[0]].shape;
+    first.shape.back() = 1;
+    first.attrs[1] = int64_t{1} << (first.rank() - 1);
+    models[id] = std::move(first);
+  }
   for (const NodeId id : large) {
     const Node& node = graph[id];
     const int64_t size = graph[node.operands[0]].size();
@@ -106,7 +151,7 @@ ir::Graph SplitOuterReductions(ir::Graph graph, const Target& target) {
       const int64_t partials = graph[other].size();
       if ((graph[other].attrs[1] & ~node.attrs[1]) == 0 &&
           partials > node.size() && partials * kLeastShrinking <= size)
-        models[id] = other;
+        models[id] = graph[other];
     }
   }
   if (models.empty()) return graph;
@@ -114,7 +159,7 @@ ir::Graph SplitOuterReductions(ir::Graph graph, const Target& target) {
     const auto model = models.find(id);
     return model == models.end()
                ? out.Append(std::move(node))
-               : InTwoSteps(out, std::move(node), graph[model->second]);
+               : InTwoSteps(out, std::move(node), model->second);
   });
 }
 

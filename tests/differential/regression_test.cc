@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <vector>
@@ -96,6 +97,34 @@ TEST(Regression, RowsThatShareABlockKeepTheirOwnReductions) {
     for (const auto& [backend, target] : ClusterDevices()) {
       EXPECT_EQ(Check(backend, target, test, 0, /*also_unfused=*/false), "")
           << width;
+    }
+  }
+}
+
+// Either side is kept, the sizes suit vectors or not, and a thread's sums may
+// outlast one batch.
+TEST(Regression, AThinChainIsOneContraction) {
+  for (const auto& [rows, columns, depth] :
+       {std::array<int64_t, 3>{64, 640, 16}, {37, 301, 5}, {1100, 72, 12}}) {
+    for (const DType dtype : {f32, f64}) {
+      if (dtype == f64 && depth > 12) continue;
+      Builder b;
+      const Term w = b.Input(dtype, {rows, depth}, {.seed = 1});
+      const Term h = b.Input(dtype, {depth, columns}, {.seed = 2});
+      const Term r =
+          b.Input(dtype, {rows, columns}, {.seed = 3}) - Matmul(w, h);
+      for (const Term& result :
+           {Matmul(r, Permute(h, {1, 0})), Matmul(Permute(w, {1, 0}), r),
+            Reduce(Combiner::kSum, r * r, 0b10)}) {
+        const Case test = b.Finish({result});
+        for (const auto& [backend, target] : ClusterDevices()) {
+          EXPECT_EQ(Check(backend, target, test, 0, /*also_unfused=*/false),
+                    "");
+          const codegen::Plan plan = codegen::Compile(test.graph, target);
+          const bool too_short = rows < 64 && result.shape[0] == depth;
+          EXPECT_EQ(plan.steps.size() == 1, !too_short) << CaseText(test);
+        }
+      }
     }
   }
 }

@@ -24,36 +24,39 @@ TeamCost EstimateTeam(const Kernel& kernel, const Team& team) {
                         [&](VarSet vars) { return (vars & columns) == 0; })};
 }
 
-double TeamSeconds(const Kernel& kernel, const Team& team,
-                   const Target& target) {
+double ThreadInstructions(const Kernel& kernel, const Team& team,
+                          TeamCost cost) {
   constexpr double kChunkInstructions = 4;
   constexpr double kThreadInstructions = 16;
   constexpr double kMergeStepInstructions = 4;
   constexpr double kStagedInstructions = 6;
-  TeamCost cost = EstimateTeam(kernel, team);
   if (team.staged_rounds > 0) cost.chunk.cache_time = kStagedInstructions;
-  const int64_t sharing = team.splits * team.cluster * team.size;
-  const auto threads =
-      static_cast<double>(ChunkCount(kernel, kernel.rows, team.lanes)) *
-      static_cast<double>(sharing);
   // The ends of a peeled row cost about a third of a chunk.
   const double chunks =
       static_cast<double>(ir::CeilDiv(
-          ChunkCount(kernel, kernel.columns, team.lanes), sharing)) +
+          ChunkCount(kernel, kernel.columns, team.lanes), team.sharing())) +
       (team.lanes.anchor != Index{} ? 0.3 : 0);
   const auto merges = static_cast<double>(
       std::ranges::count(kernel.values(), Value::kReduce, &Value::kind) *
       team.lanes.CountIn(kernel.row_set()) *
       std::countr_zero<unsigned>(team.size));
+  return chunks *
+             (cost.chunk.total() +
+              kChunkInstructions * static_cast<double>(kernel.columns.size())) +
+         cost.row.total() + kThreadInstructions +
+         merges * kMergeStepInstructions;
+}
+
+double TeamSeconds(const Kernel& kernel, const Team& team,
+                   const Target& target) {
+  const auto threads =
+      static_cast<double>(ChunkCount(kernel, kernel.rows, team.lanes)) *
+      static_cast<double>(team.sharing());
   Work work = MeasureWork(kernel);
   work.instructions =
       std::max(threads,
                static_cast<double>(target.busy_threads * target.processors)) *
-      (chunks *
-           (cost.chunk.total() +
-            kChunkInstructions * static_cast<double>(kernel.columns.size())) +
-       cost.row.total() + kThreadInstructions +
-       merges * kMergeStepInstructions);
+      ThreadInstructions(kernel, team, EstimateTeam(kernel, team));
   return Seconds(work, target);
 }
 

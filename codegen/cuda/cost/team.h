@@ -26,6 +26,9 @@ struct Team {
   int chunks = 1;
   int whole_chunks = 0;
   bool streamed = false;
+  // A streamed sum adds this many rounds of chunks before it adds them to its
+  // total.
+  int rounds_in_batch = 1;
   // The row waits in shared memory as it was loaded, and each pass starts from
   // that.
   bool in_shared = false;
@@ -41,6 +44,7 @@ struct Team {
   int64_t prefetch_distance = 0;
 
   int threads() const { return across * size * stacked; }
+  int64_t sharing() const { return splits * cluster * size; }  // One row.
   // Whether each row's unaligned ends are peeled off, so that the rest is read
   // in vectors.
   bool peeled() const { return lanes.anchor != Index{}; }
@@ -53,6 +57,8 @@ struct TeamCost {
   ChunkCost row;
 };
 TeamCost EstimateTeam(const Kernel& kernel, const Team& team);
+double ThreadInstructions(const Kernel& kernel, const Team& team,
+                          TeamCost cost);
 double TeamSeconds(const Kernel& kernel, const Team& team,
                    const Target& target);
 

@@ -117,12 +117,23 @@ void TeamRows::WriteStreamedPass(size_t p) {
       PassStage(p, states.batched() ? "batch" : states.total(), stages_);
   stages_.WriteInvariants(stage);
   const int64_t batch = int64_t{team_.size} * team_.chunks;
-  code_.For("first", StrCat("part * ", batch, " + member"),
-            place_.columns_text(),
-            writer_.parameters.Size("step", batch * team_.splits),
-            loop::For::kRolled);
+  const std::string first = StrCat("part * ", batch, " + member");
+  const std::string& end = place_.columns_text();
+  const std::string step =
+      writer_.parameters.Size("step", batch * team_.splits);
+  const bool nests = states.batched() && team_.rounds_in_batch > 1;
+  const std::string stride =
+      nests ? StrCat(team_.rounds_in_batch, " * ", step) : step;
+  code_.For(nests ? "start" : "first", first, end, stride, loop::For::kRolled);
   if (states.batched()) states.Start("batch");
+  if (nests) {
+    code_.Let(
+        "idx", "stop",
+        StrCat(end, " - start < ", stride, " ? ", end, " : start + ", stride));
+    code_.For("first", "start", "stop", step, loop::For::kRolled);
+  }
   stages_.Write(stage);
+  if (nests) code_.Close();
   if (states.batched()) states.AddToTotal("batch");
   code_.Close();
   if (!team_.peeled()) return;

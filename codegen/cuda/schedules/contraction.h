@@ -6,6 +6,10 @@
 // columns, and rows are shared by no more threads than it takes to fill the
 // card. The operands come from the first-level cache, which on these cards is
 // the same memory as shared.
+//
+// A tile may hold a whole row of a thin product's result, whose elements then
+// share the term that they multiply. Such a kernel may also stream a large
+// operand, if that beats the row schedule.
 
 #ifndef TARRY_CODEGEN_CUDA_SCHEDULES_CONTRACTION_H_
 #define TARRY_CODEGEN_CUDA_SCHEDULES_CONTRACTION_H_

@@ -276,8 +276,7 @@ Verdict SchedulePointwise(const Kernel& kernel, const Target& target) {
     return seconds(ChooseLanes(tiled, target));
   };
   PointwiseConfig config = ChooseLanes(
-      tuned ? ExposeReuse(kernel, /*tile_innermost=*/false, tiled_seconds)
-            : kernel,
+      tuned ? ExposeReuse(kernel, /*contracts=*/false, tiled_seconds) : kernel,
       target);
   if (const auto rows = tuned ? UnrollInnerAxes(kernel) : std::nullopt) {
     ConsiderStaging(*rows, config);

@@ -1,5 +1,6 @@
 #include "codegen/cuda/schedules/reuse.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <numeric>
 #include <optional>
@@ -28,18 +29,26 @@ int64_t SeamSpacing(const Kernel& kernel, VarId var) {
   return spacing;
 }
 
+int64_t SizeAfter(const Kernel& kernel, VarId var, int64_t factor) {
+  return kernel.size() +
+         (factor - 1) *
+             std::ranges::count_if(kernel.values(), [&](const Value& value) {
+               return (value.vars & Bit(var)) != 0;
+             });
+}
+
 }  // namespace
 
-Kernel ExposeReuse(Kernel kernel, bool tile_innermost,
+Kernel ExposeReuse(Kernel kernel, bool contracts,
                    absl::FunctionRef<double(const Kernel&)> seconds) {
   double best_seconds = seconds(kernel);
   for (int round = 0; round < kRounds; ++round) {
     std::optional<Kernel> best;
     const auto consider = [&](const Kernel& from, size_t row, int64_t factor) {
-      if (from.size() * factor > kMaxUnrolledValues) return;
+      if (SizeAfter(from, from.rows[row], factor) > kMaxUnrolledValues) return;
       Kernel unrolled = Unroll(from, from.rows[row], factor);
       const double estimate = seconds(unrolled);
-      if (estimate < best_seconds * (best ? 1 : kRequiredGain)) {
+      if (estimate < best_seconds * (best && !contracts ? 1 : kRequiredGain)) {
         best_seconds = estimate;
         best = std::move(unrolled);
       }
@@ -51,11 +60,12 @@ Kernel ExposeReuse(Kernel kernel, bool tile_innermost,
         consider(kernel, row, extent);
         continue;
       }
+      if (contracts && extent <= kThinAxis) consider(kernel, row, extent);
       const int64_t spacing = SeamSpacing(kernel, var);
       if (spacing < extent && extent / spacing <= kShortAxis) {
         consider(Split(kernel, var, spacing), row, extent / spacing);
       }
-      if (tile_innermost || row + 1 < kernel.rows.size()) {
+      if (contracts || row + 1 < kernel.rows.size()) {
         for (int64_t factor : {2, 4}) consider(kernel, row, factor);
       }
     }

@@ -17,12 +17,14 @@ namespace tarry::codegen::cuda {
 
 // An axis this short may be unrolled whole.
 inline constexpr int64_t kShortAxis = 8;
+// And in a contraction, one this short.
+inline constexpr int64_t kThinAxis = 32;
 // Bounds an unrolled body, and so the compile time.
 inline constexpr int64_t kMaxUnrolledValues = 768;
 
 // `seconds` is infinite for a kernel that the schedule cannot run. The
-// innermost variable is tiled only if `tile_innermost`.
-Kernel ExposeReuse(Kernel kernel, bool tile_innermost,
+// innermost variable is tiled only if the kernel `contracts`.
+Kernel ExposeReuse(Kernel kernel, bool contracts,
                    absl::FunctionRef<double(const Kernel&)> seconds);
 
 }  // namespace tarry::codegen::cuda

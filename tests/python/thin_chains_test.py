@@ -1,0 +1,60 @@
+"""Work between thin products in f32 and f64, which becomes one contraction."""
+
+import numpy as np
+import pytest
+import tarry as ta
+
+pytestmark = pytest.mark.usefixtures("each_device")
+
+
+def forces(xp, y, _, p):
+    apart = y[:, None, :2] - y[:, :2]
+    near = 1 / (1 + xp.sum(apart * apart, axis=-1))
+    return xp.sum(((p + near / xp.sum(near)) * near)[:, :, None] * apart**2, axis=1)
+
+
+PROGRAMS = {
+    "left factor": lambda xp, w, h, v: (v / (w @ h)) @ h.mT,
+    "right factor": lambda xp, w, h, v: w.mT @ (v / (w @ h)),
+    "perceptron": lambda xp, w, h, v: xp.tanh(w @ h) @ h.mT[:, :3],
+    "elementwise": lambda xp, w, h, v: xp.exp(v) @ w[:, :7],
+    "residuals": lambda xp, w, h, v: xp.sum((v - w @ h) ** 2, axis=0),
+    "loss": lambda xp, w, h, v: xp.sum((v - w @ h) ** 2),
+    "best score": lambda xp, w, h, v: xp.max(w @ h, axis=1),
+    "forces": forces,
+}
+
+
+def inputs(side, depth, dtype):
+    rng = np.random.default_rng(0)
+    shapes = (side, depth), (depth, side), (side, side)
+    return [(0.1 + rng.random(shape)).astype(dtype) for shape in shapes]
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize(
+    ("side", "depth", "dtype"), [(3712, 16, "f4"), (3701, 9, "f4"), (2700, 8, "f8")]
+)
+def test_the_large_matrix_is_never_stored(name, side, depth, dtype):
+    arrays = inputs(side, depth, dtype)
+    result = PROGRAMS[name](ta, *map(ta.asarray, arrays))
+    stores = [
+        s for s in ta.explain(result, target="sm_90").split("\n") if "stores" in s
+    ]
+    assert stores and not any(f"{side}, {side}" in line for line in stores)
+    expected = PROGRAMS[name](np, *(x.astype("f8") for x in arrays))
+    np.testing.assert_allclose(result, expected, rtol=100 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize(
+    ("depth", "function"),
+    [
+        (64, lambda w, h, v: (v / (w @ h)) @ h.mT),
+        (8, lambda w, h, v: (s := v / (w @ h), s @ h.mT)),
+        (8, lambda w, h, v: (v @ w, w @ h)),
+    ],
+    ids=["deep", "also a result", "alone"],
+)
+def test_libraries_keep_the_products_that_save_nothing(depth, function):
+    results = function(*map(ta.asarray, inputs(2400, depth, "f4")))
+    assert "2 library calls" in ta.explain(results, target="sm_90")
