@@ -1,5 +1,5 @@
 """Times bundles on the default GPU: first results, later calls, and ResNet-18 from
-the start of a process, beside PyTorch's AOTInductor."""
+the start of a process, beside torch.compile with a warm cache."""
 
 # mypy: disable-error-code="import-not-found"
 
@@ -37,12 +37,18 @@ IN_TARRY = """
 import sys, tarry as ta
 ta.Bundle(sys.argv[1])(ta.load(sys.argv[2])).tolist()
 """
-# The public aoti_load_package first probes the host's C++ compiler, which is slow.
 IN_PYTORCH = """
-import sys, numpy as np, torch
+import sys, numpy as np, torch, torchvision
+from bench.compare.timing import seconds_per_call
+with torch.device("meta"):
+    model = torchvision.models.resnet18().eval()
+model.load_state_dict(torch.load(sys.argv[1]), assign=True)
 x = torch.from_numpy(np.load(sys.argv[2])).cuda()
-loader = torch._C._aoti.AOTIModelPackageLoader(sys.argv[1], "model", False, 1, -1)
-loader.run([x])[0].tolist()
+torch.set_grad_enabled(False)
+compiled = torch.compile(model)
+compiled(x).tolist()
+if sys.argv[3:]:
+    print(seconds_per_call(lambda: compiled(x), lambda _: torch.cuda.synchronize()))
 """
 PROCESSES = 3
 
@@ -50,9 +56,7 @@ PROCESSES = 3
 def start(*command: object) -> tuple[float, str]:
     """The seconds that a process takes, and what it prints."""
     began = time.perf_counter()
-    text = subprocess.check_output(
-        [str(word) for word in command], text=True, timeout=40
-    )
+    text = subprocess.check_output([str(word) for word in command], text=True)
     return time.perf_counter() - began, text
 
 
@@ -121,31 +125,24 @@ def resnet(folder: Path, target: str, command: str) -> None:
     model = torchvision.models.resnet18().eval()
     image = np.random.default_rng(0).standard_normal((1, 3, 224, 224)).astype(np.half)
     np.save(given := folder / "image.npy", image)
-    ours, theirs = folder / "resnet.tarry", folder / "resnet.pt2"
+    ours, theirs = folder / "resnet.tarry", folder / "resnet.pt"
     ta.export_bundle(ours, resnet_in_tarry(model), {"x": image}, targets=target)
-    x = torch.from_numpy(image).cuda()
     with torch.no_grad():
-        exported = torch.export.export(model.half().cuda(), (x,))
-        torch._inductor.aoti_compile_and_package(exported, package_path=str(theirs))
-    bundle = ta.Bundle(ours)["main"]
-    package = torch._inductor.aoti_load_package(str(theirs))
-    expected, y = package(x).float().cpu().numpy(), ta.asarray(image)
+        expected = model(torch.from_numpy(image).float()).numpy()
+    torch.save(model.half().cuda().state_dict(), theirs)
+    bundle, y = ta.Bundle(ours)["main"], ta.asarray(image)
     error = np.abs(np.asarray(bundle(y)) - expected).max() / np.abs(expected).max()
     print(f"\nThe logits differ by {error:.0e} of the largest.", flush=True)
     own = seconds_per_call(lambda: bundle(y), ta.wait)
-    other = seconds_per_call(lambda: package(x), lambda _: torch.cuda.synchronize())
+    in_pytorch = [sys.executable, "-c", IN_PYTORCH, theirs, given]
+    other = float(start(*in_pytorch, "time")[1])  # It also fills the cache.
     print(
         "\n| ResNet-18 | Whole process, s | Call, µs | File, MiB |\n|---|--:|--:|--:|"
     )
     for name, path, call, words in [
         ("`tarry run`", ours, own, [command, "run", ours, f"x={given}"]),
         ("Tarry in Python", ours, own, [sys.executable, "-c", IN_TARRY, ours, given]),
-        (
-            "AOTInductor",
-            theirs,
-            other,
-            [sys.executable, "-c", IN_PYTORCH, theirs, given],
-        ),
+        ("`torch.compile`", theirs, other, in_pytorch),
     ]:
         seconds = statistics.median(start(*words)[0] for _ in range(PROCESSES))
         size = path.stat().st_size / 2**20
@@ -159,6 +156,9 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["TARRY_CACHE_DIR"] = f"{folder}/cache"
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = f"{folder}/inductor"
+        # Skips a minute of test compiles for the processor's vector instructions.
+        os.environ["TORCHINDUCTOR_VEC_ISA_OK"] = "1"
         fused(Path(folder), options.target)
         resnet(Path(folder), options.target, options.tarry)
 

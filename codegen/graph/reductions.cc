@@ -21,6 +21,8 @@ constexpr int64_t kLeastShrinking = 32;
 constexpr double kLeastLaunches = 2;
 // For each multiprocessor, a contraction needs this many rows.
 constexpr int64_t kLeastRows = 8;
+// Shorter rows would spend too much of their time on merging and storing.
+constexpr int64_t kLeastColumns = 256;
 // Keeps the search linear.
 constexpr size_t kMostRelated = 16;
 
@@ -67,7 +69,8 @@ std::vector<bool> FindPairs(const ir::Graph& graph) {
     bool grows = applies && ir::IsFloat(node.dtype);
     for (const NodeId x : node.operands) {
       grows &= graph[x].size() * kLeastShrinking <= node.size();
-      if (pairs[x] && graph[x].size() <= kLeastShrinking * node.size())
+      if (pairs[x] && graph[x].size() >= node.size() &&
+          graph[x].size() <= kLeastShrinking * node.size())
         pairs[id] = true;
     }
     if (grows && node.operands.size() > 1) pairs[id] = true;
@@ -101,7 +104,7 @@ int64_t RowsOfPairs(const ir::Graph& graph, const Node& reduce,
   const bool has_enough = reduce.size() >= kLeastRows * target.processors;
   if (has_enough || x.size() == 0 || x.rank() == 0 ||
       !reduce.combines(x.rank() - 1) || ir::GivesIndex(reduce.combiner()) ||
-      x.shape.back() < kLeastShrinking)
+      x.shape.back() < kLeastColumns)
     return reduce.size();
   return x.size() / x.shape.back();
 }

@@ -19,10 +19,10 @@ using ir::NodeId;
 using ir::Op;
 
 // A thread holds a row of each thin matrix. These are for a shallow factor, for
-// the result, for one that saves only elementwise work, and for all together.
+// the result, for a result that gains less, and for all together.
 constexpr int64_t kMostBytesOfFactor = 128;
 constexpr int64_t kMostBytesOfResult = 96;
-constexpr int64_t kMostBytesOfLoneResult = 64;
+constexpr int64_t kMostBytesOfPoorResult = 64;
 constexpr int64_t kMostBytesOfRows = 192;
 // A matrix with less than this share of the cache is not worth a compile.
 constexpr int64_t kSharesOfCache = 3;
@@ -57,7 +57,9 @@ std::optional<Sink> SinkOf(const ir::Graph& graph, const Node& node,
   if (!IsWideProduct(graph, node)) return std::nullopt;
   const int64_t rows = node.shape.end()[-2];
   const int64_t width = std::min(rows, node.shape.back());
-  if (width * itemsize(node.dtype) > kMostBytesOfResult ||
+  const int64_t bytes = width * itemsize(node.dtype);
+  if (bytes > (bytes % ir::kVectorBytes == 0 ? kMostBytesOfResult
+                                             : kMostBytesOfPoorResult) ||
       node.size() < least_kept * std::max<int64_t>(width, 2) ||
       graph[node.operands[0]].shape.back() < kLeastSummed)
     return std::nullopt;
@@ -100,9 +102,10 @@ std::vector<NodeId> ProductsFor(const Uses& uses, NodeId end,
     }
     if (chain.size() > kMostNodes || bytes > kMostBytesOfRows) return {};
   }
-  if (sink->width > 0 &&
-      (!products.empty() || (computes && bytes <= kMostBytesOfLoneResult)))
-    products.push_back(end);
+  const bool gains =
+      !products.empty() ||
+      (computes && graph[end].dtype == f32 && bytes <= kMostBytesOfPoorResult);
+  if (sink->width > 0 && gains) products.push_back(end);
   return products;
 }
 

@@ -36,6 +36,8 @@ def inputs(side, depth, dtype):
     ("side", "depth", "dtype"), [(3712, 16, "f4"), (3701, 9, "f4"), (2700, 8, "f8")]
 )
 def test_the_large_matrix_is_never_stored(name, side, depth, dtype):
+    if (name, dtype) == ("elementwise", "f8"):
+        pytest.skip("in f64 a library is quicker")
     arrays = inputs(side, depth, dtype)
     result = PROGRAMS[name](ta, *map(ta.asarray, arrays))
     stores = [
@@ -44,6 +46,12 @@ def test_the_large_matrix_is_never_stored(name, side, depth, dtype):
     assert stores and not any(f"{side}, {side}" in line for line in stores)
     expected = PROGRAMS[name](np, *(x.astype("f8") for x in arrays))
     np.testing.assert_allclose(result, expected, rtol=100 * np.finfo(dtype).eps)
+
+
+def test_a_small_pairing_does_not_split_the_statistics_of_a_large_array():
+    x, a, b = ta.zeros((64, 64, 8, 512)), ta.zeros((64, 1, 1, 1)), ta.zeros((64, 1, 1))
+    ta.eval(x, a, b)
+    assert "1 kernel" in ta.explain(ta.var(x * (a * b), (0, 2, 3)), target="sm_90")
 
 
 @pytest.mark.parametrize(

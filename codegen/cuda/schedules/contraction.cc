@@ -49,7 +49,7 @@ constexpr int kBatchElements = 32;
 constexpr int64_t kMostStates = 48;
 // A block that shares its rows with others has at least this many rounds.
 constexpr int64_t kLeastRounds = 8;
-constexpr double kLaunchesOfSplit = 3;
+constexpr double kLaunchesOfSplit = 6;
 
 struct Choice {
   Team team;
