@@ -320,3 +320,9 @@ def test_no_merged_kernel_is_larger_than_the_limit():
     )
     explained = plan(text + "\nreturn x", x="f32[4096,256]")
     assert max(k["source"].count("const float v") for k in explained["kernels"]) <= 448
+
+
+def test_short_odd_rows_of_halves_are_stored_through_shared_memory():
+    text = "f = astype(x, f32); astype((f - mean(f, -1, keepdims=True)) * w, bf16)"
+    (kernel,) = plan(text, x="bf16[20000000,7]", w="f32[7]")["kernels"]
+    assert "staged stores" in kernel["tags"]

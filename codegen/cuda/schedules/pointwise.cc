@@ -34,7 +34,9 @@ constexpr double kMaxThreadInstructions = 1024;
 constexpr double kChunkInstructions = 8;
 constexpr double kDecodeInstructions = 4;
 // Limits on the rows that a block stores through shared memory. Estimates miss
-// that a layout of narrow accesses leaves little in flight.
+// that narrow accesses leave little in flight, and that a thread which stores a
+// long run by itself needs many registers.
+constexpr int64_t kLongestRunOfThread = 64;
 constexpr int64_t kMaxStagedBytes = 32768;
 constexpr int64_t kMaxStagedWidth = 64;
 constexpr double kStagingPreference = 1.75;
@@ -134,10 +136,11 @@ void ConsiderStaging(const Kernel& kernel, PointwiseConfig& best) {
   const ChunkCost cost = EstimateStagedRow(kernel, warp, spans);
   const double instructions = static_cast<double>(kernel.row_count()) *
                               (cost.total() + kChunkInstructions);
-  const bool narrow =
+  const bool awkward =
       best.spans.empty() &&
-      best.lanes.count * itemsize(spans[0].dtype) < ir::kVectorBytes;
-  if (instructions >= (narrow ? kStagingPreference : 1) * best.instructions)
+      (best.lanes.count * itemsize(spans[0].dtype) < ir::kVectorBytes ||
+       best.lanes.count * spans[0].row_bytes() > kLongestRunOfThread);
+  if (instructions >= (awkward ? kStagingPreference : 1) * best.instructions)
     return;
   const auto chunks = static_cast<int>(std::clamp<int64_t>(
       std::min(ChunksInFlight(cost), kMaxStagedBytes / 2 / bytes), 1,
