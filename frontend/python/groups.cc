@@ -17,7 +17,7 @@ void AppendKey(nb::handle key, std::string& keys) {
   if (PyTuple_Check(key.ptr())) {
     for (const nb::handle part : key) AppendKey(part, keys);
   } else if (PyUnicode_Check(key.ptr()) || PyLong_Check(key.ptr())) {
-    keys.append(nb::str(key).c_str()).push_back(0);
+    keys.append(nb::repr(key).c_str()).push_back(0);
   }
 }
 

@@ -136,7 +136,7 @@ def extremes_keep_nan_and_share_their_gradient():
 def nothing_runs_until_something_is_read():
     own = ta.asarray(data(3)[rank])
     before = ta.stats().evaluations
-    total = dist.all_reduce({"x": own, "count": 1})
+    total = dist.all_reduce({"not UTF-8: \udcff": own, "count": 1})
     assert ta.stats().evaluations == before
     assert total["count"].item() == size
 
