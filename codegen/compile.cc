@@ -19,6 +19,7 @@
 #include "codegen/graph/thin.h"
 #include "codegen/graph/thin_chains.h"
 #include "codegen/graph/transforms.h"
+#include "codegen/library/descriptor.h"
 #include "codegen/plan/buffers.h"
 #include "codegen/plan/group_order.h"
 #include "codegen/plan/steps.h"
@@ -30,12 +31,8 @@ namespace tarry::codegen {
 namespace {
 
 bool ChecksIndices(const Step& step) {
-  if (const auto* call = std::get_if<LibraryCall>(&step.action))
-    return call->index_flag.has_value();
-  const auto* launch = std::get_if<Launch>(&step.action);
-  return launch != nullptr &&
-         std::ranges::count(launch->arguments, Argument::kIndexError,
-                            &Argument::kind) > 0;
+  const auto* call = std::get_if<LibraryCall>(&step.action);
+  return call != nullptr ? call->index_flag.has_value() : RaisesFaults(step);
 }
 
 // Each input that is read and each output that is computed, once.

@@ -34,10 +34,6 @@ constexpr int64_t kLargestBatchedResult = 6;
 // And sums up to this length, in the types that have no tiled kernel.
 constexpr int64_t kLongestOuterSum = 4;
 
-bool IsRealProduct(const Node& node) {
-  return node.op == Op::kMatmul && !IsComplexProduct(node);
-}
-
 // The same view with its last two axes exchanged.
 Node Transposed(Node view) {
   ir::ViewMap map = ir::ViewMap::Of(view);
@@ -85,6 +81,10 @@ bool IsColumnMajor(const ir::Graph& graph, const Node& node) {
 }
 
 }  // namespace
+
+bool IsRealProduct(const Node& node) {
+  return node.op == Op::kMatmul && !IsComplexProduct(node);
+}
 
 NodeId AsSum(ir::Graph& graph, const Node& product) {
   const auto factor = [&](int operand) {

@@ -8,6 +8,8 @@
 
 namespace tarry::codegen {
 
+bool IsRealProduct(const ir::Node& node);
+
 // Adds a product as the sum over k of [..., m, k, 1] times [..., 1, k, n].
 ir::NodeId AsSum(ir::Graph& graph, const ir::Node& product);
 

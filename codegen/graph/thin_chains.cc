@@ -9,7 +9,6 @@
 #include "codegen/graph/products.h"
 #include "codegen/graph/reductions.h"
 #include "codegen/graph/uses.h"
-#include "codegen/library/call.h"
 
 namespace tarry::codegen {
 namespace {
@@ -38,8 +37,8 @@ struct Sink {
 };
 
 bool IsWideProduct(const ir::Graph& graph, const Node& node) {
-  return node.op == Op::kMatmul && !IsComplexProduct(node) &&
-         node.math != Math::strict && node.rank() < ir::kMaxRank &&
+  return IsRealProduct(node) && node.math != Math::strict &&
+         node.rank() < ir::kMaxRank &&
          (node.dtype == f32 || node.dtype == f64) &&
          graph[node.operands[0]].dtype == node.dtype;
 }

@@ -50,6 +50,17 @@ bool Communicates(const LibraryCall& call) {
   });
 }
 
+bool RaisesFaults(const Step& step) {
+  if (const auto* call = std::get_if<LibraryCall>(&step.action)) {
+    return call->loop != nullptr &&
+           std::ranges::any_of(call->loop->plan->steps, RaisesFaults);
+  }
+  const auto* launch = std::get_if<Launch>(&step.action);
+  return launch != nullptr &&
+         std::ranges::count(launch->arguments, Argument::kIndexError,
+                            &Argument::kind) > 0;
+}
+
 bool IsOptional(const LibraryCall& call) {
   return DescriptorOf(call.operation.op).has_composition ||
          ir::Epilogue::Of(call.operation) != ir::Epilogue();

@@ -43,6 +43,9 @@ bool NeedsHost(const LibraryCall& call);
 // Whether it is a collective, or a loop that has one.
 bool Communicates(const LibraryCall& call);
 
+// Whether it is a kernel that may raise a flag, or a loop that has one.
+bool RaisesFaults(const Step& step);
+
 extern const LibraryDescriptor kProductDescriptor;
 extern const LibraryDescriptor kGroupedProductDescriptor;
 extern const LibraryDescriptor kConvolutionDescriptor;

@@ -45,18 +45,6 @@ std::string LabelOf(const codegen::Step& step, const codegen::Plan& plan) {
   return label;
 }
 
-bool HasKernelWithFlag(const codegen::LibraryCall& call) {
-  if (call.loop == nullptr) return false;
-  return std::ranges::any_of(call.loop->plan->steps, [](const auto& step) {
-    if (const auto* inner = std::get_if<codegen::LibraryCall>(&step.action))
-      return HasKernelWithFlag(*inner);
-    const auto* launch = std::get_if<codegen::Launch>(&step.action);
-    return launch != nullptr &&
-           std::ranges::count(launch->arguments, Argument::kIndexError,
-                              &Argument::kind) > 0;
-  });
-}
-
 }  // namespace
 
 LoadedPlan::LoadedPlan(const ir::Graph& graph, const codegen::Plan& plan,
@@ -139,7 +127,9 @@ void LoadedPlan::AddArguments(const codegen::LibraryCall& call,
   if (call.index_flag) {
     const int32_t flag = FlagOf(*call.index_flag);
     arguments.push_back({Argument::kIndexError, flag});
-    if (HasKernelWithFlag(call)) raised_flags.Add(flag);
+    if (call.loop != nullptr &&
+        std::ranges::any_of(call.loop->plan->steps, codegen::RaisesFaults))
+      raised_flags.Add(flag);
     if (codegen::Communicates(call)) sending_sets.push_back(*call.index_flag);
   }
   arguments.push_back(
