@@ -16,7 +16,10 @@ namespace {
 void AppendKey(nb::handle key, std::string& keys) {
   if (PyTuple_Check(key.ptr())) {
     for (const nb::handle part : key) AppendKey(part, keys);
-  } else if (PyUnicode_Check(key.ptr()) || PyLong_Check(key.ptr())) {
+  } else if (PyUnicode_Check(key.ptr()) || PyBytes_Check(key.ptr()) ||
+             nb::isinstance(key,
+                            nb::module_::import_("numbers").attr("Number")) ||
+             nb::isinstance(key, nb::module_::import_("enum").attr("Enum"))) {
     keys.append(nb::repr(key).c_str()).push_back(0);
   }
 }

@@ -1,10 +1,12 @@
 """Run by every rank: the last one goes wrong as the argument says."""
 
+import enum
 import os
 import signal
 import sys
 import time
 
+import numpy as np
 import tarry as ta
 from tarry import dist
 
@@ -15,6 +17,11 @@ x = ta.asarray([1.0, 2.0, 3.0])
 kept = dist.all_reduce(x)
 ta.wait(kept)
 how = sys.argv[1] if odd or sys.argv[1] == "keys" else "right"
+KEYS = {
+    "strings": ["a", "b"],
+    "numbers": list(np.arange(2)),
+    "enumerators": list(enum.Enum("Part", "a b")),
+}
 start = time.monotonic()
 if how == "killed":
     os.kill(os.getpid(), signal.SIGKILL)
@@ -30,7 +37,9 @@ calls = {
     "order": lambda: (dist.shift(x), dist.all_reduce(x)),
     "second": lambda: (dist.all_reduce(x), dist.broadcast(x)),
     "empty": lambda: (dist.all_reduce(x[:0]), dist.all_reduce(x)),
-    "keys": lambda: dist.all_reduce(dict.fromkeys("ba" if odd else "ab", x)),
+    "keys": lambda: dist.all_reduce(
+        dict.fromkeys(KEYS[sys.argv[2]][:: -1 if odd else 1], x)
+    ),
     "group": lambda: dist.all_reduce(x, group=other),
 }
 for attempt in (calls[how], calls["right"]):

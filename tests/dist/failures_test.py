@@ -29,11 +29,11 @@ def test_ranks_that_disagree_all_hear_both_sides(pair, how, right, wrong):
     assert succeeded, text
 
 
-def test_dicts_whose_keys_come_in_another_order_are_not_summed(pair):
-    text, _ = pair.run(*SCRIPT, "keys")
-    assert len(re.findall("ValueError .*rank 1 is at a nest whose keys", text)) == 2, (
-        text
-    )
+@pytest.mark.parametrize("keys", ["strings", "numbers", "enumerators"])
+def test_dicts_whose_keys_come_in_another_order_are_not_summed(pair, keys):
+    text, _ = pair.run(*SCRIPT, "keys", keys)
+    errors = re.findall("ValueError .*rank 1 is at a nest whose keys", text)
+    assert len(errors) == 2, text
 
 
 def test_ranks_that_are_not_neighbours_hear_of_it_too(job_of):
