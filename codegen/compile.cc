@@ -69,6 +69,10 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
   const auto tidy = [&](const ir::Graph& untidy) {
     return ir::Simplify(untidy, simplify);
   };
+  const auto sum_thin_chains = [&](bool before_blocks) {
+    if (const auto summed = SumThinChains(real, target, before_blocks))
+      real = tidy(*summed);
+  };
   const bool chains = extras && storage != nullptr;
   if (options.fuse && has(Op::kCollective)) real = FillBuckets(real);
   if (has(Op::kSolver)) real = GenerateSmallSolvers(real);
@@ -77,10 +81,14 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
   if (has(Op::kAttention) || has(Op::kAttentionGradient)) {
     real = ChooseAttention(tidy(real), target, extras, options.declined);
   }
-  if (cuda && extras && has(Op::kMatmul))
-    real = SumThinChains(tidy(NarrowProducts(tidy(real), target)), target);
-  if (chains && has(Op::kMatmul))
-    real = FuseChains(tidy(real), graph.known_scalars, target, *storage);
+  if (extras && has(Op::kMatmul)) {
+    real = tidy(real);
+    if (cuda) {
+      real = tidy(NarrowProducts(real, target));
+      sum_thin_chains(/*before_blocks=*/true);
+    }
+    if (chains) real = FuseChains(real, graph.known_scalars, target, *storage);
+  }
   if (has(Op::kSort)) real = ChooseSelections(real, target, options.fuse);
   if (has(Op::kConvolution)) {
     real = ChooseLayouts(tidy(real), target);
@@ -88,6 +96,7 @@ ir::Graph Optimize(const ir::Graph& graph, const Target& target,
   }
   if (cuda && extras && has(Op::kMatmul)) {
     real = tidy(WidenResults(tidy(real)));
+    sum_thin_chains(/*before_blocks=*/false);
     real = AlignProducts(SumThinProducts(real, target), target);
   } else if (extras && has(Op::kMatmul)) {
     real = SumThinProducts(tidy(real), target);

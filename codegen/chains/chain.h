@@ -132,9 +132,6 @@ std::optional<Chain> FindStoringChain(Editor& editor,
 // Whether a node is a product that can start a chain.
 bool StartsChain(const Editor& editor, ir::NodeId id);
 
-// Whether a node only changes or rearranges the elements of this operand.
-bool PassesOn(const ir::Graph& graph, ir::NodeId node, ir::NodeId operand);
-
 // For [batch..., rows, columns]: with the `kept` side before the other; and
 // back.
 inline ir::Expression Facing(Side kept, const ir::Expression& x) {

@@ -472,11 +472,6 @@ bool StartsChain(const Editor& editor, NodeId id) {
          ir::Epilogue::Of(node).activation != ir::Activation::kTanhGelu;
 }
 
-bool PassesOn(const ir::Graph& graph, NodeId node, NodeId operand) {
-  return graph[node].size() == graph[operand].size() &&
-         (graph[node].is_view() || ir::Info(graph[node].op).elementwise);
-}
-
 std::optional<Chain> FindClosedChain(Editor& editor, NodeId product,
                                      bool joins) {
   return Attempt([&] { return Finder(editor, product).Closed(joins); });

@@ -17,7 +17,6 @@ using ir::Expression;
 using ir::NodeId;
 using Use = TileKernel::Use;
 
-constexpr int64_t kMostWidth = 256;
 constexpr int64_t kMostKept = 128;
 constexpr size_t kMostProducts = 6;
 constexpr int kMostInlinedNodes = 12;
@@ -100,7 +99,7 @@ class PassTiler {
       return false;
     if (sink.kind == Sink::kProduct)
       return ir::IsHalf(sink.factor.dtype()) &&
-             sink.factor.shape(-1) <= kMostWidth;
+             sink.factor.shape(-1) <= Target::kMostTiledWidth;
     return sink.kind != Sink::kSelect || (chain_[total.term].dtype() == f32 &&
                                           NodeOf(sink).attrs[2] <= kMostKept);
   }

@@ -82,11 +82,10 @@ bool SuitsCudnn(const ir::Graph& graph, const Node& node,
 
 bool SuitsTiles(const ir::Graph& graph, const Node& node,
                 const Target& target) {
-  constexpr int64_t kWidestHead = 256;
   return target.tensor_cores != Target::kUnused && ir::IsHalf(node.dtype) &&
          node.math != Math::strict &&
          std::max(graph[node.operands[0]].shape[3],
-                  graph[node.operands[2]].shape[3]) <= kWidestHead;
+                  graph[node.operands[2]].shape[3]) <= Target::kMostTiledWidth;
 }
 
 // cuDNN reads all of a mask and skips nothing. A tiled kernel is as quick where

@@ -19,8 +19,6 @@ using ir::Op;
 constexpr int64_t kLeastShrinking = 32;
 // A pass that takes fewer launches' time than this is not worth another launch.
 constexpr double kLeastLaunches = 2;
-// For each multiprocessor, a contraction needs this many rows.
-constexpr int64_t kLeastRows = 8;
 // Shorter rows would spend too much of their time on merging and storing.
 constexpr int64_t kLeastColumns = 256;
 // Keeps the search linear.
@@ -101,7 +99,7 @@ NodeId InTwoSteps(ir::Graph& out, Node total, const Node& model) {
 int64_t RowsOfPairs(const ir::Graph& graph, const Node& reduce,
                     const Target& target) {
   const Node& x = graph[reduce.operands[0]];
-  const bool has_enough = reduce.size() >= kLeastRows * target.processors;
+  const bool has_enough = reduce.size() >= target.LeastContractionRows();
   if (has_enough || x.size() == 0 || x.rank() == 0 ||
       !reduce.combines(x.rank() - 1) || ir::GivesIndex(reduce.combiner()) ||
       x.shape.back() < kLeastColumns)
@@ -131,7 +129,7 @@ ir::Graph SplitOuterReductions(ir::Graph graph, const Target& target) {
     Node first = graph[id];
     const int64_t rows = RowsOfPairs(graph, first, target);
     if (target.kind != Target::kCuda || !pairs[first.operands[0]] ||
-        rows == first.size() || rows < kLeastRows * target.processors)
+        rows == first.size() || rows < target.LeastContractionRows())
       continue;
     first.shape = graph[first.operands[0]].shape;
     first.shape.back() = 1;

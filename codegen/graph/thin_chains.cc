@@ -25,8 +25,7 @@ constexpr int64_t kMostBytesOfPoorResult = 64;
 constexpr int64_t kMostBytesOfRows = 192;
 // A matrix with less than this share of the cache is not worth a compile.
 constexpr int64_t kSharesOfCache = 3;
-// Shorter sides would leave the card idle, or the threads with little to share.
-constexpr int64_t kLeastKeptByProcessor = 4;
+// A shorter side would leave the threads with little to share.
 constexpr int64_t kLeastSummed = 64;
 constexpr size_t kMostNodes = 64;
 
@@ -43,13 +42,16 @@ bool IsWideProduct(const ir::Graph& graph, const Node& node) {
          graph[node.operands[0]].dtype == node.dtype;
 }
 
+int64_t BytesOfRow(const Node& node) {
+  return node.shape.back() * itemsize(node.dtype);
+}
+
 std::optional<Sink> SinkOf(const ir::Graph& graph, const Node& node,
                            const Target& target) {
-  const int64_t least_kept = kLeastKeptByProcessor * target.processors;
   if (node.op == Op::kReduce) {
     const NodeId x = node.operands[0];
     const int64_t kept = RowsOfPairs(graph, node, target);
-    if (kept < 2 * least_kept || graph[x].size() < kLeastSummed * kept)
+    if (kept < target.LeastContractionRows() || graph[x].size() < kLeastSummed * kept)
       return std::nullopt;
     return Sink{x};
   }
@@ -59,14 +61,29 @@ std::optional<Sink> SinkOf(const ir::Graph& graph, const Node& node,
   const int64_t bytes = width * itemsize(node.dtype);
   if (bytes > (bytes % ir::kVectorBytes == 0 ? kMostBytesOfResult
                                              : kMostBytesOfPoorResult) ||
-      node.size() < least_kept * std::max<int64_t>(width, 2) ||
+      2 * node.size() <
+ target.LeastContractionRows() * std::max<int64_t>(width, 2) ||
       graph[node.operands[0]].shape.back() < kLeastSummed)
     return std::nullopt;
   return Sink{node.operands[rows == width ? 1 : 0], width};
 }
 
-// The products that become sums for this sink, if any do.
+// For each node, whether it follows element by element from a product.
+std::vector<bool> FindProductMatrices(const ir::Graph& graph) {
+  std::vector<bool> found(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    found[id] = graph[id].op == Op::kMatmul ||
+                std::ranges::any_of(graph[id].operands, [&](NodeId operand) {
+                  return found[operand] && PassesOn(graph, id, operand);
+                });
+  }
+  return found;
+}
+
+// The products that become sums for this sink. None do if the chain would read
+// a matrix that is `barred`.
 std::vector<NodeId> ProductsFor(const Uses& uses, NodeId end,
+                                const std::vector<bool>& barred,
                                 const Target& target) {
   const ir::Graph& graph = uses.graph;
   const std::optional<Sink> sink = SinkOf(graph, graph[end], target);
@@ -82,22 +99,23 @@ std::vector<NodeId> ProductsFor(const Uses& uses, NodeId end,
   while (!unread.empty()) {
     const NodeId id = unread.extract(std::prev(unread.end())).value();
     const Node& node = graph[id];
-    if (node.size() != graph[sink->matrix].size() || uses.is_output[id] ||
-        !std::ranges::all_of(uses.users[id],
-                             [&](NodeId user) { return chain.contains(user); }))
-      continue;
-    if (IsWideProduct(graph, node)) {
-      const int64_t row =
-          graph[node.operands[0]].shape.back() * itemsize(node.dtype);
-      if (row > kMostBytesOfFactor) continue;
+    if (node.size() != graph[sink->matrix].size()) continue;
+    const bool is_own =
+        !uses.is_output[id] &&
+        std::ranges::all_of(uses.users[id],
+                            [&](NodeId user) { return chain.contains(user); });
+    if (is_own && IsWideProduct(graph, node) &&
+        BytesOfRow(graph[node.operands[0]]) <= kMostBytesOfFactor) {
       // TF32 has a tiled kernel for all but a second product.
       if (node.math == Math::fast && sink->width == 0) return {};
-      bytes += row;
+      bytes += BytesOfRow(graph[node.operands[0]]);
       products.push_back(id);
-    } else if (node.is_view() || ir::Info(node.op).elementwise) {
+    } else if (is_own && (node.is_view() || ir::Info(node.op).elementwise)) {
       computes |= !node.is_view();
       chain.insert(id);
       unread.insert(node.operands.begin(), node.operands.end());
+    } else if (barred[id]) {
+      return {};
     }
     if (chain.size() > kMostNodes || bytes > kMostBytesOfRows) return {};
   }
@@ -110,13 +128,19 @@ std::vector<NodeId> ProductsFor(const Uses& uses, NodeId end,
 
 }  // namespace
 
-ir::Graph SumThinChains(const ir::Graph& graph, const Target& target) {
+std::optional<ir::Graph> SumThinChains(const ir::Graph& graph,
+                                       const Target& target,
+                                       bool before_blocks) {
   const Uses uses(graph, {});
+  const std::vector<bool> barred = before_blocks
+                                       ? FindProductMatrices(graph)
+                                       : std::vector<bool>(graph.size());
   std::vector<bool> summed(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
-    for (const NodeId product : ProductsFor(uses, id, target))
+    for (const NodeId product : ProductsFor(uses, id, barred, target))
       summed[product] = true;
   }
+  if (std::ranges::count(summed, true) == 0) return std::nullopt;
   return ir::Rewrite(graph, [&](ir::Graph& to, NodeId id, Node node) {
     return summed[id] ? AsSum(to, node) : to.Append(std::move(node));
   });

@@ -11,6 +11,12 @@
 
 namespace tarry::codegen {
 
+// Whether a node only changes or rearranges the elements of this operand.
+inline bool PassesOn(const ir::Graph& graph, ir::NodeId node, ir::NodeId operand) {
+  return graph[node].size() == graph[operand].size() &&
+         (graph[node].is_view() || ir::Info(graph[node].op).elementwise);
+}
+
 // What matching a pattern needs to know about a graph with no dead node.
 struct Uses {
   Uses(const ir::Graph& of, absl::Span<const std::optional<double>> scalars)

@@ -46,6 +46,8 @@ struct Target {
   enum TensorCores : uint8_t { kUnused, kMmaSync, kWgmma };
   TensorCores tensor_cores = kUnused;
   double half_flops = 0;
+  // CUDA: the widest result of a tiled kernel's second product.
+  static constexpr int64_t kMostTiledWidth = 256;
   // For tests and benchmarks: products are tiled or cut into blocks wherever
   // they can be, whatever the estimates say, and a wait that hangs traps.
   bool always_tiles = false;
@@ -53,6 +55,9 @@ struct Target {
 
   // "cpu" or "sm_90".
   std::string Name() const;
+
+  // CUDA: a contraction of fewer rows would leave the card idle.
+  int64_t LeastContractionRows() const { return int64_t{8} * processors; }
 
   // Whether its libraries multiply and convolve this float type as it is.
   bool Multiplies(DType dtype) const {

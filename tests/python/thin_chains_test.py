@@ -48,6 +48,40 @@ def test_the_large_matrix_is_never_stored(name, side, depth, dtype):
     np.testing.assert_allclose(result, expected, rtol=100 * np.finfo(dtype).eps)
 
 
+def attention(xp, q, k, v):
+    scores = q @ k.mT
+    e = xp.exp(scores - xp.max(scores, axis=1, keepdims=True))
+    return e / xp.sum(e, axis=1, keepdims=True) @ v
+
+
+# Each is thin at one end, and reads a product's matrix that cannot join it.
+OPEN_PROGRAMS = {
+    "several uses": lambda xp, x, y: attention(xp, x[:, :16], y[:, :16], y[:, :8]),
+    "deep factor": lambda xp, x, y: xp.tanh(x @ y.mT) @ y[:, :8],
+    "deep beside shallow": lambda xp, x, y: xp.sum(
+        xp.tanh(x[:, :8] @ y[:, :8].mT) * (x @ y.mT), axis=1
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OPEN_PROGRAMS)
+def test_a_matrix_that_must_be_stored_is_stored_in_blocks(name):
+    rng = np.random.default_rng(0)
+    x, y = (0.2 * rng.random((rows, 64), "f4") for rows in (17001, 16500))
+    result = OPEN_PROGRAMS[name](ta, ta.asarray(x), ta.asarray(y))
+    assert "17001, 16500" not in ta.explain(result, target="sm_90")
+    expected = OPEN_PROGRAMS[name](np, x[::100].astype("f8"), y.astype("f8"))
+    np.testing.assert_allclose(
+        np.asarray(result)[::100], expected, rtol=100 * np.finfo("f4").eps
+    )
+
+
+def test_a_deep_product_still_feeds_a_contraction():
+    w, h, _ = map(ta.asarray, inputs(2400, 64, "f4"))
+    plan = ta.explain(ta.tanh(w @ h) @ w[:, :8], target="sm_90")
+    assert "1 library call" in plan and "contraction" in plan
+
+
 def test_a_small_pairing_does_not_split_the_statistics_of_a_large_array():
     x, a, b = ta.zeros((64, 64, 8, 512)), ta.zeros((64, 1, 1, 1)), ta.zeros((64, 1, 1))
     ta.eval(x, a, b)

@@ -85,7 +85,7 @@ bool IsContraction(const Kernel& kernel, const Target& target) {
   };
   return std::ranges::any_of(kernel.values(), is_shared) &&
          std::ranges::none_of(kernel.stores, stores_pairs) &&
-         kernel.row_count() >= int64_t{8} * target.processors &&
+         kernel.row_count() >= target.LeastContractionRows() &&
          !IsSmall(kernel, target);
 }
 
