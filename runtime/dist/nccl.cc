@@ -3,7 +3,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <future>
-#include <optional>
 #include <thread>
 #include <utility>
 
@@ -50,8 +49,7 @@ class NcclTransport final : public Transport {
   // NCCL makes one kernel of a group of calls, with no copy.
   void Start(absl::Span<const Transfer> transfers, Stream& stream,
              uint32_t* flag, const Suspects* suspects) override {
-    if (suspects != nullptr && !merger_) merger_.emplace(queue_.stream());
-    FlagMerger* const merger = suspects != nullptr ? &*merger_ : nullptr;
+    FlagMerger* const merger = suspects != nullptr ? &queue_.merger() : nullptr;
     const auto launch = [&](void* handle) {
       void* const faults =
           merger != nullptr ? merger->Gather(suspects->words()) : nullptr;
@@ -150,7 +148,6 @@ class NcclTransport final : public Transport {
   const Nccl& nccl_ = GetNccl();
   void* const communicator_;
   NcclQueue& queue_;
-  std::optional<FlagMerger> merger_;  // Made when it is first needed.
 };
 
 std::unique_ptr<NcclTransport> Join(const Nccl::Id& id, int rank, int size,

@@ -30,6 +30,11 @@ NcclQueue& NcclQueue::Of(Device& device) {
 NcclQueue::NcclQueue(Device& device)
     : stream_(NewStream(device)), watcher_([this] { Watch(); }) {}
 
+FlagMerger& NcclQueue::merger() {
+  if (!merger_) merger_.emplace(*stream_);
+  return *merger_;
+}
+
 void NcclQueue::Adopt(void* communicator) {
   const std::lock_guard lock(mutex_);
   communicators_.push_back(communicator);

@@ -6,10 +6,12 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "runtime/dist/flag_merger.h"
 #include "runtime/dist/links.h"
 
 namespace tarry::runtime::dist {
@@ -33,6 +35,8 @@ class NcclQueue {
   static NcclQueue& Of(Device& device);
 
   Stream& stream() { return *stream_; }
+  // Compiles its kernel when it is first needed.
+  FlagMerger& merger();
   void Adopt(void* communicator);
 
   // `launch` gets the stream's handle.
@@ -54,6 +58,7 @@ class NcclQueue {
   void ThrowIfAborted() const;
 
   const std::shared_ptr<Stream> stream_;
+  std::optional<FlagMerger> merger_;
   std::mutex mutex_;
   std::condition_variable woken_;
   std::vector<void*> communicators_;
