@@ -77,11 +77,6 @@ struct Spread<kFunction, Fields...> {
   }
 };
 
-inline random::Key KeyOf(std::optional<Scalar> key) {
-  if (key && key->held_as() > u64) FailExpected("an integer", *key);
-  return key ? random::key(key->bits()) : random::next_key();
-}
-
 }  // namespace tarry::frontend
 
 #endif  // TARRY_FRONTEND_REGISTRY_NETWORK_ENTRY_H_

@@ -1,5 +1,6 @@
 // The layers of tarry::nn.
 
+#include "frontend/registry/keys.h"
 #include "frontend/registry/network_entry.h"
 #include "frontend/registry/topics.h"
 

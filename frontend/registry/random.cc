@@ -1,6 +1,7 @@
 #include "tarry/random.h"
 
 #include "frontend/registry/entry.h"
+#include "frontend/registry/keys.h"
 #include "frontend/registry/topics.h"
 
 namespace tarry::frontend {
@@ -8,15 +9,6 @@ namespace {
 
 // Outside C++ a key is its bits, and comes last, since it may be left out.
 using MaybeKey = std::optional<Scalar>;
-
-uint64_t Bits(Scalar integer) {
-  if (integer.held_as() > u64) FailExpected("an integer", integer);
-  return integer.bits();
-}
-
-random::Key KeyOf(MaybeKey bits) {
-  return bits ? random::key(Bits(*bits)) : random::next_key();
-}
 
 Value Key(Scalar seed) { return Scalar(Bits(seed)); }
 

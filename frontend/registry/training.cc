@@ -1,6 +1,7 @@
 // The losses, optimisers and initialisers of tarry::nn, and what goes with
 // them.
 
+#include "frontend/registry/keys.h"
 #include "frontend/registry/network_entry.h"
 #include "frontend/registry/topics.h"
 
