@@ -109,6 +109,8 @@ def timeline() -> str:
     for _ in range(3):
         ta.wait(weights := step(weights, x))
     with profile(activities=[ProfilerActivity.CUDA]) as trace:
+        # The profiler takes each rank a different time to start.
+        dist.barrier()
         ta.wait(step(weights, x))
     spans = [
         (event.time_range.start, event.time_range.end, "nccl" in event.name)
