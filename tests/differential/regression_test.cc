@@ -84,6 +84,27 @@ TEST(Regression, ARowOfOddLengthMayFillAClusterOfAnySize) {
   }
 }
 
+TEST(Regression, ResultsInTwoLayoutsShareATile) {
+  for (const Shape& shape : {Shape{2, 136, 200}, Shape{3, 131, 77}}) {
+    for (const DType dtype : {f32, bf16, f64, i8}) {
+      Builder b;
+      const auto turned = [](const Term& x) { return Permute(x, {0, 2, 1}); };
+      const Term x = b.Input(dtype, shape, {.seed = 1});
+      const Term y =
+          b.Input(dtype, {shape[0], shape[2], shape[1]}, {.seed = 2});
+      const Term sum = x + turned(y);
+      const Case test = b.Finish(
+          {sum, turned(sum), turned(x), turned(Apply(Op::kLess, {x, sum}))});
+      for (const auto& [backend, target] : ClusterDevices()) {
+        EXPECT_EQ(Check(backend, target, test, 0, /*also_unfused=*/false), "");
+        const codegen::Plan plan = codegen::Compile(test.graph, target);
+        ASSERT_EQ(plan.steps.size(), 1);
+        EXPECT_EQ(plan.sources.at(0).name, "tarry_tiled");
+      }
+    }
+  }
+}
+
 // Costly elements leave each thread few of them, so a short row outgrows the
 // team that was first chosen for it.
 TEST(Regression, RowsThatShareABlockKeepTheirOwnReductions) {

@@ -1,10 +1,10 @@
-// The tiled schedule: elementwise work whose loads run along one axis while its
-// stores run along another.
+// The tiled schedule: elementwise work with some loads or stores that run along
+// another axis than its last.
 //
-// A block reads a tile of each such operand along its own fast axis, turns it
-// in padded shared memory, and computes along the stores' axis. Tiles stretch
-// where one axis is short. An axis of only a few elements is better unrolled,
-// which the pointwise schedule does.
+// A block reads or writes a tile of each such array along its own fast axis,
+// and turns it in padded shared memory. Tiles stretch where one axis is short.
+// An axis of only a few elements is better unrolled, which the pointwise
+// schedule does.
 
 #ifndef TARRY_CODEGEN_CUDA_SCHEDULES_TILED_H_
 #define TARRY_CODEGEN_CUDA_SCHEDULES_TILED_H_
