@@ -9,6 +9,7 @@
 #include "codegen/graph/products.h"
 #include "codegen/graph/reductions.h"
 #include "codegen/graph/uses.h"
+#include "codegen/library/operands.h"
 
 namespace tarry::codegen {
 namespace {
@@ -23,6 +24,10 @@ constexpr int64_t kMostBytesOfFactor = 128;
 constexpr int64_t kMostBytesOfResult = 96;
 constexpr int64_t kMostBytesOfPoorResult = 64;
 constexpr int64_t kMostBytesOfRows = 192;
+// The widths up to which a lone product in f32 beats a library's nearly empty
+// tiles: in any layout, and where each sum runs along the matrix's rows.
+constexpr int64_t kMostLoneWidth = 4;
+constexpr int64_t kMostLoneWidthAlongRows = 10;
 // A matrix with less than this share of the cache is not worth a compile.
 constexpr int64_t kSharesOfCache = 3;
 // A shorter side would leave the threads with little to share.
@@ -32,7 +37,9 @@ constexpr size_t kMostNodes = 64;
 // What a chain ends in.
 struct Sink {
   NodeId matrix;
-  int64_t width = 0;  // Of a product.
+  // Of a product: its width, and the matrix's axis that it sums.
+  int64_t width = 0;
+  int summed_axis = 0;
 };
 
 bool IsWideProduct(const ir::Graph& graph, const Node& node) {
@@ -51,7 +58,8 @@ std::optional<Sink> SinkOf(const ir::Graph& graph, const Node& node,
   if (node.op == Op::kReduce) {
     const NodeId x = node.operands[0];
     const int64_t kept = RowsOfPairs(graph, node, target);
-    if (kept < target.LeastContractionRows() || graph[x].size() < kLeastSummed * kept)
+    if (kept < target.LeastContractionRows() ||
+        graph[x].size() < kLeastSummed * kept)
       return std::nullopt;
     return Sink{x};
   }
@@ -62,10 +70,23 @@ std::optional<Sink> SinkOf(const ir::Graph& graph, const Node& node,
   if (bytes > (bytes % ir::kVectorBytes == 0 ? kMostBytesOfResult
                                              : kMostBytesOfPoorResult) ||
       2 * node.size() <
- target.LeastContractionRows() * std::max<int64_t>(width, 2) ||
+          target.LeastContractionRows() * std::max<int64_t>(width, 2) ||
       graph[node.operands[0]].shape.back() < kLeastSummed)
     return std::nullopt;
-  return Sink{node.operands[rows == width ? 1 : 0], width};
+  return rows == width ? Sink{node.operands[1], width, node.rank() - 2}
+                       : Sink{node.operands[0], width, node.rank() - 1};
+}
+
+bool IsQuickerAlone(const ir::Graph& graph, const Node& product,
+                    const Sink& sink) {
+  const std::optional<StridedArray> matrix = FoldViews(graph, sink.matrix);
+  // A matrix that is repeated makes a batch one wide product.
+  if (product.dtype != f32 || !matrix ||
+      graph[matrix->buffer].size() < graph[sink.matrix].size())
+    return false;
+  return sink.width <= (matrix->strides[sink.summed_axis] == 1
+                            ? kMostLoneWidthAlongRows
+                            : kMostLoneWidth);
 }
 
 // For each node, whether it follows element by element from a product.
@@ -100,10 +121,10 @@ std::vector<NodeId> ProductsFor(const Uses& uses, NodeId end,
     const NodeId id = unread.extract(std::prev(unread.end())).value();
     const Node& node = graph[id];
     if (node.size() != graph[sink->matrix].size()) continue;
-    const bool is_own =
-        !uses.is_output[id] &&
-        std::ranges::all_of(uses.users[id],
-                            [&](NodeId user) { return chain.contains(user); });
+    const bool is_own = !uses.is_output[id] &&
+                        std::ranges::all_of(uses.users[id], [&](NodeId user) {
+                          return chain.contains(user);
+                        });
     if (is_own && IsWideProduct(graph, node) &&
         BytesOfRow(graph[node.operands[0]]) <= kMostBytesOfFactor) {
       // TF32 has a tiled kernel for all but a second product.
@@ -119,10 +140,13 @@ std::vector<NodeId> ProductsFor(const Uses& uses, NodeId end,
     }
     if (chain.size() > kMostNodes || bytes > kMostBytesOfRows) return {};
   }
-  const bool gains =
-      !products.empty() ||
-      (computes && graph[end].dtype == f32 && bytes <= kMostBytesOfPoorResult);
-  if (sink->width > 0 && gains) products.push_back(end);
+  if (sink->width == 0) return products;
+  if (!products.empty() ||
+      (computes && graph[end].dtype == f32 &&
+       bytes <= kMostBytesOfPoorResult) ||
+      (graph[end].math != Math::fast &&
+       IsQuickerAlone(graph, graph[end], *sink)))
+    products.push_back(end);
   return products;
 }
 

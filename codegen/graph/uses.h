@@ -12,7 +12,8 @@
 namespace tarry::codegen {
 
 // Whether a node only changes or rearranges the elements of this operand.
-inline bool PassesOn(const ir::Graph& graph, ir::NodeId node, ir::NodeId operand) {
+inline bool PassesOn(const ir::Graph& graph, ir::NodeId node,
+                     ir::NodeId operand) {
   return graph[node].size() == graph[operand].size() &&
          (graph[node].is_view() || ir::Info(graph[node].op).elementwise);
 }

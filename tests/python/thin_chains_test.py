@@ -82,6 +82,28 @@ def test_a_deep_product_still_feeds_a_contraction():
     assert "1 library call" in plan and "contraction" in plan
 
 
+@pytest.mark.parametrize(
+    ("width", "function"),
+    [
+        (10, lambda w, h, v: v @ w),
+        (7, lambda w, h, v: h @ v.mT),
+        (4, lambda w, h, v: v.mT @ w),
+        (3, lambda w, h, v: h @ v),
+    ],
+)
+def test_a_lone_product_of_a_few_columns_needs_no_library(width, function):
+    arrays = inputs(2501, width, "f4")
+    result = function(*map(ta.asarray, arrays))
+    assert "library" not in ta.explain(result, target="sm_90")
+    expected = function(*(x.astype("f8") for x in arrays))
+    np.testing.assert_allclose(result, expected, rtol=100 * np.finfo("f4").eps)
+
+
+def test_a_matrix_that_a_batch_shares_stays_with_the_library():
+    matrix, batch = (ta.asarray(np.ones(s, "f4")) for s in ((512, 512), (64, 512, 4)))
+    assert "1 library call" in ta.explain(matrix @ batch, target="sm_90")
+
+
 def test_a_small_pairing_does_not_split_the_statistics_of_a_large_array():
     x, a, b = ta.zeros((64, 64, 8, 512)), ta.zeros((64, 1, 1, 1)), ta.zeros((64, 1, 1))
     ta.eval(x, a, b)
@@ -92,8 +114,8 @@ def test_a_small_pairing_does_not_split_the_statistics_of_a_large_array():
     ("depth", "function"),
     [
         (64, lambda w, h, v: (v / (w @ h)) @ h.mT),
-        (8, lambda w, h, v: (s := v / (w @ h), s @ h.mT)),
-        (8, lambda w, h, v: (v @ w, w @ h)),
+        (16, lambda w, h, v: (s := v / (w @ h), s @ h.mT)),
+        (16, lambda w, h, v: (v @ w, w @ h)),
     ],
     ids=["deep", "also a result", "alone"],
 )

@@ -75,6 +75,18 @@ bool HasLargeOperand(const Kernel& kernel) {
   });
 }
 
+// Rows that read the same part of a large operand become neighbours, or each
+// would fetch it from memory.
+Kernel WithThinAxesLast(Kernel kernel) {
+  VarSet varying = 0;
+  for (const Value& value : kernel.values()) {
+    if (IsLarge(kernel, value)) varying |= value.vars;
+  }
+  std::ranges::stable_partition(
+      kernel.rows, [&](VarId var) { return (varying & Bit(var)) != 0; });
+  return kernel;
+}
+
 bool IsContraction(const Kernel& kernel, const Target& target) {
   const auto is_shared = [&](const Value& value) {
     return value.kind == Value::kLoad &&
@@ -206,7 +218,7 @@ Verdict ScheduleContraction(const Kernel& kernel, const Target& target) {
   std::optional<Proposal> rival;
   if (HasLargeOperand(kernel) || kernel.column_count() < kLeastColumns) {
     if (kernel.passes() > 1) return unshared;
-    Verdict rows = ScheduleReduction(kernel, target);
+    Verdict rows = ScheduleReduction(WithThinAxesLast(kernel), target);
     Work traffic = MeasureWork(kernel);
     traffic.instructions = 0;
     auto* proposal = std::get_if<Proposal>(&rows);
