@@ -95,7 +95,9 @@ TEST(Regression, ResultsInTwoLayoutsShareATile) {
       const Term sum = x + turned(y);
       const Case test = b.Finish(
           {sum, turned(sum), turned(x), turned(Apply(Op::kLess, {x, sum}))});
-      for (const auto& [backend, target] : ClusterDevices()) {
+      for (auto& [backend, target] : ClusterDevices()) {
+        // Then one kernel is always the quickest.
+        target.launch_seconds = 1;
         EXPECT_EQ(Check(backend, target, test, 0, /*also_unfused=*/false), "");
         const codegen::Plan plan = codegen::Compile(test.graph, target);
         ASSERT_EQ(plan.steps.size(), 1);
