@@ -77,13 +77,15 @@ void CudaKernel::AllowCluster(int blocks) const {
 
 void CudaKernel::Allow(const codegen::Launch& launch) const {
   AllowCluster(launch.cluster);
-  // A kernel's text decides the amount, so every launch asks for the same.
-  if (launch.dynamic_shared_bytes == 0 || allows_shared_memory_) return;
+  // The attribute is a limit, which a smaller launch must not lower.
+  if (launch.dynamic_shared_bytes <= allowed_shared_bytes_) return;
+  const std::lock_guard lock(allowing_);
+  if (launch.dynamic_shared_bytes <= allowed_shared_bytes_) return;
   Check(GetDriver().cuFuncSetAttribute(
             function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
             launch.dynamic_shared_bytes),
         launching_);
-  allows_shared_memory_ = true;
+  allowed_shared_bytes_ = launch.dynamic_shared_bytes;
 }
 
 KernelArguments::KernelArguments(const codegen::Launch& launch,

@@ -4,6 +4,7 @@
 #define TARRY_RUNTIME_CUDA_KERNEL_H_
 
 #include <atomic>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,7 +37,8 @@ class CudaKernel final : public Kernel {
   CUmodule module_ = nullptr;
   CUfunction function_ = nullptr;
   mutable std::atomic<bool> allows_large_clusters_{false};
-  mutable std::atomic<bool> allows_shared_memory_{false};
+  mutable std::mutex allowing_;
+  mutable std::atomic<int> allowed_shared_bytes_{0};
 };
 
 // A launch's words as its kernel takes them: with their tensor maps encoded.

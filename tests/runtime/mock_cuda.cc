@@ -15,6 +15,7 @@ struct CUevent_st {
 struct CUfunc_st {
   std::string name;
   bool large_clusters = false;
+  int most_shared_bytes = 48 << 10;
 };
 struct CUmod_st {
   CUfunc_st function;
@@ -140,6 +141,8 @@ CUresult Launch(const CUlaunchConfig* config, CUfunction function,
   if (launch.cluster > 8 && !function->large_clusters) {
     return CUDA_ERROR_INVALID_CLUSTER_SIZE;
   }
+  if (std::cmp_greater(config->sharedMemBytes, function->most_shared_bytes))
+    return CUDA_ERROR_INVALID_VALUE;
   Enqueue(config->hStream, {.launch = launch});
   return InMockContext();
 }
@@ -335,6 +338,8 @@ const MockFunctions& Functions() {
                 CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
               function->large_clusters = value == 1;
             }
+            if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+              function->most_shared_bytes = value;
             return InMockContext();
           }),
       TARRY_MOCK(cuLaunchKernelEx, Launch),

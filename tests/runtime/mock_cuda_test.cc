@@ -7,6 +7,8 @@
 
 #include <cstdlib>
 
+#include "runtime/device/backend.h"
+#include "runtime/device/stream.h"
 #include "runtime/devices.h"
 #include "runtime/diagnostics.h"
 #include "runtime/execute/run_graph.h"
@@ -50,6 +52,18 @@ MOCK_TEST(AUsableGpuIsTheDefaultAndDescribesItself) {
   EXPECT_EQ(Gpu().target().cache_bytes, 40 << 20);
   EXPECT_THAT(MessageOf<DeviceError>([] { FindDevice("cuda:1"); }),
               HasSubstr("shows 1 GPU"));
+}
+
+MOCK_TEST(OneKernelMayAskForAnyAmountOfSharedMemory) {
+  const codegen::Source source = {"empty",
+                                  R"(extern "C" __global__ void empty() {})"};
+  Backend& backend = Gpu().backend();
+  const auto kernel = backend.Load(source.name, backend.Compile(source));
+  const uint64_t word = 0;
+  for (const int bytes : {256, 1200, 512, 1200, 100'000})
+    CurrentStream(Gpu()).Launch(*kernel, {.dynamic_shared_bytes = bytes},
+                                &word);
+  EXPECT_EQ(Mock().launches.size(), 5);
 }
 
 MOCK_TEST(AskingForTheCpuNeverStartsCuda) {

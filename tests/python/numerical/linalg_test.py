@@ -149,6 +149,13 @@ def test_results_are_numpys(n):
         assert ours.shape == np.shape(theirs)
 
 
+def test_a_larger_inverse_may_follow_a_smaller():
+    for n in (64, 310, 100):
+        a = definite((n, n), np.float32)
+        [inverse] = host(linalg.inv(a))
+        assert_small(a @ inverse - np.eye(n), size(inverse), np.float32)
+
+
 def test_small_matrices_keep_their_range_and_need_their_pivots():
     scales = np.array([1e-30, 1, 1e30], np.float32)[:, None, None]
     a = np.array([[0, 2, 1], [2, 0, 3], [1, 3, 1e-9]], np.float32)
