@@ -34,7 +34,8 @@ struct DeviceResources {
       : default_stream(backend.CreateStream(device)),
         download_stream(backend.CreateStream(device)),
         recording_stream(backend.CreateStream(device)),
-        memory(device) {}
+        memory(device),
+        releases(device) {}
 
   const std::unique_ptr<Stream> default_stream;
   // Reads finished arrays, without waiting for the work queued since. It also

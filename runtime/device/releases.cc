@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "runtime/device/device.h"
 #include "tarry/error.h"
 
 namespace tarry::runtime {
@@ -37,6 +38,7 @@ void Releases::CollectSome() {
     }
   }
   try {
+    if (CurrentStream(device_).CaptureId() != 0) return;
     for (Stream* stream : busy) stream->Poll();
   } catch (const Error&) {
     // The next call that needs the device reports that.

@@ -16,11 +16,14 @@ namespace tarry::runtime {
 
 class Releases {
  public:
+  explicit Releases(Device& device) : device_(device) {}
+
   // No `release` may throw.
   void After(Stream& stream, Ticket ticket, std::function<void()> release);
   void Soon(std::function<void()> release);
 
-  // Runs those that are due. It does not wait.
+  // Runs those that are due. It does not wait. While this thread's stream is
+  // captured it runs none, since a call to CUDA in one could end the capture.
   void Collect() {
     if (any_.load(std::memory_order_relaxed)) CollectSome();
   }
@@ -36,6 +39,7 @@ class Releases {
   void CollectSome();
   bool RunDue();
 
+  Device& device_;
   std::atomic<bool> any_{false};
   ForkSafeMutex mutex_;
   std::vector<Entry> entries_;

@@ -94,6 +94,27 @@ MOCK_TEST(AFirstCallMayBeCapturedAndTheGraphKeepsWhatItUses) {
   EXPECT_EQ(memory_stats().in_use, 0);
 }
 
+MOCK_TEST(WhatAnOldGraphKeptIsNotReleasedInsideTheNextCapture) {
+  const Buffer in = HostBuffer({1000, 1000});
+  const Buffer out = HostBuffer({2, 2});
+  const Stream kept = Stream::borrow(HostStream());
+  bool released = false;
+  {
+    MockHostGraph old(HostStream());
+    const Array x = borrow(in, [&] { released = true; });
+    const Scope scope(kept);
+    eval(x + 1);
+    old.EndCapture();
+  }
+  MockHostGraph graph(HostStream());
+  for (int i = 0; i < 3; ++i) Step(in, out);
+  EXPECT_FALSE(released);
+  graph.EndCapture();
+  default_device().synchronize();
+  default_device().synchronize();
+  EXPECT_TRUE(released);
+}
+
 MOCK_TEST(ACaptureMayFollowOrdinaryUseWithTheStreamKeptOrNot) {
   const Buffer in = HostBuffer({1000, 1000});
   const Buffer out = HostBuffer({2, 2});
