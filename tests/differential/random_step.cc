@@ -8,7 +8,10 @@ namespace {
 
 // How many times larger than `x` a new term may be.
 int64_t Room(const Generator& g, const Term& x) {
-  return std::max<int64_t>(1, g.budget() / std::max<int64_t>(x.size(), 1));
+  // An empty array's partner in a product may have all its other axes.
+  int64_t room = g.budget();
+  for (const int64_t extent : x.shape) room /= std::max<int64_t>(extent, 1);
+  return std::max<int64_t>(1, room);
 }
 
 int AnyAxis(Generator& g, const Term& x) {
