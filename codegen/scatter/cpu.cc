@@ -235,7 +235,7 @@ class ScatterWriter {
     w_.Decode("strip", digits);
     w_.Let("idx", "n",
            StrCat("lesser<idx>(", kStripLanes, ", ", w_.Extent(config_.lane),
-                  " - ", Writer::VarName(config_.lane), ")"));
+                  " - ", VarName(config_.lane), ")"));
   }
 
   // Whether this tile writes to `slot`.

@@ -101,6 +101,8 @@ std::string ToStorage(DType dtype, std::string_view value) {
   return StrCat("to_", name(dtype), "(", value, ")");
 }
 
+std::string VarName(VarId var) { return StrCat("i", var, var < 8 ? "" : "_"); }
+
 std::string Plus(int64_t n) {
   if (n == 0) return "";
   return StrCat(n < 0 ? " - " : " + ", std::abs(n));
@@ -287,7 +289,7 @@ bool NeedsWideIndex(const Kernel& kernel) {
 }
 
 BodyText::BodyText(const Kernel& kernel, Parameters& parameters)
-    : var_name([](VarId var) { return StrCat("i", var); }),
+    : var_name(VarName),
       value_name([](ValueId id) { return StrCat("v", id); }),
       kernel_(kernel),
       parameters_(parameters) {}

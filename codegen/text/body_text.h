@@ -29,6 +29,8 @@ std::string RegisterType(const Value& value);
 std::string FromStorage(DType dtype, std::string_view element);
 std::string ToStorage(DType dtype, std::string_view value);
 std::string LiteralText(ir::Literal literal, DType dtype);
+// "i0" for variable 0. It never hides a type, as "i8" would.
+std::string VarName(VarId var);
 // " + 3" or " - 3", and nothing for 0.
 std::string Plus(int64_t n);
 

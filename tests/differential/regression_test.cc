@@ -84,6 +84,14 @@ TEST(Regression, ARowOfOddLengthMayFillAClusterOfAnySize) {
   }
 }
 
+TEST(Regression, TheNinthAxisDoesNotHideATypeOfEightBits) {
+  Builder b;
+  const Term x = b.Input(i8, {3, 3, 2, 3, 2, 3, 3, 2, 3, 3}, {.seed = 1});
+  const Term turned = Permute(x, {9, 7, 5, 3, 1, 8, 6, 4, 2, 0});
+  ExpectRight({turned});
+  ExpectRight({Reduce(Combiner::kSum, turned, 1 << 9)});
+}
+
 TEST(Regression, ResultsInTwoLayoutsShareATile) {
   for (const Shape& shape : {Shape{2, 136, 200}, Shape{3, 131, 77}}) {
     for (const DType dtype : {f32, bf16, f64, i8}) {

@@ -81,11 +81,6 @@ std::string Writer::Scratch(std::string_view type, int64_t bytes) {
   return absl::StrCat("((", type, "*)", address, ")");
 }
 
-std::string Writer::VarName(VarId var) {
-  // Not "i8" or "i16", which are types.
-  return absl::StrCat("x", var);
-}
-
 std::vector<Digit> Writer::Digits(const std::vector<VarId>& vars) {
   std::vector<Digit> digits;
   for (VarId var : vars) digits.push_back({VarName(var), Extent(var)});

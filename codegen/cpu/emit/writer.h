@@ -52,7 +52,6 @@ class Writer final : public loop::Builder {
   std::string StageNumber();
   std::string Scratch(std::string_view type, int64_t bytes);
 
-  static std::string VarName(VarId var);
   std::vector<Digit> Digits(const std::vector<VarId>& vars);
   // Defines the digits of `counter`, which are given outermost first.
   void Decode(std::string_view counter, const std::vector<Digit>& digits);

@@ -166,7 +166,7 @@ class ColumnWriter {
     DecodeTile();
     if (config_.second >= 0) {
       WritePacking();
-      const std::string second = Writer::VarName(config_.second);
+      const std::string second = VarName(config_.second);
       w_.For(second, "run",
              absl::StrCat("lesser(run + ", kPackedRun, ", ",
                           w_.Extent(config_.second), ")"));
@@ -236,7 +236,7 @@ class ColumnWriter {
                             "cuts", CeilDiv(kernel_.indices.extent(var), step)),
                         absl::StrCat(step)});
     };
-    const std::string lane = Writer::VarName(config_.lane);
+    const std::string lane = VarName(config_.lane);
     if (config_.second >= 0) add_cut(config_.second, "run", kPackedRun);
     add_cut(config_.lane, lane, config_.lanes);
     w_.Decode("rows", digits);

@@ -160,7 +160,7 @@ void DecodeTile(Writer& w, const PointwiseConfig& config) {
   };
   for (VarId var : kernel.rows) {
     if (var == config.lane || var == config.second) continue;
-    digits.push_back({Writer::VarName(var), w.Extent(var)});
+    digits.push_back({VarName(var), w.Extent(var)});
   }
   std::string strips;
   if (config.second >= 0) {
@@ -185,7 +185,7 @@ void TransposeLoads(Writer& w, const PointwiseConfig& config) {
     w.Stack(StorageType(load.dtype), absl::StrCat("b", id),
             {config.strips, config.lanes + kPadding});
     w.Scope();
-    w.Let("idx", Writer::VarName(config.second), "first_strip");
+    w.Let("idx", VarName(config.second), "first_strip");
     w.Call(absl::StrCat(
         "transpose(b", id, ", &", w.body().Element(load), ", ",
         w.parameters().Size("stride",
@@ -198,7 +198,7 @@ void TransposeLoads(Writer& w, const PointwiseConfig& config) {
 
 void WriteRegion(Writer& w, const PointwiseConfig& config,
                  const Region& region) {
-  const std::string lane = Writer::VarName(config.lane);
+  const std::string lane = VarName(config.lane);
   const std::string begin = w.parameters().Size("begin", region.begin);
   const std::string end = w.parameters().Size("end", region.end);
   w.Scope();
@@ -222,7 +222,7 @@ Emitted Emit(const Kernel& kernel, const PointwiseConfig& config) {
   DecodeTile(w, config);
   const bool whole = config.regions.size() == 1;
   if (whole) {
-    w.Let("idx", Writer::VarName(config.lane), "first");
+    w.Let("idx", VarName(config.lane), "first");
     w.Let("idx", "n", "lanes");
     w.Hoist(Inputs(kernel, kernel.stores),
             Bit(config.lane) | LaneSet(config.second));
@@ -231,7 +231,7 @@ Emitted Emit(const Kernel& kernel, const PointwiseConfig& config) {
   }
   if (config.second >= 0) {
     w.For("strip", "0", "strips");
-    w.Let("idx", Writer::VarName(config.second), "first_strip + strip");
+    w.Let("idx", VarName(config.second), "first_strip + strip");
   }
   if (!config.transposed.empty()) {
     Prefetch(w, config.lane, config.second, kStripsAhead);

@@ -191,7 +191,7 @@ class RowWriter {
     std::vector<VarId> outer = kernel_.columns;
     std::erase(outer, config_.lane);
     std::vector<Digit> digits = w_.Digits(outer);
-    const std::string lane = Writer::VarName(config_.lane);
+    const std::string lane = VarName(config_.lane);
     if (cuts_.empty() && !outer.empty()) {
       cuts_ = w_.parameters().Size(
           "cuts", CeilDiv(kernel_.indices.extent(config_.lane), config_.lanes));

@@ -19,7 +19,7 @@ struct ScanConfig {
 
 // Opens the loop over the strips of columns [first, last).
 void OpenStrips(Writer& w) {
-  const std::string lane = Writer::VarName(w.kernel().columns.back());
+  const std::string lane = VarName(w.kernel().columns.back());
   w.For(lane, "first", "last", absl::StrCat(kLanes));
   w.Let("idx", "n",
         absl::StrCat("lesser<idx>(", kLanes, ", last - ", lane, ")"));

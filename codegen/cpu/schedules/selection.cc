@@ -17,7 +17,7 @@ Emitted Emit(const Kernel& kernel, const Work& work) {
   const Store& store = kernel.stores[0];
   const ValueId key = kernel[store.value].operands[0];
   const VarId lane = kernel.columns[0];
-  const std::string first = Writer::VarName(lane);
+  const std::string first = VarName(lane);
   Writer w(kernel, {{kernel.row_count(), WorthwhileBlocks(work)}});
   w.Decode("tile", w.Digits(kernel.rows));
   w.Hoist({key}, Bit(lane));

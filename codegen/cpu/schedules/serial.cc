@@ -36,7 +36,7 @@ class SerialWriter {
         w_(kernel, {{CeilDiv(serial.items, kLanes), WorthwhileBlocks(work)}}) {}
 
   Emitted Write(const Work& work) && {
-    w_.Let("idx", Writer::VarName(lane_), StrCat("tile * ", kLanes));
+    w_.Let("idx", VarName(lane_), StrCat("tile * ", kLanes));
     w_.Let("idx", "n",
            serial_.items == 1
                ? "1"
@@ -105,9 +105,9 @@ class SerialWriter {
              .first = "0",
              .condition = StrCat("live && step < ", count),
              .advance = "++step"});
-    w_.Let("idx", Writer::VarName(serial_.var),
+    w_.Let("idx", VarName(serial_.var),
            serial_.reverse ? StrCat(count, " - 1 - step") : "step");
-    w_.Bind(serial_.position, Writer::VarName(serial_.var));
+    w_.Bind(serial_.position, VarName(serial_.var));
     Strip strip = {.stores = parts_.step_stores};
     for (const SerialAxis::Carry& carry : serial_.carries)
       strip.keeps.emplace_back(carry.next,

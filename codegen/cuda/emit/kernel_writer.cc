@@ -52,7 +52,7 @@ loop::Block KernelWriter::Decode(absl::Span<const VarId> vars, Lanes lanes,
   for (size_t i = vars.size(); i-- > 0;) {
     const int step = lanes.CountIn(Bit(vars[i]));
     const int64_t count = kernel.indices.extent(vars[i]) / step;
-    const std::string name = StrCat("i", vars[i]);
+    const std::string name = VarName(vars[i]);
     std::string digit = i == 0 ? rest : "0";
     if (i > 0 && count > 1) {
       const std::string above = StrCat("above_", name);

@@ -44,8 +44,9 @@ std::string Place(const Kernel& kernel, const Span& span, int32_t member) {
   for (ir::Term term : sum.terms) {
     const VarId var = kernel.indices.atom(term.atom).id;
     absl::StrAppend(&text, text.empty() ? "" : " + ",
-                    var == kernel.rows[0] ? StrCat("(i", var, " - first_row)")
-                                          : StrCat("i", var),
+                    var == kernel.rows[0]
+                        ? StrCat("(", VarName(var), " - first_row)")
+                        : VarName(var),
                     term.weight == 1 ? "" : StrCat(" * ", term.weight));
   }
   const int64_t offset = sum.constant - span.start;

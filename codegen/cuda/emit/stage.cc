@@ -54,8 +54,8 @@ std::string StageWriter::Name(ValueId id) {
 void StageWriter::Bind(bool in_lanes) {
   writer_.body.value_name = [this](ValueId id) { return Name(id); };
   writer_.body.var_name = [this, in_lanes](VarId var) {
-    return in_lanes && lanes_.In(Bit(var)) ? StrCat("(i", var, " + l)")
-                                           : StrCat("i", var);
+    return in_lanes && lanes_.In(Bit(var)) ? StrCat("(", VarName(var), " + l)")
+                                           : VarName(var);
   };
 }
 

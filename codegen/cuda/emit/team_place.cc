@@ -44,9 +44,8 @@ Chunks TeamPlace::ColumnChunks() const {
       .prologue = writer_.Decode(kernel_.columns, team_.lanes, "c",
                                  column_chunks_ + sharing * team_.chunks)};
   if (team_.peeled()) {
-    chunks.prologue = {
-        loop::LetIndex(StrCat("i", team_.lanes.var),
-                       StrCat("head + c * ", team_.lanes.count))};
+    chunks.prologue = {loop::LetIndex(
+        VarName(team_.lanes.var), StrCat("head + c * ", team_.lanes.count))};
   }
   const std::string chunk =
       kernel_.Has(Value::kScan) ? ScanChunk(team_)
@@ -72,7 +71,7 @@ void TeamPlace::DecodeRow(std::string_view row_block) {
   code_.Add(writer_.Decode(kernel_.rows, team_.lanes, "row", row_chunks_));
   if (!team_.peeled()) return;
   writer_.body.var_name = [lane = team_.lanes.var](VarId var) {
-    return var == lane ? "0" : StrCat("i", var);
+    return var == lane ? "0" : VarName(var);
   };
   code_.Let("idx", "head",
             StrCat("-(", writer_.body.IndexText(team_.lanes.anchor), ") & ",
@@ -84,12 +83,13 @@ void TeamPlace::DecodeRow(std::string_view row_block) {
 
 Chunks TeamPlace::EdgeChunks() const {
   const VarId column = team_.lanes.var;
-  return {.vars = Bit(column),
-          .prologue = {loop::LetIndex(
-              StrCat("i", column),
-              StrCat("member < head ? member : member + row_chunks * ",
-                     team_.lanes.count))},
-          .guard = StrCat("part == 0 && i", column, " < ", width_text_)};
+  return {
+      .vars = Bit(column),
+      .prologue = {loop::LetIndex(
+          VarName(column),
+          StrCat("member < head ? member : member + row_chunks * ",
+                 team_.lanes.count))},
+      .guard = StrCat("part == 0 && ", VarName(column), " < ", width_text_)};
 }
 
 }  // namespace tarry::codegen::cuda

@@ -249,7 +249,7 @@ Emitted Emit(const PointwiseConfig& config, const Target& target,
   if (const int64_t rest = kernel.row_count() % config.lanes.count; rest > 0) {
     writer.code.If(StrCat("block == 0 && thread < ",
                           writer.parameters.Size("rest", rest)));
-    writer.code.Let("idx", StrCat("i", kernel.rows[0]),
+    writer.code.Let("idx", VarName(kernel.rows[0]),
                     StrCat(count_text, " * ", config.lanes.count, " + thread"));
     StageWriter(writer, {}).Write({.stores = stores});
     writer.code.Close();

@@ -142,10 +142,10 @@ Chunks WritePlace(KernelWriter& writer, const Team& team,
       .vars = kernel.column_set(),
       .count = team.chunks,
       .prologue = {loop::LetIndex(
-          StrCat("i", kernel.columns[0]),
+          VarName(kernel.columns[0]),
           StrCat("(tile * ", team.size * team.chunks, " + ", ScanChunk(team),
                  ") * ", team.lanes.count))},
-      .guard = StrCat("i", kernel.columns[0], " < ",
+      .guard = StrCat(VarName(kernel.columns[0]), " < ",
                       writer.parameters.Size("length", kernel.column_count()))};
 }
 

@@ -41,7 +41,7 @@ class SerialWriter {
   }
 
   Emitted Write() && {
-    const std::string item = StrCat("i", kernel_.rows[0]);
+    const std::string item = VarName(kernel_.rows[0]);
     code_.Let("idx", item, "block * kThreads + thread");
     code_.AddIf(
         StrCat(item, " >= ", writer_.parameters.Size("items", serial_.items)),
@@ -91,7 +91,7 @@ class SerialWriter {
     code_.Let("i64", Name(serial_.position),
               serial_.reverse ? StrCat(Name(serial_.count), " - 1 - step - u")
                               : "step + u");
-    code_.Let("idx", StrCat("i", serial_.var),
+    code_.Let("idx", VarName(serial_.var),
               StrCat("(idx)", Name(serial_.position)));
   }
 

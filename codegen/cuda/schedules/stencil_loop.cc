@@ -146,7 +146,7 @@ class StencilWriter {
       code_.Let("int", StrCat("k", a), StrCat("u", a, " * ", step));
       const std::string within =
           a + 1 == axes_.size() ? StrCat("k", a, " % ", tiling_.lanes) : "0";
-      code_.Let("idx", StrCat("i", kernel_.rows[a]),
+      code_.Let("idx", VarName(kernel_.rows[a]),
                 StrCat("at", a, "[k", a, " - ", within, "] + ", within));
     }
     write();
@@ -370,7 +370,7 @@ class StencilWriter {
     const std::string done = StrCat("pass * ", tiling_.steps, " + step");
     code_.Let("i64", Name(serial_.position),
               serial_.reverse ? StrCat("count - 1 - (", done, ")") : done);
-    code_.Let("idx", StrCat("i", serial_.var),
+    code_.Let("idx", VarName(serial_.var),
               StrCat("(idx)", Name(serial_.position)));
     for (const ValueId id : parts_.in_step) {
       if (!OnGrid(id)) Define(id);

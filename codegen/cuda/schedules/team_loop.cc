@@ -35,7 +35,7 @@ class TeamLoopWriter {
   }
 
   Emitted Write() && {
-    code_.Let("idx", StrCat("i", kernel_.rows[0]), is_grid() ? "0" : "block");
+    code_.Let("idx", VarName(kernel_.rows[0]), is_grid() ? "0" : "block");
     code_.Let("idx", "rank", is_grid() ? "block" : "0");
     if (is_grid()) code_.Variable("u32", "sense", "0");
     for (const ValueId id : parts_.before) Define(id);
@@ -104,7 +104,7 @@ class TeamLoopWriter {
     const int64_t extent = kernel_.indices.extent(var);
     code_.Unrolled(counter, slots);
     code_.Let("bool", flag, StrCat(element, " < ", extent));
-    code_.Let("idx", StrCat("i", var),
+    code_.Let("idx", VarName(var),
               StrCat("lesser<idx>(", element, ", ", extent - 1, ")"));
   }
 
@@ -156,7 +156,7 @@ class TeamLoopWriter {
   void LoadAhead(const std::string& step) {
     if (parts_.ahead.empty()) return;
     code_.If(StrCat(step, " < count"));
-    code_.Let("idx", StrCat("i", serial_.var), PositionAt(step));
+    code_.Let("idx", VarName(serial_.var), PositionAt(step));
     for (const ValueId id : parts_.ahead)
       Each(kernel_[id].vars, [&] {
         code_.Assign(Name(id, "ahead"), writer_.body.Expression(id));
@@ -236,7 +236,7 @@ class TeamLoopWriter {
       Each(Bit(var), [&] {
         code_.AddIf(StrCat("is_own && thread % ",
                            team_.LayoutOf(Bit(var))->lanes, " == 0"),
-                    {loop::Assign{StrCat(it->second, "[i", var, "]"),
+                    {loop::Assign{StrCat(it->second, "[", VarName(var), "]"),
                                   Name(value.operands[0])}});
       });
       return true;
@@ -304,7 +304,7 @@ class TeamLoopWriter {
 
   void WriteStep() {
     code_.Let("i64", Name(serial_.position), PositionAt("step"));
-    code_.Let("idx", StrCat("i", serial_.var),
+    code_.Let("idx", VarName(serial_.var),
               StrCat("(idx)", Name(serial_.position)));
     for (const ValueId id : parts_.ahead) Define(id, Name(id, "ahead"));
     LoadAhead("step + 1");

@@ -114,23 +114,22 @@ Chunks TileChunks(const Side& fast, const Side& slow,
                   const std::string& fast_end, const std::string& slow_end) {
   const int wide = fast.length / fast.lanes;
   // Each splits into a part for the thread and a constant for the chunk.
-  return {.vars = Bit(fast.var) | Bit(slow.var),
-          .count = wide * slow.length / kThreads,
-          .prologue = {{loop::Let{
-                           "int", "f",
-                           StrCat("((u32)thread % ", wide, " + k * kThreads % ",
-                                  wide, ") * ", fast.lanes)}},
-                       {loop::Let{"int", "s",
-                                  StrCat("(u32)thread / ", wide,
-                                         " + k * kThreads / ", wide)}},
-                       loop::LetIndex(StrCat("i", fast.var),
-                                      StrCat("tile_i", fast.var, " * ",
-                                             fast.length, " + f")),
-                       loop::LetIndex(StrCat("i", slow.var),
-                                      StrCat("tile_i", slow.var, " * ",
-                                             slow.length, " + s"))},
-          .guard = StrCat("i", fast.var, " < ", fast_end, " && i", slow.var,
-                          " < ", slow_end)};
+  return {
+      .vars = Bit(fast.var) | Bit(slow.var),
+      .count = wide * slow.length / kThreads,
+      .prologue =
+          {{loop::Let{"int", "f",
+                      StrCat("((u32)thread % ", wide, " + k * kThreads % ",
+                             wide, ") * ", fast.lanes)}},
+           {loop::Let{
+               "int", "s",
+               StrCat("(u32)thread / ", wide, " + k * kThreads / ", wide)}},
+           loop::LetIndex(VarName(fast.var), StrCat("tile_i", fast.var, " * ",
+                                                    fast.length, " + f")),
+           loop::LetIndex(VarName(slow.var), StrCat("tile_i", slow.var, " * ",
+                                                    slow.length, " + s"))},
+      .guard = StrCat(VarName(fast.var), " < ", fast_end, " && ",
+                      VarName(slow.var), " < ", slow_end)};
 }
 
 Emitted Emit(const Kernel& kernel, const TiledConfig& config,

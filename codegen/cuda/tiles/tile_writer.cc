@@ -32,8 +32,6 @@ std::string RingName(TileRing::Role role) {
   return kNames[role];
 }
 
-std::string VarName(VarId var) { return StrCat("i", var); }
-
 TileWriter::TileWriter(const TileKernel& of, absl::Span<const BufferId> results,
                        size_t operands, const Target& target)
     : KernelWriter(of.body, target),

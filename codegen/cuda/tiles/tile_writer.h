@@ -69,7 +69,6 @@ struct TileWriter : KernelWriter {
 };
 
 std::string RingName(TileRing::Role role);
-std::string VarName(VarId var);
 
 // loader.cc: all that the loading warp does.
 void WriteLoader(TileWriter& w);
