@@ -17,6 +17,7 @@ void AppendKey(nb::handle key, std::string& keys) {
   if (PyTuple_Check(key.ptr())) {
     for (const nb::handle part : key) AppendKey(part, keys);
   } else if (PyUnicode_Check(key.ptr()) || PyBytes_Check(key.ptr()) ||
+             PyLong_Check(key.ptr()) ||
              nb::isinstance(key,
                             nb::module_::import_("numbers").attr("Number")) ||
              nb::isinstance(key, nb::module_::import_("enum").attr("Enum"))) {
