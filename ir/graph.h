@@ -116,6 +116,8 @@ struct Operation {
   }
   // Whether it only rearranges one operand, and so costs no instruction.
   bool is_view() const { return op == Op::kView || op == Op::kReshape; }
+  // Whether each element comes from one element of each operand.
+  bool is_pointwise() const { return is_view() || Info(op).elementwise; }
 
   bool operator==(const Operation&) const = default;
 };

@@ -332,8 +332,7 @@ class Finder {
   bool IsOfSink(NodeId id, int depth) {
     if (consumed_.contains(id)) return !labels_.contains(id);
     const Node& node = graph_[id];
-    if (depth == 0 || id < chain_.nodes[0] ||
-        !(node.is_view() || ir::Info(node.op).elementwise))
+    if (depth == 0 || id < chain_.nodes[0] || !node.is_pointwise())
       return false;
     if (const auto known = of_sink_.find(id); known != of_sink_.end())
       return known->second;
@@ -345,8 +344,7 @@ class Finder {
   // Whether it is computed from smaller arrays alone, like a mask.
   bool IsGenerated(NodeId id, int depth) {
     const Node& node = graph_[id];
-    if (depth == 0 || editor_.is_taken(id) ||
-        !(node.is_view() || ir::Info(node.op).elementwise))
+    if (depth == 0 || editor_.is_taken(id) || !node.is_pointwise())
       return node.op == Op::kIota || node.op == Op::kConstant;
     if (const auto known = generated_.find(id); known != generated_.end())
       return known->second;

@@ -38,9 +38,8 @@ std::vector<NodeId> FindReaders(const ir::Graph& graph) {
   };
   for (NodeId id = graph.size(); id-- > 0;) {
     const Node& node = graph[id];
-    const bool inlined = node.is_view() || ir::Info(node.op).elementwise;
     const NodeId reader = node.op == Op::kReduce ? id
-                          : inlined              ? readers[id]
+                          : node.is_pointwise()  ? readers[id]
                                                  : kNoReader;
     if (reader == kNoReader) continue;
     for (const NodeId operand : node.operands) {

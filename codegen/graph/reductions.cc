@@ -62,8 +62,8 @@ std::vector<bool> FindPairs(const ir::Graph& graph) {
   std::vector<bool> pairs(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
+    if (!node.is_pointwise() && node.op != Op::kReduce) continue;
     const bool applies = ir::Info(node.op).elementwise;
-    if (!applies && !node.is_view() && node.op != Op::kReduce) continue;
     bool grows = applies && ir::IsFloat(node.dtype);
     for (const NodeId x : node.operands) {
       grows &= graph[x].size() * kLeastShrinking <= node.size();

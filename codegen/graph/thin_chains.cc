@@ -131,7 +131,7 @@ std::vector<NodeId> ProductsFor(const Uses& uses, NodeId end,
       if (node.math == Math::fast && sink->width == 0) return {};
       bytes += BytesOfRow(graph[node.operands[0]]);
       products.push_back(id);
-    } else if (is_own && (node.is_view() || ir::Info(node.op).elementwise)) {
+    } else if (is_own && node.is_pointwise()) {
       computes |= !node.is_view();
       chain.insert(id);
       unread.insert(node.operands.begin(), node.operands.end());

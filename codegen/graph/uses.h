@@ -15,7 +15,7 @@ namespace tarry::codegen {
 inline bool PassesOn(const ir::Graph& graph, ir::NodeId node,
                      ir::NodeId operand) {
   return graph[node].size() == graph[operand].size() &&
-         (graph[node].is_view() || ir::Info(graph[node].op).elementwise);
+         graph[node].is_pointwise();
 }
 
 // What matching a pattern needs to know about a graph with no dead node.
