@@ -188,7 +188,7 @@ class CpuBackend final : public Backend {
     if (op != ir::Op::kFourier) RequireLibrary(BlasReport());
   }
 
-  std::unique_ptr<const Routine> Prepare(const codegen::LibraryCall& call,
+  std::shared_ptr<const Routine> Prepare(const codegen::LibraryCall& call,
                                          absl::Span<const int>) override {
     switch (call.operation.op) {
       case ir::Op::kMatmul:

@@ -24,6 +24,7 @@
 #include "runtime/cuda/staging.h"
 #include "runtime/cuda/stream.h"
 #include "runtime/device/backend.h"
+#include "runtime/device/device_resources.h"
 #include "runtime/device/memory.h"
 #include "runtime/os/shared_library.h"
 #include "tarry/error.h"
@@ -133,7 +134,8 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<const Kernel> Load(const std::string& name,
                                      std::string_view code) override {
-    return std::make_shared<CudaKernel>(context_, name, code);
+    return ReleasedOutsideCaptures(
+        std::make_unique<CudaKernel>(context_, name, code));
   }
 
   bool records() const override {
@@ -178,7 +180,7 @@ class CudaBackend final : public Backend {
     }
   }
 
-  std::unique_ptr<const Routine> Prepare(
+  std::shared_ptr<const Routine> Prepare(
       const codegen::LibraryCall& call,
       absl::Span<const int> alignments) override {
     switch (codegen::DescriptorOf(call.operation.op).provider) {
@@ -187,13 +189,26 @@ class CudaBackend final : public Backend {
       case LibraryDescriptor::kLapack:
         return cusolver_.Prepare(call);
       case LibraryDescriptor::kFft:
-        return PrepareFourier(context_, call, alignments);
+        return ReleasedOutsideCaptures(PrepareFourier(
+            context_, call, alignments, CurrentStream(device())));
       default:
         return cudnn_.Prepare(call, alignments);
     }
   }
 
  private:
+  Device& device() const { return GetDevice(ordinal_, Needs::kDriver); }
+
+  // For what waits for the device as it is destroyed. A cache may drop it at
+  // any time, and on a thread that compiles for one that is capturing.
+  template <typename T>
+  std::shared_ptr<T> ReleasedOutsideCaptures(std::unique_ptr<T> owned) const {
+    Releases& releases = device().resources().releases;
+    return {owned.release(), [&releases](T* unused) {
+              releases.Soon([unused] { delete unused; });
+            }};
+  }
+
   std::once_flag identified_;
   std::string identity_;
   std::once_flag stepper_loaded_;

@@ -2,6 +2,7 @@
 
 #include <cufftXt.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <mutex>
 #include <string>
@@ -11,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "ir/fourier.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/graph.h"
 #include "runtime/cuda/stream.h"
 #include "runtime/os/shared_library.h"
 #include "tarry/error.h"
@@ -68,6 +70,15 @@ void CheckFft(cufftResult result, std::string_view doing) {
   throw DeviceError(message);
 }
 
+// cuFFT has a kernel for each prime up to 127. For a larger factor it prepares
+// Bluestein's method, and waits for the whole device as it does.
+bool HasLargePrimeFactor(int64_t length) {
+  for (int64_t factor = 2; factor <= 127; ++factor) {
+    while (length % factor == 0) length /= factor;
+  }
+  return length > 1;
+}
+
 class CufftPlan final : public Routine {
  public:
   CufftPlan(CUcontext context, const codegen::LibraryCall& call, int alignment)
@@ -87,7 +98,10 @@ class CufftPlan final : public Routine {
 
   // Freeing its tables waits for the work that reads them.
   ~CufftPlan() override {
-    ReleaseIn(context_, [this](const Driver&) { Cufft().cufftDestroy(plan_); });
+    ReleaseIn(context_, [this](const Driver&) {
+      const std::lock_guard lock(CaptureMutex());
+      Cufft().cufftDestroy(plan_);
+    });
   }
 
   int64_t workspace_bytes() const override {
@@ -166,10 +180,25 @@ class CufftPlan final : public Routine {
 
 const LibraryReport& CufftReport() { return Cufft().report; }
 
-std::unique_ptr<const Routine> PrepareFourier(
-    CUcontext context, const codegen::LibraryCall& call,
-    absl::Span<const int> alignments) {
+std::unique_ptr<const Routine> PrepareFourier(CUcontext context,
+                                              const codegen::LibraryCall& call,
+                                              absl::Span<const int> alignments,
+                                              Stream& current) {
+  const Fourier fourier = Fourier::Of(call.operation);
+  const ir::Shape signal = fourier.SignalShape(call.arrays[0].shape);
+  const auto slow = std::ranges::find_if(fourier.axes, [&](int64_t axis) {
+    return HasLargePrimeFactor(signal[axis]);
+  });
+  const bool waits = slow != fourier.axes.end();
+  if (waits && current.CaptureId() != 0) {
+    throw DeviceError(absl::StrCat(
+        "fft: cuFFT waits for the device to plan a length of ", signal[*slow],
+        ", which has a prime factor above 127. Run the same transform once "
+        "before the CUDA graph's capture"));
+  }
   RequireLibrary(CufftReport());
+  std::unique_lock lock(CaptureMutex(), std::defer_lock);
+  if (waits) lock.lock();
   return std::make_unique<CufftPlan>(context, call, alignments[0]);
 }
 

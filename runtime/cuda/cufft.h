@@ -16,10 +16,12 @@ namespace tarry::runtime::cuda {
 const LibraryReport& CufftReport();
 
 // For a call as FitTransformsToCufft leaves it. The routine owns a plan, and
-// the device's cache of routines bounds how many there are.
+// the device's cache of routines bounds how many there are. Throws DeviceError
+// if planning would end a capture of `current`.
 std::unique_ptr<const Routine> PrepareFourier(CUcontext context,
                                               const codegen::LibraryCall& call,
-                                              absl::Span<const int> alignments);
+                                              absl::Span<const int> alignments,
+                                              Stream& current);
 
 }  // namespace tarry::runtime::cuda
 

@@ -113,7 +113,7 @@ class Backend {
   virtual void LoadLibraryFor(ir::Op op) = 0;
   // `alignments` are powers of two that divide the addresses of the arrays.
   // Null if the library lacks the call and codegen::IsOptional holds.
-  virtual std::unique_ptr<const Routine> Prepare(
+  virtual std::shared_ptr<const Routine> Prepare(
       const codegen::LibraryCall& call, absl::Span<const int> alignments) = 0;
 };
 

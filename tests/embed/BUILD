@@ -26,6 +26,7 @@ cc_test(
     ],
     deps = [
         "//frontend:tarry",
+        "//runtime",
         "//tests/frontend:fixture",
         "//tests/runtime:mock_cuda",
         "//tests/runtime:support",

@@ -5,6 +5,8 @@
 
 #include <optional>
 
+#include "runtime/device/backend.h"
+#include "runtime/devices.h"
 #include "tests/frontend/fixture.h"
 #include "tests/runtime/mock_cuda.h"
 #include "tests/runtime/support.h"
@@ -92,6 +94,35 @@ MOCK_TEST(AFirstCallMayBeCapturedAndTheGraphKeepsWhatItUses) {
   default_device().synchronize();
   EXPECT_TRUE(released);
   EXPECT_EQ(memory_stats().in_use, 0);
+}
+
+MOCK_TEST(ATransformWhosePlanningWouldEndACaptureIsRefused) {
+  const Scope scope{Stream::borrow(HostStream())};
+  const Array x = borrow(HostBuffer({4, 262}));
+  MockHostGraph graph(HostStream());
+  EXPECT_ERROR(DeviceError, eval(fft::rfft(x)), "a length of 262");
+  EXPECT_ERROR(DeviceError, eval(fft::fft2(matrix_transpose(x))),
+               "a length of 262");
+  eval(x + 1);
+  graph.EndCapture();
+  graph.Launch();
+  EXPECT_EQ(Mock().launches.size(), 1);
+}
+
+MOCK_TEST(AKernelThatIsDroppedInsideACaptureIsUnloadedAfterIt) {
+  const Scope scope{Stream::borrow(HostStream())};
+  const Array x = borrow(HostBuffer({1000}));
+  eval(x + 1);
+  auto kernel =
+      runtime::FindDevice("cuda").backend().Load("old", ".version 7.8");
+  MockHostGraph graph(HostStream());
+  kernel.reset();
+  eval(x + 1);
+  graph.EndCapture();
+  EXPECT_EQ(Mock().context_synchronisations, 0);
+  const int modules = Mock().modules;
+  default_device().synchronize();
+  EXPECT_EQ(Mock().modules, modules - 1);
 }
 
 MOCK_TEST(WhatAnOldGraphKeptIsNotReleasedInsideTheNextCapture) {

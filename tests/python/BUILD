@@ -13,7 +13,10 @@ pytest_test(
     name = "module_test",
     size = "large",
     srcs = glob(["*_test.py"]),
-    data = PACKAGE + ["//:docs/python.md"],
+    data = PACKAGE + [
+        "first_in_capture.py",
+        "//:docs/python.md",
+    ],
     env = ENV,
     tags = ["unsanitized"],
 )

@@ -1,12 +1,18 @@
 """Streams are kept busy, so that a missing wait gives a wrong value."""
 
-import gc
+import contextlib
+import itertools
+import subprocess
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import tarry as ta
 from tarry import _dlpack
+
+from tests.python import first_in_capture
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -15,10 +21,12 @@ N = 1 << 20
 BUSY_CYCLES = 200_000_000
 
 
-@pytest.fixture(autouse=True)
-def no_old_graphs():
-    """Destroying one of PyTorch's graphs ends a capture that is under way."""
-    gc.collect()
+@contextlib.contextmanager
+def capture(torch, stream=None):
+    """A thread of JAX's polls streams, which would end a capture in global mode."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+        yield graph
 
 
 def lent(x):
@@ -125,8 +133,7 @@ def test_a_bad_index_in_a_captured_graph_is_reported(gpu, peer):
     take = torch.compile(lambda x, i: x[i], backend=torch_backend.backend)
     x, i = torch.ones(4, device="cuda"), torch.zeros(1, dtype=int, device="cuda")
     take(x, i)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    with capture(torch) as graph:
         take(x, i)
     graph.replay()
     torch.cuda.synchronize()
@@ -144,12 +151,12 @@ def test_a_hosts_graph_captures_a_loop_whose_count_is_data(step, gpu, peer):
     torch = peer("torch")
     x = torch.zeros(50_000, device="cuda")
     count = torch.zeros((), dtype=int, device="cuda")
-    graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    side = torch.cuda.Stream()
     shared = ta.from_dlpack(count, copy=False), ta.from_dlpack(x, copy=False)
     torch.cuda.synchronize()
     with (
         ta.Scope(ta.Stream.borrow(side.cuda_stream, gpu)),
-        torch.cuda.graph(graph, stream=side),
+        capture(torch, side) as graph,
     ):
         y = torch.from_dlpack(
             ta.fori_loop(0, shared[0], lambda i, x: step(x) + i, shared[1])
@@ -160,26 +167,48 @@ def test_a_hosts_graph_captures_a_loop_whose_count_is_data(step, gpu, peer):
         assert (y == sum(range(steps))).all()
 
 
-def spectrum(xp, x):
-    return xp.fft.irfft(xp.fft.rfft(x)[:, :5], 12)
+@pytest.mark.parametrize("name", first_in_capture.CASES)
+def test_a_hosts_graph_captures_the_first_use_of_a_library(name, peer):
+    peer("torch")
+    command = [sys.executable, "-B", first_in_capture.__file__, name]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
-def solution(xp, x):
-    return xp.linalg.inv(xp.linalg.cholesky(x @ x.mT + xp.eye(len(x), dtype=x.dtype)))
-
-
-@pytest.mark.parametrize("function, rows", [(spectrum, 7), (solution, 70)])
-def test_a_hosts_graph_captures_a_first_transform_or_solve(function, rows, gpu, peer):
+def test_a_transform_that_cufft_waits_to_plan_is_captured_after_one_run(gpu, peer):
     torch = peer("torch")
-    x = torch.zeros(rows, 22, dtype=torch.float64, device="cuda")
-    graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    x, side = torch.zeros(3, 131, device="cuda"), torch.cuda.Stream()
     shared = ta.from_dlpack(x, copy=False)
     torch.cuda.synchronize()
-    with (
-        ta.Scope(ta.Stream.borrow(side.cuda_stream, gpu)),
-        torch.cuda.graph(graph, stream=side),
-    ):
-        y = torch.from_dlpack(function(ta, shared))
+    with ta.Scope(ta.Stream.borrow(side.cuda_stream, gpu)):
+        with capture(torch, side), pytest.raises(ta.DeviceError, match="length of 131"):
+            ta.eval(ta.fft.rfft(shared))
+        ta.wait(ta.fft.rfft(shared))
+        with capture(torch, side) as graph:
+            y = torch.from_dlpack(ta.fft.rfft(shared))
     x.normal_()
     graph.replay()
-    np.testing.assert_allclose(y.cpu(), function(np, x.cpu().numpy()), atol=1e-12)
+    np.testing.assert_allclose(y.cpu(), np.fft.rfft(x.cpu().numpy()), atol=1e-4)
+
+
+def test_transforms_are_planned_while_another_thread_records_products(gpu):
+    done = threading.Event()
+
+    def chain(x):
+        for _ in range(24):
+            x = x @ x
+        return x
+
+    def record():
+        for n in itertools.takewhile(lambda _: not done.is_set(), itertools.count(65)):
+            x, step = ta.eye(n, device=gpu), ta.compile(chain)
+            assert [step(x).sum().item() for _ in range(5)] == [n] * 5
+
+    with ThreadPoolExecutor() as pool:
+        recording = pool.submit(record)
+        try:
+            for n in range(131, 131 * 25, 131):
+                assert abs(ta.fft.rfft(ta.ones(n, device=gpu))[0].item() - n) < 0.01
+        finally:
+            done.set()
+        recording.result()
