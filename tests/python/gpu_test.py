@@ -167,6 +167,31 @@ def test_a_hosts_graph_captures_a_loop_whose_count_is_data(step, gpu, peer):
         assert (y == sum(range(steps))).all()
 
 
+def spectrum(xp, x):
+    return xp.fft.irfft(xp.fft.rfft(x)[:, :5], 12)
+
+
+def solution(xp, x):
+    return xp.linalg.inv(xp.linalg.cholesky(x @ x.mT + xp.eye(len(x), dtype=x.dtype)))
+
+
+@pytest.mark.parametrize("function, rows", [(spectrum, 7), (solution, 70)])
+def test_a_captured_transform_or_solve_gives_numpys_values(function, rows, gpu, peer):
+    torch = peer("torch")
+    x = torch.zeros(rows, 22, dtype=torch.float64, device="cuda")
+    side = torch.cuda.Stream()
+    shared = ta.from_dlpack(x, copy=False)
+    torch.cuda.synchronize()
+    with (
+        ta.Scope(ta.Stream.borrow(side.cuda_stream, gpu)),
+        capture(torch, side) as graph,
+    ):
+        y = torch.from_dlpack(function(ta, shared))
+    x.normal_()
+    graph.replay()
+    np.testing.assert_allclose(y.cpu(), function(np, x.cpu().numpy()), atol=1e-12)
+
+
 @pytest.mark.parametrize("name", first_in_capture.CASES)
 def test_a_hosts_graph_captures_the_first_use_of_a_library(name, peer):
     peer("torch")
